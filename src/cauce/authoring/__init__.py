@@ -1,0 +1,1 @@
+"""What users write with. Each style compiles to a spec, and can execute one of its nodes."""

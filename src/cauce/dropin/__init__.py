@@ -1,0 +1,1 @@
+"""The ``airflow`` and ``dagster`` import paths: input formats, mapped onto our own objects."""

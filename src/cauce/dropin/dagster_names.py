@@ -1,0 +1,10 @@
+"""Where each name under ``dagster`` leads."""
+
+from cauce.dropin.importer import Table
+
+TABLE: Table = {}
+
+NATIVE: dict[str, str] = {}
+"""Those that ``from cauce import ...`` offers too."""
+
+ADVICE = "docs/dagster.md in Cauce's manual lists what is supported."

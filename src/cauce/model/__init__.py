@@ -1,0 +1,1 @@
+"""Plain data that crosses a boundary, and the protocols on either side of user code."""

@@ -1,0 +1,83 @@
+"""An exception as users should read it: their own line first, and none of our frames."""
+
+import os
+import sys
+import traceback
+from functools import cache
+from types import FrameType
+
+from msgspec import Struct
+
+from cauce.model.problems import Place
+
+_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep  # noqa: PTH120 - pathlib slows every start
+_STANDARD = os.path.dirname(os.__file__) + os.sep  # noqa: PTH120
+_MESSAGE_LIMIT = 8_000
+
+
+class ErrorInfo(Struct, frozen=True, omit_defaults=True):
+    summary: str
+    """The exception's type and message, or what happened to the process."""
+    place: Place | None = None
+    code: str | None = None
+    """The text of the line at ``place``."""
+    trace: str = ""
+
+
+class Stopped(BaseException):
+    """Raised in a task that is being stopped from outside."""
+
+
+class TimedOut(Stopped):
+    """Raised in a task whose time is up."""
+
+
+def is_ours(filename: str) -> bool:
+    return filename.startswith((_OURS, "<frozen importlib", "<frozen runpy"))
+
+
+@cache
+def is_users(filename: str) -> bool:
+    """Tell a user's own file from Cauce, the standard library and installed packages."""
+    installed = f"{os.sep}site-packages{os.sep}" in filename or f"{os.sep}dist-packages{os.sep}" in filename
+    return not (installed or filename.startswith((_OURS, _STANDARD, "<")))
+
+
+def users_place(frame: FrameType | None = None) -> Place | None:
+    """Return the innermost line of the user's code on the stack, from ``frame`` outwards."""
+    frame = frame or sys._getframe(1)
+    while frame is not None:
+        if is_users(frame.f_code.co_filename):
+            return Place(frame.f_code.co_filename, frame.f_lineno)
+        frame = frame.f_back
+    return None
+
+
+def describe(error: BaseException) -> ErrorInfo:
+    report = traceback.TracebackException.from_exception(error)
+    chain = _chain(report)
+    for link in chain:
+        link.stack[:] = [frame for frame in link.stack if not is_ours(frame.filename)]
+    summary = _shorten(f"{type(error).__name__}: {text}" if (text := str(report)) else type(error).__name__)
+    trace = "".join(map(_shorten, report.format()))
+    for link in chain:
+        for frame in reversed(link.stack):
+            # Compiled extensions and templates have frames too, with no file behind them.
+            if is_users(frame.filename) and frame.line:
+                return ErrorInfo(summary, Place(frame.filename, frame.lineno), frame.line, trace)
+    return ErrorInfo(summary, trace=trace)
+
+
+def _chain(report: traceback.TracebackException) -> list[traceback.TracebackException]:
+    chain = [report]
+    for link in chain:
+        chain += filter(None, [link.__cause__, link.__context__, *(link.exceptions or ())])
+    return chain
+
+
+def _shorten(text: str) -> str:
+    if len(text) <= _MESSAGE_LIMIT:
+        return text
+    # Cut between words: half of a secret would not be recognised and masked.
+    kept = text[:_MESSAGE_LIMIT].rpartition(" ")[0]
+    return f"{kept} ... ({len(text) - len(kept)} more characters)\n"

@@ -1,0 +1,51 @@
+"""What happened in a run, in order."""
+
+from enum import StrEnum
+from typing import Any
+
+from cauce.model.runs import UNMAPPED
+from cauce.model.spec import Data
+
+
+class EventKind(StrEnum):
+    # Recorded by the scheduler. Where a state is involved, it is the event's name.
+    RUN_STARTED = "run_started"
+    RUN_ENDED = "run_ended"
+    ATTEMPT_STARTED = "attempt_started"
+    ATTEMPT_ENDED = "attempt_ended"
+    RETRY_PLANNED = "retry_planned"
+    TASK_NOT_RUN = "task_not_run"
+
+    # Emitted by tasks.
+    INPUT = "input"
+    OUTPUT = "output"
+    RENDERED = "rendered"
+    MATERIALIZATION = "materialization"
+    OBSERVATION = "observation"
+    EXPECTATION = "expectation"
+    FAILURE_DETAILS = "failure_details"
+
+
+class Metadata(Data, frozen=True):
+    kind: str
+    """How to show it: ``text``, ``int``, ``float``, ``bool``, ``json``, ``md``, ``url``, ``path``..."""
+    value: Any
+    """Anything that JSON can hold."""
+
+
+class Event(Data, frozen=True):
+    kind: EventKind
+    name: str | None = None
+    """The input, output, asset, expectation or state that it is about."""
+    message: str | None = None
+    passed: bool | None = None
+    """The result of a type check or an expectation."""
+    metadata: dict[str, Metadata] = {}
+
+
+class LoggedEvent(Data, frozen=True):
+    at: float
+    event: Event
+    node: str | None = None
+    index: int = UNMAPPED
+    attempt: int | None = None

@@ -1,0 +1,119 @@
+"""Runs, their tasks, and the attempts at each task."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from cauce.model.errors import ErrorInfo
+from cauce.model.spec import Data, RetryPolicy, Source
+from cauce.model.states import State
+
+UNMAPPED = -1
+"""The index of a task that is not mapped, or whose copies do not exist yet."""
+
+Extent = int | tuple[str, ...] | None
+"""How an output can be mapped over: its length, its parts' keys, or not at all."""
+
+
+class RunInfo(Data, frozen=True):
+    """What is settled about a run when it is made. Clock readings are seconds since the epoch."""
+
+    id: str
+    workflow: str
+    name: str
+    """Unique in its workflow, such as ``manual__2024-03-05T00:00:00+00:00``."""
+    logical_date: datetime
+    interval_start: datetime
+    interval_end: datetime
+    started_at: float
+    trigger: Literal["manual", "scheduled", "backfill", "asset"] = "manual"
+    config: dict[str, Any] = {}
+    tags: dict[str, str] = {}
+
+
+class RunRecord(Data, frozen=True):
+    info: RunInfo
+    state: State
+    ended_at: float | None = None
+    reason: str | None = None
+    """Why it ended as it did, if its tasks do not say."""
+
+
+class AttemptId(Data, frozen=True):
+    run: str
+    node: str
+    index: int
+    number: int
+    """Counted from one."""
+    round: int = 0
+    """How often this attempt has given up its process to wait."""
+
+
+class Outcome(Data, frozen=True):
+    """How an attempt ended."""
+
+    state: State
+    """Success, failed, skipped, removed or cancelled; or waiting, to go on at ``resume_at``."""
+    produced: dict[str, Extent] = {}
+    """The outputs that a successful attempt produced."""
+    skip: tuple[str, ...] = ()
+    """Nodes that a successful attempt wants skipped, within its ``may_skip``."""
+    retry: RetryPolicy | None = None
+    """Replaces the node's policy for this failure."""
+    resume_at: float | None = None
+    error: ErrorInfo | None = None
+
+
+class TaskRecord(Struct):
+    """One node, or one copy of a mapped node, in one run."""
+
+    node: str
+    index: int = UNMAPPED
+    key: str | None = None
+    """The key of the dynamic output's part that this copy was made for."""
+    state: State = State.WAITING
+    attempts: int = 0
+    round: int = 0
+    spent: int = 0
+    """Attempts made before the task was last cleared. They do not count against its retries."""
+    due_at: float | None = None
+    """When its retry or its next round may start."""
+    started_at: float | None = None
+    """When its latest attempt began."""
+    ended_at: float | None = None
+    produced: dict[str, Extent] = {}
+    skip: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return task_label(self.node, self.index, self.key)
+
+
+class Attempt(Data, frozen=True):
+    """What a task's code may know of the attempt that it runs in."""
+
+    id: AttemptId
+    started_at: float
+    """When the attempt's first round began."""
+    key: str | None = None
+    spent: int = 0
+    """As in ``TaskRecord``: this is try ``id.number - spent`` of those that the retry policy allows."""
+    lengths: tuple[tuple[Source, int], ...] = ()
+    """For a copy of a mapped node, the length of each output that its scope was sized from."""
+
+
+class Ending(Data, frozen=True):
+    """An attempt's final outcome, as its callbacks see it."""
+
+    outcome: Outcome
+    will_retry: bool
+
+
+def will_retry(policy: RetryPolicy, outcome: Outcome, tries: int) -> bool:
+    """Say whether a task that has now been tried this often gets another attempt."""
+    return outcome.state is State.FAILED and tries <= (outcome.retry or policy).retries
+
+
+def task_label(node: str, index: int, key: str | None = None) -> str:
+    return node if index == UNMAPPED else f"{node}[{index if key is None else key}]"

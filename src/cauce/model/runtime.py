@@ -1,0 +1,124 @@
+"""How user code reaches the world: the services of whichever process it runs in."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+from cauce.model.errors import users_place
+from cauce.model.events import Event
+from cauce.model.runs import TaskRecord
+from cauce.model.values import ValueQuery
+
+
+class Runtime(Protocol):
+    """What a file may ask for at any time, also while it is being imported."""
+
+    def variable(self, key: str) -> str | None:
+        """Return a stored variable."""
+
+    def set_variable(self, key: str, value: str | None) -> None:
+        """Store a variable, or delete it."""
+
+    def add_secret(self, text: str) -> None:
+        """Mask this text wherever it would be shown. Call it before the text is used."""
+
+    def read_source(self, path: str) -> bytes:
+        """Read a file that belongs to the workflow's code, such as a template, as its version has it."""
+
+    def warn(self, message: str) -> None:
+        """Tell the user of something doubtful at their current line."""
+
+
+class Value(Protocol):
+    """A stored value, not yet loaded."""
+
+    @property
+    def node(self) -> str: ...
+
+    @property
+    def index(self) -> int: ...
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def part(self) -> str: ...
+
+    def load(self) -> Any: ...
+
+    def item(self, position: int) -> Any:
+        """Load one item of a sequence, or one (key, value) pair of a mapping."""
+
+
+class RunRuntime(Runtime, Protocol):
+    """What code may ask for in a run."""
+
+    def pull(self, query: ValueQuery) -> Sequence[Value]:
+        """Find values.
+
+        Asking for one of the node's declared sources by node and name costs no round trip, when a copy of a
+        mapped node also gives its own ``index`` (for a source in its scope) or ``part`` (for a dynamic one).
+        """
+
+    def tasks(self) -> Sequence[TaskRecord]:
+        """Return the run's tasks as they stand."""
+
+
+class TaskRuntime(RunRuntime, Protocol):
+    """What code may ask for in an attempt. What it puts and emits is recorded even if it then fails."""
+
+    def put(self, name: str, value: Any, *, part: str = "", itemwise: bool = False) -> None:
+        """Store a value exactly, or raise. Say ``itemwise`` if it will be mapped over."""
+
+    def emit(self, event: Event) -> None: ...
+
+    def flush(self) -> None:
+        """Record what was put and emitted so far. Otherwise it is recorded with the outcome."""
+
+
+class Standalone:
+    """The runtime of plain ``python file.py``. Variables last as long as the process."""
+
+    def __init__(self) -> None:
+        self.variables: dict[str, str] = {}
+        self.secrets: set[str] = set()
+
+    def variable(self, key: str) -> str | None:
+        return self.variables.get(key)
+
+    def set_variable(self, key: str, value: str | None) -> None:
+        if value is None:
+            self.variables.pop(key, None)
+        else:
+            self.variables[key] = value
+
+    def add_secret(self, text: str) -> None:
+        self.secrets.add(text)
+
+    def read_source(self, path: str) -> bytes:
+        with open(path, "rb") as file:  # noqa: PTH123 - pathlib slows every start
+            return file.read()
+
+    def warn(self, message: str) -> None:
+        place = users_place()
+        warnings.warn_explicit(message, UserWarning, place.file if place else "", (place and place.line) or 0)
+
+
+standalone = Standalone()
+
+# Not a context variable: threads that a task starts must find the same runtime.
+_stack: list[Runtime] = [standalone]
+
+
+def current() -> Runtime:
+    return _stack[-1]
+
+
+@contextmanager
+def using(runtime: Runtime) -> Iterator[None]:
+    _stack.append(runtime)
+    try:
+        yield
+    finally:
+        _stack.remove(runtime)

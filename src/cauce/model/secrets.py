@@ -1,0 +1,26 @@
+"""Which names suggest that their value is a secret."""
+
+import re
+from collections.abc import Iterator
+
+_SENSITIVE = re.compile(
+    r"passw(or)?d|passphrase|secret|token|api_?key|access_key|private_key|authorization|credential"
+    r"|keyfile_dict|service_account|(^|_)pwd?($|_)",
+    re.IGNORECASE,
+)
+
+
+def is_sensitive(name: str) -> bool:
+    return _SENSITIVE.search(name) is not None
+
+
+def secrets_in(value: object, name: str = "") -> Iterator[str]:
+    """Yield the text found under sensitive names, at any depth."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from secrets_in(item, name if is_sensitive(name) else str(key))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from secrets_in(item, name)
+    elif isinstance(value, str) and is_sensitive(name):
+        yield value

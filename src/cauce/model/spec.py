@@ -1,0 +1,186 @@
+"""A workflow as plain data: all that the engine, the store and the screens know of a user's file."""
+
+from datetime import datetime
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from cauce.model.problems import Place, Refusal
+from cauce.model.states import Rule
+
+
+class Data(Struct, frozen=True, omit_defaults=True):
+    """Immutable, and encoded without its defaults, so that a new field leaves stored data readable."""
+
+
+class Source(Data, frozen=True):
+    """One output of one node."""
+
+    node: str
+    output: str
+
+
+class InputSpec(Data, frozen=True):
+    """A named input and the outputs that feed it. Its sources' nodes are among the node's upstreams."""
+
+    name: str
+    sources: tuple[Source, ...] = ()
+    type: str | None = None
+    required: bool = False
+    """Skip the node when none of the sources was produced. A source mapped over nothing counts as one."""
+
+
+class OutputSpec(Data, frozen=True):
+    name: str
+    type: str | None = None
+    dynamic: bool = False
+    """It is produced in keyed parts, and nodes mapped over it get one part each."""
+
+
+class Fixed(Data, frozen=True, tag=True):
+    """A number of copies known at load time."""
+
+    count: int
+
+
+class ItemsOf(Data, frozen=True, tag=True):
+    """A copy per item or keyed part of an output; if its node is mapped, per copy that produced it."""
+
+    source: Source
+
+
+class Combined(Data, frozen=True, tag=True):
+    how: Literal["product", "shortest", "longest", "sum"]
+    parts: "tuple[Fixed | ItemsOf | Combined, ...]"
+
+
+Size = Fixed | ItemsOf | Combined
+
+
+class RetryPolicy(Data, frozen=True):
+    retries: int = 0
+    delay: float = 0.0
+    backoff: Literal["none", "linear", "exponential", "cumulative"] = "none"
+    """Retry n waits ``delay`` times 1, n, ``factor ** (n - 1)`` or ``factor ** n - 1``."""
+    factor: float = 2.0
+    jitter: Literal["none", "full", "above", "around"] = "none"
+    """A wait w is drawn from [0, w), from [w, 2w) or from [w - delay, w + delay)."""
+    max_delay: float | None = None
+
+
+class DatasetRef(Data, frozen=True):
+    """Data that a node declares it reads or writes."""
+
+    kind: Literal["file", "table", "asset"]
+    name: str
+
+
+class NodeSpec(Data, frozen=True):
+    id: str
+    """With its groups, joined by dots."""
+    upstream: tuple[str, ...] = ()
+    """Every direct predecessor, whether by an order edge or a data edge."""
+    inputs: tuple[InputSpec, ...] = ()
+    outputs: tuple[OutputSpec, ...] = ()
+    default_output: str | None = None
+    rule: Rule = Rule.ALL_SUCCESS
+    retry: RetryPolicy = RetryPolicy()
+    timeout: float | None = None
+    scope: str | None = None
+    """A key of ``WorkflowSpec.scopes``. Nodes in one scope are mapped together, and copy n follows copy n."""
+    role: Literal["work", "setup", "teardown"] = "work"
+    needs: tuple[str, ...] = ()
+    """Indirect ancestors that must have succeeded, whatever the rule says."""
+    may_skip: Literal["nothing", "children", "descendants"] = "nothing"
+    """Which nodes its outcome may name in ``skip``. They are not decided before it ends."""
+    decides_run: bool = True
+    """The run fails if this node does not succeed or skip."""
+    has_callbacks: bool = False
+    """``Execution.conclude`` has work to do."""
+    priority: int = 0
+    """Of the tasks that could start, the highest goes first."""
+    max_active: int | None = None
+    """How many of its copies may run at once in one run."""
+    max_active_across_runs: int | None = None
+    pool: str | None = None
+    pool_slots: int = 1
+    queue: str | None = None
+    depends_on_past: bool = False
+    wait_for_downstream: bool = False
+    sla: float | None = None
+    kind: str = ""
+    """What users call it, such as the operator's class."""
+    group: str | None = None
+    doc: str | None = None
+    place: Place | None = None
+    inlets: tuple[DatasetRef, ...] = ()
+    outlets: tuple[DatasetRef, ...] = ()
+
+
+class GroupSpec(Data, frozen=True):
+    id: str
+    parent: str | None = None
+    doc: str | None = None
+
+
+class EdgeLabel(Data, frozen=True):
+    upstream: str
+    downstream: str
+    text: str
+
+
+class Schedule(Data, frozen=True):
+    kind: Literal["cron", "delta", "once", "continuous"]
+    cron: str = ""
+    """Five or six fields, or a preset such as ``@daily``."""
+    seconds: float = 0.0
+    months: int = 0
+    """A delta is ``months`` plus ``seconds``."""
+    timezone: str = "UTC"
+    """An IANA name, or an offset such as ``+05:30``."""
+    intervals: bool = True
+    """A run covers the time between two ticks. Otherwise it covers the instant of its tick."""
+    start: datetime | None = None
+    end: datetime | None = None
+    catchup: bool = False
+
+
+class WorkflowSpec(Data, frozen=True):
+    id: str
+    place: Place
+    nodes: tuple[NodeSpec, ...]
+    scopes: dict[str, Size] = {}
+    groups: tuple[GroupSpec, ...] = ()
+    labels: tuple[EdgeLabel, ...] = ()
+    schedule: Schedule | None = None
+    paused_at_first: bool | None = None
+    max_active_tasks: int | None = None
+    max_active_runs: int | None = None
+    timeout: float | None = None
+    fail_fast: bool = False
+    """The first failed task stops the others, except teardowns."""
+    has_callbacks: bool = False
+    """``Workflow.conclude`` has work to do."""
+    config_schema: dict[str, Any] | None = None
+    """A JSON Schema of a run's config, for forms. ``Workflow.check_config`` has the last word."""
+    style: str = ""
+    defaults: str | None = None
+    """Whose defaults apply and why, in words."""
+    description: str | None = None
+    doc: str | None = None
+    tags: tuple[str, ...] = ()
+    owners: tuple[str, ...] = ()
+
+    def in_order(self) -> list[NodeSpec]:
+        """Return the nodes with each after its upstreams, or refuse a cycle."""
+        nodes = {node.id: node for node in self.nodes}
+        try:
+            order = TopologicalSorter({node.id: node.upstream for node in self.nodes}).static_order()
+            return [nodes[name] for name in order]
+        except CycleError as error:
+            cycle = error.args[1]
+            raise Refusal(
+                f"{self.id!r} has a cycle: {' -> '.join(cycle)}. Remove one of these dependencies.",
+                nodes[cycle[0]].place or self.place,
+            ) from None

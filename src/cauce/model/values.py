@@ -1,0 +1,38 @@
+"""Values between tasks, as everything but the tasks themselves sees them."""
+
+from typing import Literal
+
+from cauce.model.spec import Data
+
+
+class ValueQuery(Data, frozen=True):
+    """Which values to fetch. None matches anything. Answers come by node, then index, then as stored."""
+
+    nodes: tuple[str, ...] | None = None
+    name: str | None = None
+    index: int | None = None
+    part: str | None = None
+    nth: int | None = None
+    """Of one ended, mapped node's copies that produced ``name``, only the one at this position."""
+    workflow: str | None = None
+    """Look in that workflow's run of the same name instead."""
+    earlier_runs: bool = False
+    """Also look in runs with an earlier logical date, newest first."""
+
+
+class StoredValue(Data, frozen=True, array_like=True):
+    """A reference that only a task resolves: the scheduler never unpickles."""
+
+    node: str
+    index: int
+    name: str
+    part: str
+    """The key of one part of a dynamic output. Empty for a whole value."""
+    format: Literal["pickle", "items", "live"]
+    data: bytes | None
+    """A small value itself."""
+    file: str | None
+    """A large value's path, relative to the home."""
+    shown: str | None = None
+    """JSON for people, with secrets masked, if the value is small and JSON can hold it."""
+    type: str = ""

@@ -1,0 +1,57 @@
+"""What a way of writing workflows gives the worker."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from cauce.model.runs import Attempt, Ending, Outcome, RunInfo, RunRecord
+from cauce.model.runtime import RunRuntime, TaskRuntime
+from cauce.model.spec import WorkflowSpec
+
+
+class Execution(Protocol):
+    """One attempt at one node. The worker times it, stops it and records its error."""
+
+    def run(self) -> Outcome:
+        """Run the user's code, letting any exception through."""
+
+    def judge(self, error: BaseException) -> Outcome:
+        """Say what an exception from ``run`` means: a failure, a skip, a wait, a retry of its own."""
+
+    def kill(self) -> None:
+        """Release outside things. Called from a signal handler just before ``Stopped`` is raised."""
+
+    def conclude(self, ending: Ending, error: BaseException | None) -> None:
+        """Run callbacks. If the attempt's process died, this is a new one, and ``run`` was not called."""
+
+
+class Workflow(Protocol):
+    """A DAG or a job, in the process that imported it."""
+
+    def compile(self) -> WorkflowSpec:
+        """Describe it, or raise ``Refusal``. Called once, before any other method."""
+
+    def check_config(self, config: dict[str, Any]) -> None:
+        """Raise ``Refusal`` if a run cannot start with this config, giving each problem its ``key``."""
+
+    def warm(self, run: RunInfo) -> None:
+        """Do, once before forking, the first-use work that each attempt would repeat. Run no user code."""
+
+    def open(self, run: RunInfo, attempt: Attempt, runtime: TaskRuntime) -> Execution:
+        """Prepare an attempt at one of the compiled nodes. Run no user code."""
+
+    def conclude(self, run: RunRecord, runtime: RunRuntime) -> None:
+        """Run the callbacks of a run that has ended."""
+
+
+class Finder(Protocol):
+    """Collects one style's workflows from a file."""
+
+    def reset(self) -> None:
+        """Forget what earlier imports defined."""
+
+    def find(self, namespace: dict[str, Any]) -> Sequence[Workflow]:
+        """Return the workflows of a file just imported, given its globals, or raise ``Refusal``."""
+
+
+finders: list[Finder] = []
+"""Each style adds its own when it is first imported, so a file never loads a style that it does not use."""

@@ -1,0 +1,21 @@
+import os
+
+import pytest
+
+from tests.support.command import Cauce
+
+pytest_plugins = ["tests.support.servers"]
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch, tmp_path):
+    """Keep the developer's own home, connections and variables out of every test."""
+    for name in list(os.environ):
+        if name.startswith(("CAUCE_", "AIRFLOW_", "DAGSTER_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("CAUCE_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def cauce(tmp_path):
+    return Cauce(tmp_path)
