@@ -23,6 +23,11 @@ class ErrorInfo(Struct, frozen=True, omit_defaults=True):
     """The text of the line at ``place``."""
     trace: str = ""
 
+    def headline(self) -> str:
+        """Return the user's own line, then what went wrong there."""
+        lines = [str(self.place or ""), self.code and f"    {self.code}", self.summary]
+        return "\n".join(filter(None, lines))
+
 
 class Stopped(BaseException):
     """Raised in a task that is being stopped from outside."""

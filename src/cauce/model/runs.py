@@ -38,6 +38,8 @@ class RunRecord(Data, frozen=True):
     ended_at: float | None = None
     reason: str | None = None
     """Why it ended as it did, if its tasks do not say."""
+    stopping: State | None = None
+    """The state that it will end in, once what is running has been stopped."""
 
 
 class AttemptId(Data, frozen=True):

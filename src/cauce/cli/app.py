@@ -1,0 +1,81 @@
+"""The top-level commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, echo
+
+import cauce
+from cauce.cli import runs
+from cauce.cli.common import AsJson, Slots, group
+
+app = group("Run Airflow DAGs and Dagster jobs on one small, durable engine.")
+job = group("Dagster's spelling of `cauce run`.")
+app.add_typer(runs.app, name="runs")
+app.add_typer(job, name="job")
+
+Config = Annotated[
+    list[Path] | None,
+    Option("--config", "-c", help="A YAML or JSON file: a job's config, or a DAG's conf. Later ones win."),
+]
+LogicalDate = Annotated[
+    str | None, Option(metavar="TIME", help="ISO 8601, in UTC unless it says otherwise. [default: now]")
+]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        echo(cauce.__version__)
+        raise Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    file: Annotated[Path, Argument(help="A Python file with a DAG or a job.")],
+    workflow: Annotated[str | None, Argument(help="Which one, if the file has several.")] = None,
+    config: Config = None,
+    logical_date: LogicalDate = None,
+    slots: Slots = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a workflow here and now."""
+    from cauce.cli.running import run_file
+
+    raise Exit(run_file(file, workflow, config or [], logical_date, slots, as_json))
+
+
+@job.command()
+def execute(
+    file: Annotated[Path, Option("--python-file", "-f", help="A Python file with a job.")],
+    name: Annotated[str | None, Option("--job", "-j", help="Which one, if the file has several.")] = None,
+    config: Config = None,
+    logical_date: LogicalDate = None,
+    slots: Slots = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a job here and now."""
+    run(file, name, config, logical_date, slots, as_json)
+
+
+@app.command()
+def inspect(
+    path: Annotated[Path, Argument(help="A Python file, or a folder of them.")],
+    upcoming: Annotated[int, Option(min=0, metavar="N", help="Also list each schedule's next N runs.")] = 0,
+    after: Annotated[
+        str | None, Option(metavar="TIME", help="List those after this time. [default: now]")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the workflows in a file or folder, and what is wrong with them. Runs no task."""
+    from cauce.cli.inspecting import inspect_path
+
+    raise Exit(inspect_path(path, upcoming, after, as_json))

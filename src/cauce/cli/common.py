@@ -1,0 +1,19 @@
+"""What the command groups share."""
+
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Slots = Annotated[int | None, Option(min=1, help="How many tasks may run at once. [default: 32]")]
+RunId = Annotated[str, Argument(metavar="RUN_ID", help="A run's id, or the start of it.")]
+
+
+def group(description: str) -> Typer:
+    return Typer(
+        help=description,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )

@@ -1,0 +1,149 @@
+"""Reads a run's config from YAML or JSON files, and remembers the line of each entry."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+from msgspec.structs import replace
+
+from cauce.model.problems import ManyRefusals, Place, Problem, Refusal
+
+Key = tuple[str | int, ...]
+
+_CURLY = "“”‘’„‚«»"  # noqa: RUF001
+_MOST_ENTRIES = 1_000_000
+
+
+class _Loader(yaml.SafeLoader):
+    """Dates and times stay text, as in JSON: YAML would read ``12:30`` as 750."""
+
+    yaml_implicit_resolvers = {
+        first: [(tag, pattern) for tag, pattern in resolvers if not tag.endswith(":timestamp")]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        return self.DEFAULT_SCALAR_TAG if tag.endswith((":int", ":float")) and ":" in value else tag
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^-?\d+(\.\d+)?[eE][-+]?\d+$"), list("-0123456789")
+)
+
+
+class Config:
+    def __init__(self, files: Iterable[Path]) -> None:
+        self.values: dict[str, Any] = {}
+        self._places: dict[Key, Place] = {}
+        self._problems: list[Problem] = []
+        self._checked: set[yaml.Node] = set()
+        for file in files:
+            self.values = _merged(self.values, self._read(file))
+
+    def placed(self, problem: Problem) -> Problem:
+        """Point a problem at its entry, or at the nearest one that exists around it."""
+        key = problem.key
+        if key is None or not self._places:
+            return problem
+        while key not in self._places:
+            key = key[:-1]
+        return replace(problem, place=self._places[key])
+
+    def _read(self, file: Path) -> dict[str, Any]:
+        try:
+            text = file.read_text(encoding="utf-8-sig")
+        except OSError as error:
+            raise Refusal(f"The config cannot be read: {error.strerror}.", Place(str(file))) from None
+        except UnicodeDecodeError:
+            raise Refusal("The config is not UTF-8 text. Save it as UTF-8.", Place(str(file))) from None
+        if file.suffix == ".json":
+            # YAML reads all of JSON but its tabs, which cannot be inside its strings.
+            text = text.replace("\t", " ")
+        self._places[()] = Place(str(file))
+        try:
+            loader = _Loader(text)
+            root = loader.get_single_node()
+            values = None if root is None else self._build(loader, root, ())
+        except yaml.MarkedYAMLError as error:
+            place = Place(str(file), error.problem_mark.line + 1 if error.problem_mark else None)
+            hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+            said = ", ".join(filter(None, [error.context, error.problem]))
+            raise Refusal(f"The config is not valid YAML or JSON: {said}.{hint}", place) from None
+        except (yaml.YAMLError, RecursionError) as error:
+            raise Refusal(
+                f"The config cannot be read: {str(error).splitlines()[0]}.", Place(str(file))
+            ) from None
+        if self._problems:
+            raise ManyRefusals(self._problems)
+        if not isinstance(values, dict | None):
+            raise Refusal(
+                "The config must be a mapping, with lines such as `name: value`.", Place(str(file), 1)
+            )
+        return values or {}
+
+    def _build(self, loader: _Loader, node: yaml.Node, key: Key) -> Any:
+        if len(self._places) > _MOST_ENTRIES:
+            raise Refusal(f"The config has more than {_MOST_ENTRIES:,} entries.", self._places[()])
+        if isinstance(node, yaml.SequenceNode):
+            for position, item in enumerate(node.value):
+                self._places[*key, position] = self._place(item)
+            return [self._build(loader, item, (*key, position)) for position, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            self._refuse_repeats(node)
+            loader.flatten_mapping(node)
+            entries = {}
+            for name_node, item in node.value:
+                self._check_text(name_node)
+                # As written: a key `on` or `2024` is a name, not a boolean or a number.
+                name = str(name_node.value)
+                self._places[*key, name] = self._place(name_node)
+                entries[name] = self._build(loader, item, (*key, name))
+            return entries
+        self._check_text(node)
+        value = loader.construct_object(node)
+        if not isinstance(value, str | int | float | None) or (
+            isinstance(value, int) and abs(value) >= 2**63
+        ):
+            self._complain(node, "A config cannot hold this value. Put it in straight quotes.")
+        return value
+
+    def _refuse_repeats(self, node: yaml.MappingNode) -> None:
+        # Merging rewrites a node, so one that is reached again through an alias is not checked twice.
+        if node in self._checked:
+            return
+        self._checked.add(node)
+        lines: dict[str, int] = {}
+        for name, _ in node.value:
+            if (text := str(name.value)) in lines and text != "<<":
+                self._complain(name, f"{text!r} is already set on line {lines[text]}. Remove one of them.")
+            lines[text] = name.start_mark.line + 1
+
+    def _check_text(self, node: yaml.Node) -> None:
+        if not isinstance(node, yaml.ScalarNode):
+            self._complain(node, "A key must be plain text.")
+        elif (
+            node.style is None
+            and len(node.value) > 1
+            and node.value[0] in _CURLY
+            and node.value[-1] in _CURLY
+        ):
+            # The text itself is not repeated: it may be a password.
+            self._complain(
+                node,
+                f"This is wrapped in curly quotes ({node.value[0]} {node.value[-1]}), which would become part "
+                'of the text. Use straight quotes ("), or none.',
+            )
+
+    def _complain(self, node: yaml.Node, message: str) -> None:
+        self._problems.append(Problem(message, self._place(node)))
+
+    def _place(self, node: yaml.Node) -> Place:
+        return Place(self._places[()].file, node.start_mark.line + 1)
+
+
+def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    both = {key for key in over if isinstance(base.get(key), dict) and isinstance(over[key], dict)}
+    return base | over | {key: _merged(base[key], over[key]) for key in both}

@@ -1,0 +1,114 @@
+"""``cauce inspect``."""
+
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from cauce.cli.output import iso, nearby, parse_time, show, show_json, show_problems, show_table
+from cauce.engine.ticks import ticks_after
+from cauce.executors.local import LocalExecutor
+from cauce.model.home import Home
+from cauce.model.messages import Answer, Ask, GetVariable, SetVariable
+from cauce.model.problems import Place, Problem, Refusal
+from cauce.model.settings import read_settings
+from cauce.model.spec import WorkflowSpec
+from cauce.scheduler.loading import Loader, code_for, schedule_problems, workflow_files
+
+
+def inspect_path(path: Path, upcoming: int, after: str | None, as_json: bool) -> int:
+    if not path.exists():
+        raise Refusal("There is no such file or folder.", Place(str(path)))
+    moment = parse_time(after, "--after") or datetime.now(UTC)
+    files = [code_for(file, path) for file in workflow_files(path)] if path.is_dir() else [code_for(path)]
+    settings = read_settings()
+    with ExitStack() as stack:
+        loader = Loader(stack.enter_context(LocalExecutor(settings)), _Variables(Home(settings.home)).answer)
+        loads = sorted(loader.load_each(files), key=lambda loaded: loaded.code.file)
+    errors = [problem for loaded in loads for problem in loaded.errors]
+    warnings = [problem for loaded in loads for problem in loaded.warnings]
+    specs: dict[str, WorkflowSpec] = {}
+    for spec in (spec for loaded in loads for spec in loaded.workflows):
+        if problems := schedule_problems(spec):
+            errors += problems
+        elif (first := specs.setdefault(spec.id, spec)).place != spec.place:
+            errors.append(Problem(f"The id {spec.id!r} is already used at {first.place}.", spec.place))
+    workflows = [_workflow_json(spec, upcoming, moment) for spec in specs.values()]
+    if as_json:
+        listed = {"errors": list(map(_problem_json, errors)), "warnings": list(map(_problem_json, warnings))}
+        show_json({"workflows": workflows, "assets": [], **listed})
+    else:
+        for workflow in workflows:
+            _show_workflow(workflow)
+        if not workflows:
+            show("No workflows were found.")
+        show_problems("warning", warnings)
+        show_problems("error", errors)
+    return 1 if errors else 0
+
+
+class _Variables:
+    """Files see the stored variables. What they set lasts only for the inspection."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._known: dict[str, str | None] = {}
+
+    def answer(self, ask: Ask) -> Answer:
+        question = ask.question
+        assert isinstance(question, GetVariable | SetVariable)
+        if isinstance(question, SetVariable):
+            self._known[question.key] = question.value
+        elif question.key not in self._known and self._home.database.exists():
+            from cauce.store import variables
+            from cauce.store.database import Database
+
+            with Database(self._home) as database, database.read() as connection:
+                self._known[question.key] = variables.get(connection, database.sealer, question.key)
+        return Answer(ask.asker, self._known.get(question.key))
+
+
+def _workflow_json(spec: WorkflowSpec, upcoming: int, after: datetime) -> dict[str, Any]:
+    ticks = islice(ticks_after(spec.schedule, after), upcoming) if spec.schedule else ()
+    return {
+        "id": spec.id,
+        "file": spec.place.file,
+        "line": spec.place.line,
+        "style": spec.style,
+        "defaults": spec.defaults,
+        "tasks": [
+            {"id": node.id, "upstream": sorted(node.upstream), "trigger_rule": node.rule}
+            | {"retries": node.retry.retries, "kind": node.kind, "mapped": node.scope is not None}
+            for node in spec.nodes
+        ],
+        "upcoming": [
+            {"fires_at": iso(tick.end), "interval_start": iso(tick.start), "interval_end": iso(tick.end)}
+            for tick in ticks
+        ],
+    }
+
+
+def _problem_json(problem: Problem) -> dict[str, Any]:
+    place = problem.place
+    return {"file": place and place.file, "line": place and place.line, "message": problem.message}
+
+
+def _show_workflow(workflow: dict[str, Any]) -> None:
+    show(f"{workflow['id']}  ({nearby(str(Place(workflow['file'], workflow['line'])))})")
+    if workflow["defaults"]:
+        show(f"Defaults: {workflow['defaults']}")
+    rows = (
+        [
+            task["id"] + "[]" * task["mapped"],
+            task["kind"],
+            task["trigger_rule"],
+            task["retries"],
+            ", ".join(task["upstream"]),
+        ]
+        for task in workflow["tasks"]
+    )
+    show_table(["TASK", "KIND", "TRIGGER RULE", "RETRIES", "AFTER"], rows)
+    for tick in workflow["upcoming"]:
+        show(f"Fires at {tick['fires_at']}, for {tick['interval_start']} to {tick['interval_end']}")
+    show("")

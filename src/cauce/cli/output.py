@@ -1,0 +1,80 @@
+"""Text and JSON for the terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from cauce.model.problems import Problem, Refusal
+
+# Colour codes are dropped. Any other control character could rewrite what the terminal shows.
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], _COLOUR.sub("", text.replace("\r\n", "\n")))
+
+
+def show(text: str) -> None:
+    print(printable(text))
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [
+        [printable("" if cell is None else str(cell)).replace("\n", " ") for cell in row]
+        for row in (header, *rows)
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def show_problems(severity: str, problems: Iterable[Problem]) -> None:
+    for problem in problems:
+        where = f"{nearby(str(problem.place))}: " if problem.place else ""
+        print(printable(f"{where}{severity}: {problem.message}"), file=sys.stderr)
+
+
+def nearby(text: str) -> str:
+    """Shorten a path at the start of a text, if it lies under the current folder."""
+    return text.removeprefix(f"{Path.cwd()}/")
+
+
+def iso(moment: float | datetime | None) -> str | None:
+    if moment is None:
+        return None
+    return (
+        moment.astimezone(UTC) if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
+    ).isoformat()
+
+
+def stamp(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def duration(start: float | None, end: float | None) -> str:
+    if start is None or end is None:
+        return ""
+    seconds = end - start
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds // 60:.0f} min {seconds % 60:.0f} s"
+
+
+def parse_time(text: str | None, option: str) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise Refusal(
+            f"{option} cannot be {text!r}. Write it as 2024-03-05 or 2024-03-05T06:00+01:00."
+        ) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

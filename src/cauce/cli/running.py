@@ -1,0 +1,184 @@
+"""``cauce run`` and ``cauce runs retry``: this process owns the run, and needs no server."""
+
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+from cauce.cli.output import parse_time, printable, show_problems
+from cauce.executors.local import LocalExecutor
+from cauce.model.home import Home
+from cauce.model.messages import Answer, Ask, Code, Load, Loaded
+from cauce.model.problems import ManyRefusals, Place, Problem, Refusal, suggest
+from cauce.model.settings import Settings, read_settings
+from cauce.model.spec import WorkflowSpec
+from cauce.model.states import ACTIVE, State
+from cauce.scheduler.loading import Loader, code_for, schedule_problems
+from cauce.store.owners import Owner
+
+if TYPE_CHECKING:
+    from cauce.scheduler.launch import Launch
+
+
+def run_file(
+    file: Path,
+    workflow: str | None,
+    configs: list[Path],
+    logical_date: str | None,
+    slots: int | None,
+    as_json: bool,
+) -> int:
+    if not file.is_file():
+        fix = "Name one file in it; `cauce inspect` lists them." if file.is_dir() else "Check the path."
+        raise Refusal(
+            f"This is {'a folder' if file.is_dir() else 'not a file that exists'}. {fix}", Place(str(file))
+        )
+    moment, run_id = parse_time(logical_date, "--logical-date"), str(uuid4())
+    with ExitStack() as stack:
+        session = _Session(stack, read_settings(), run_id, code_for(file))
+        from cauce.cli.config_file import Config
+        from cauce.scheduler import launch
+
+        config = Config(configs)
+        loaded, spec = session.load(workflow)
+        if problems := session.check_config(spec, config.values):
+            hint = [] if configs else [Problem("Give a config file with `-c FILE`.")]
+            raise ManyRefusals([*map(config.placed, problems), *hint])
+        info = launch.manual_run(spec, run_id, config.values, moment, time.time())
+        created = launch.create(session.database, info, spec, loaded.code, session.owner.id)
+        return session.run(created, slots, as_json)
+
+
+def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
+    from cauce.cli.history import reading
+    from cauce.scheduler import launch
+    from cauce.store import runs, versions
+
+    with reading() as (_, connection):
+        stored = runs.find(connection, prefix)
+        old = versions.code_of(connection, stored.version)
+    info = stored.record.info
+    if stored.record.state in ACTIVE:
+        raise Refusal(f"Run {info.id} is still running. Wait for it to end, or cancel it.")
+    if stored.record.state is State.SUCCESS:
+        raise Refusal(f"Run {info.id} succeeded, so there is nothing to retry. `cauce run` makes a new one.")
+    with ExitStack() as stack:
+        session = _Session(stack, read_settings(), info.id, Code(old.file, old.workdir, old.roots))
+        loaded, spec = session.load(info.workflow)
+        if problems := session.check_config(spec, stored.unsealed(session.database.sealer).info.config):
+            raise ManyRefusals(
+                [*problems, Problem("The run's config no longer fits its code. Make a new run.")]
+            )
+        reopened = launch.retry(session.database, stored, spec, loaded.code, session.owner.id, time.time())
+        return session.run(reopened, slots, as_json)
+
+
+class _Session:
+    """A worker and a store, for one run."""
+
+    def __init__(self, stack: ExitStack, settings: Settings, run_id: str, code: Code) -> None:
+        self._settings = settings
+        self._run_id = run_id
+        self._home = Home(settings.home)
+        self.owner = stack.enter_context(Owner(self._home))
+        # The run counts as owned until its last task has gone, so that a retry never overlaps with it.
+        self._executor = stack.enter_context(LocalExecutor(settings, holding=[self.owner.lock.fileno()]))
+        self._executor.send([Load(run_id, code)])
+        # Only now, so that the worker imports the file while this imports SQLAlchemy.
+        from cauce.store.database import Database
+
+        self.database = stack.enter_context(Database(self._home))
+        self._loader = Loader(self._executor, self._answer)
+
+    def load(self, wanted: str | None) -> tuple[Loaded, WorkflowSpec]:
+        loaded = self._loader.loaded()
+        print(printable(loaded.output), end="", file=sys.stderr)
+        show_problems("warning", loaded.warnings)
+        if loaded.errors:
+            raise ManyRefusals(loaded.errors)
+        spec = _choose(loaded, wanted)
+        if problems := schedule_problems(spec):
+            raise ManyRefusals(problems)
+        return loaded, spec
+
+    def check_config(self, spec: WorkflowSpec, config: dict[str, Any]) -> list[Problem]:
+        return self._loader.check_config(self._run_id, spec.id, config)
+
+    def run(self, launch: "Launch", slots: int | None, as_json: bool) -> int:
+        from sqlalchemy.exc import OperationalError
+
+        from cauce.cli import progress, report
+        from cauce.scheduler.loop import Scheduler
+
+        stream = sys.stderr if as_json else sys.stdout
+        try:
+            with progress.watching(self._home, launch, stream) as view, self._interrupts() as interrupts:
+                scheduler = Scheduler(
+                    self.database, self._executor, slots or self._settings.slots, view.observe
+                )
+                run = scheduler.open(launch)
+                scheduler.turn([])
+                handled = 0
+                while scheduler.runs:
+                    messages = scheduler.wait()
+                    while handled < len(interrupts):
+                        reason = f"It was cancelled by {interrupts[handled]}"
+                        scheduler.engine.cancel(run.id, reason, time.time(), teardowns_too=handled > 0)
+                        view.say(
+                            "Killing what is left." if handled else "Cancelling. Press Ctrl-C again to kill."
+                        )
+                        handled += 1
+                    scheduler.turn(messages)
+        except OperationalError as error:
+            show_problems(
+                "error", [Problem(f"The run was stopped, as the store cannot be written: {error.orig}.")]
+            )
+            return 1
+        with self.database.read() as connection:
+            report.show_ending(connection, run.id, as_json)
+        return 0 if run.record.state is State.SUCCESS else 1
+
+    @contextmanager
+    def _interrupts(self) -> Iterator[list[str]]:
+        received: list[str] = []
+
+        def note(number: int, _: object) -> None:
+            received.append("Ctrl-C" if number == signal.SIGINT else signal.Signals(number).name)
+            self._executor.wake()
+
+        # `nohup` asks for SIGHUP to be ignored.
+        hangup = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
+        previous = {
+            number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM, *hangup)
+        }
+        try:
+            yield received
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+
+    def _answer(self, ask: Ask) -> Answer:
+        from cauce.scheduler.questions import answer
+
+        with self.database.write() as connection:
+            return answer(connection, self.database.sealer, {}, ask)
+
+
+def _choose(loaded: Loaded, wanted: str | None) -> WorkflowSpec:
+    known = {spec.id: spec for spec in loaded.workflows}
+    place, listed = Place(loaded.code.file), ", ".join(sorted(known))
+    if not known:
+        raise Refusal(
+            "This file defines no DAG and no job. A function decorated with @dag must also be called.", place
+        )
+    if wanted is None and len(known) > 1:
+        raise Refusal(f"This file has several workflows. Name one of them: {listed}", place)
+    if wanted is not None and wanted not in known:
+        raise Refusal(
+            f"There is no workflow {wanted!r}.{suggest(wanted, known)} This file has: {listed}", place
+        )
+    return known[wanted] if wanted else loaded.workflows[0]

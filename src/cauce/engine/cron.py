@@ -1,0 +1,89 @@
+"""Cron ticks in a time zone. Clock changes are handled here and nowhere else.
+
+croniter works on naive local times. A time that the spring change skips fires as late as the change was
+long, or at the end of the gap. A time that the autumn change repeats fires once, the second time, unless
+the expression covers every hour: then it fires in both.
+"""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from croniter import CroniterBadDateError, CroniterError, croniter
+
+from cauce.model.problems import Refusal
+
+_EXTRA_PRESETS = {"@quarterly": "0 0 1 */3 *"}
+
+
+def zone(name: str) -> tzinfo:
+    try:
+        if name.startswith(("+", "-")):
+            return datetime.strptime(name, "%z").tzinfo or UTC
+        return ZoneInfo(name)
+    except (ValueError, ZoneInfoNotFoundError):
+        raise Refusal(f"{name!r} is not a time zone. Use a name such as 'Europe/Madrid'.") from None
+
+
+class Cron:
+    def __init__(self, expression: str, timezone: str, *, gap_end: bool = False) -> None:
+        self.expression = _EXTRA_PRESETS.get(expression, expression)
+        self.zone = zone(timezone)
+        self.gap_end = gap_end
+        try:
+            hours = croniter(self.expression).expanded[1]
+        except CroniterError as error:
+            raise Refusal(
+                f"{expression!r} is not a cron expression or a preset such as '@daily': {error}"
+            ) from None
+        self.every_hour = hours == ["*"] or len(hours) == 24
+
+    def after(self, moment: datetime) -> datetime | None:
+        return self._nearest(moment, 1)
+
+    def before(self, moment: datetime) -> datetime | None:
+        return self._nearest(moment, -1)
+
+    def _nearest(self, moment: datetime, direction: int) -> datetime | None:
+        # Near a clock change, local order is not real order: search a margin as wide as the change.
+        offsets = [
+            (moment + timedelta(days=days)).astimezone(self.zone).utcoffset() or timedelta()
+            for days in (-1, 1)
+        ]
+        margin = abs(offsets[0] - offsets[1]) * direction
+        best: datetime | None = None
+        limit: datetime | None = None
+        for local in self._walk(moment.astimezone(self.zone).replace(tzinfo=None) - margin, direction):
+            if limit is not None and (local - limit) * direction > timedelta():
+                break
+            for tick in self._instants(local):
+                if (tick - moment) * direction > timedelta() and (
+                    best is None or (best - tick) * direction > timedelta()
+                ):
+                    best, limit = tick, limit or local + margin
+            if best is not None and not margin:
+                break
+        return best
+
+    def _walk(self, local: datetime, direction: int) -> Iterator[datetime]:
+        ticks = croniter(self.expression, local)
+        try:
+            while True:
+                yield ticks.get_next(datetime) if direction > 0 else ticks.get_prev(datetime)
+        except CroniterBadDateError:
+            # Such as the 30th of February, which people write to mean "never".
+            return
+
+    def _instants(self, local: datetime) -> list[datetime]:
+        first, second = (local.replace(tzinfo=self.zone, fold=fold).astimezone(UTC) for fold in (0, 1))
+        if first < second:
+            return [first, second] if self.every_hour else [second]
+        if first == second:
+            return [first]
+        if self.every_hour:
+            return []
+        if self.gap_end:
+            offset = first.astimezone(self.zone).utcoffset()
+            while (first - timedelta(minutes=1)).astimezone(self.zone).utcoffset() == offset:
+                first -= timedelta(minutes=1)
+        return [first]

@@ -1,0 +1,71 @@
+"""When a schedule fires, and which stretch of time each of its runs covers."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import count, pairwise
+from typing import NamedTuple
+
+from dateutil.relativedelta import relativedelta
+
+from cauce.engine.cron import Cron
+from cauce.model.spec import Schedule
+
+_INSTANT = timedelta(microseconds=1)
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_LONGEST_MONTH = timedelta(days=31)
+
+
+class Tick(NamedTuple):
+    """It fires at its end."""
+
+    start: datetime
+    end: datetime
+
+
+def manual_interval(schedule: Schedule | None, at: datetime) -> Tick:
+    """Return the interval of a run made by hand: the last whole one, if the schedule has intervals."""
+    at = at.astimezone(UTC)
+    if schedule is not None and schedule.kind == "cron":
+        cron = Cron(schedule.cron, schedule.timezone)
+        if schedule.intervals and (end := cron.before(at + _INSTANT)) and (start := cron.before(end)):
+            return Tick(start, end)
+    elif schedule is not None and schedule.kind == "delta" and schedule.intervals:
+        return Tick(_stepped(schedule, at, -1), at)
+    return Tick(at, at)
+
+
+def ticks_after(schedule: Schedule, after: datetime) -> Iterator[Tick]:
+    """Yield the ticks that fire after a moment. The schedule's own start and end bound each tick's start."""
+    if schedule.kind in ("once", "continuous"):
+        if schedule.start is not None and schedule.start > after:
+            yield Tick(schedule.start, schedule.start)
+        return
+    moments = _cron_moments(schedule, after) if schedule.kind == "cron" else _delta_moments(schedule, after)
+    for start, end in pairwise(moments) if schedule.intervals else ((moment, moment) for moment in moments):
+        if schedule.end is not None and start > schedule.end:
+            return
+        if end > after:
+            yield Tick(start, end)
+
+
+def _cron_moments(schedule: Schedule, after: datetime) -> Iterator[datetime]:
+    """Yield from the last moment that is not after ``after``, or from the schedule's first."""
+    cron = Cron(schedule.cron, schedule.timezone)
+    moment = cron.before(after + _INSTANT)
+    if schedule.start is not None and (moment is None or moment < schedule.start):
+        moment = cron.after(schedule.start - _INSTANT)
+    while moment is not None:
+        yield moment
+        moment = cron.after(moment)
+
+
+def _delta_moments(schedule: Schedule, after: datetime) -> Iterator[datetime]:
+    anchor = (schedule.start or _EPOCH).astimezone(UTC)
+    longest_step = schedule.months * _LONGEST_MONTH + timedelta(seconds=schedule.seconds)
+    return (_stepped(schedule, anchor, steps) for steps in count(max(0, (after - anchor) // longest_step)))
+
+
+def _stepped(schedule: Schedule, moment: datetime, steps: int) -> datetime:
+    return (
+        moment + relativedelta(months=schedule.months * steps) + timedelta(seconds=schedule.seconds * steps)
+    )

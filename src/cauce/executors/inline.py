@@ -1,0 +1,190 @@
+"""Runs jobs one at a time in the caller's own process, with values passed by reference."""
+
+import logging
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from cauce.model.errors import ErrorInfo
+from cauce.model.messages import (
+    Answer,
+    Ask,
+    ConcludeAttempt,
+    ConcludeRun,
+    Ended,
+    FromWorker,
+    GetVariable,
+    Prepare,
+    Question,
+    Recorded,
+    Returned,
+    RunAttempt,
+    SetVariable,
+    Start,
+    Stop,
+    ToWorker,
+    failure,
+)
+from cauce.model.problems import Refusal
+from cauce.model.runs import AttemptId, Outcome, RunInfo
+from cauce.model.runtime import Runtime, current, standalone, using
+from cauce.model.states import State
+from cauce.model.values import StoredValue
+from cauce.worker import jobs, logs
+from cauce.worker.loader import Compiled
+from cauce.worker.masking import Masker
+from cauce.worker.runtime import RunServices, TaskServices
+from cauce.worker.sources import Sources
+from cauce.worker.values import item_of
+
+
+class LiveValues:
+    def __init__(self) -> None:
+        self._objects: list[Any] = []
+
+    def store(self, attempt: AttemptId, name: str, part: str, value: Any, itemwise: bool) -> StoredValue:
+        self._objects.append(value)
+        return StoredValue(
+            attempt.node, attempt.index, name, part, "live", b"%d" % (len(self._objects) - 1), None
+        )
+
+    def load(self, stored: StoredValue) -> Any:
+        return self._objects[int(stored.data or b"")]
+
+    def item(self, stored: StoredValue, position: int) -> Any:
+        return item_of(self.load(stored), position)
+
+
+class InlineExecutor:
+    """It is also its tasks' link to the scheduler, which it calls directly through ``deliver``."""
+
+    deliver: Callable[[list[FromWorker]], None]
+
+    def __init__(self, compiled: Compiled) -> None:
+        self.values = LiveValues()
+        self.errors: dict[tuple[str, int], BaseException] = {}
+        self._compiled = compiled
+        self._caller: Runtime = current()
+        self._sources = Sources({})
+        self._masker = Masker()
+        self._waiting: deque[Start] = deque()
+        self._cancelled: set[AttemptId] = set()
+        self._answer = Answer(0)
+        self._lock = threading.RLock()
+        for secret in standalone.secrets:
+            self._masker.add(secret)
+
+    def send(self, messages: Sequence[ToWorker]) -> None:
+        for message in messages:
+            match message:
+                case Start():
+                    self._waiting.append(message)
+                case Stop(attempt):
+                    self._cancelled.add(attempt)
+                case Prepare(run):
+                    self._run: RunInfo = run
+                    self._compiled.workflow.warm(run)
+                case Answer():
+                    self._answer = message
+
+    def receive(self, timeout: float | None) -> list[FromWorker]:
+        if not self._waiting:
+            time.sleep(max(timeout or 0, 0))
+            return []
+        start = self._waiting.popleft()
+        with self._logging():
+            match job := start.job:
+                case RunAttempt(attempt) if attempt.id in self._cancelled:
+                    return [failure(start, "", State.CANCELLED)]
+                case RunAttempt():
+                    return [self._attempt(job)]
+                case ConcludeAttempt(attempt):
+                    with using(runtime := TaskServices(self, self._sources, self.values, attempt.id, ())):
+                        jobs.conclude_attempt(self._compiled, self._run, job, runtime)
+                case ConcludeRun():
+                    with using(services := RunServices(self, self._sources, self.values, self._run.id)):
+                        jobs.conclude_run(self._compiled, job, services)
+        return [Returned(start.call)]
+
+    def ask(self, question: Question) -> Answer:
+        # Variables belong to the caller, who may have set some before the run and may read them after it.
+        match question:
+            case GetVariable(key):
+                return Answer(0, self._caller.variable(key))
+            case SetVariable(key, value):
+                self._caller.set_variable(key, value)
+                return Answer(0)
+        with self._lock:
+            self.deliver([Ask(0, question)])
+            answer = self._answer
+        if answer.refusal is not None:
+            raise Refusal(answer.refusal)
+        return answer
+
+    def record(self, recorded: Recorded) -> None:
+        with self._lock:
+            self.deliver([recorded])
+
+    def add_secret(self, text: str) -> None:
+        self._masker.add(text)
+        self._caller.add_secret(text)
+
+    def _attempt(self, job: RunAttempt) -> Ended:
+        runtime = TaskServices(self, self._sources, self.values, job.attempt.id, job.inputs)
+        attempt = jobs.AttemptJob(self._compiled, self._run, job.attempt, runtime)
+        key = (job.attempt.id.node, job.attempt.id.index)
+        self.errors.pop(key, None)
+        with using(runtime):
+            with _alarm(attempt.node.timeout, attempt.interrupt):
+                outcome = attempt.run()
+            if isinstance(attempt.error, KeyboardInterrupt):
+                raise attempt.error
+            if attempt.stopped and outcome.state is not State.FAILED:
+                outcome = Outcome(State.FAILED, error=ErrorInfo(jobs.timeout_text(attempt.node.timeout)))
+            if outcome.state is State.FAILED and attempt.error is not None:
+                self.errors[key] = attempt.error
+            if outcome.error:
+                print(self._masker.text(f"{key[0]} failed at {outcome.error.headline()}"), file=sys.stderr)
+            if attempt.node.has_callbacks and outcome.state is not State.WAITING:
+                attempt.conclude(outcome)
+        return Ended(runtime.take(), outcome)
+
+    @contextmanager
+    def _logging(self) -> Iterator[None]:
+        """Show tasks' log records, masked, unless the caller has set up logging of their own."""
+        root, masker = logging.getLogger(), self._masker
+
+        class Masked(logging.Formatter):
+            def format(self, record: logging.LogRecord) -> str:
+                return masker.text(super().format(record))
+
+        handler, level = logging.StreamHandler(), root.level
+        handler.setFormatter(Masked(logs.FORMAT))
+        if not root.handlers:
+            root.addHandler(handler)
+        root.setLevel(min(level, logging.INFO))
+        try:
+            yield
+        finally:
+            root.removeHandler(handler)
+            root.setLevel(level)
+
+
+@contextmanager
+def _alarm(seconds: float | None, handler: Callable[..., None]) -> Iterator[None]:
+    """With no process to stop from outside, a timeout is a signal, which only the main thread can take."""
+    if seconds is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous_handler = signal.signal(signal.SIGALRM, handler)
+    previous_timer = signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *previous_timer)
+        signal.signal(signal.SIGALRM, previous_handler)

@@ -1,0 +1,182 @@
+"""What the scheduler and a worker say to each other."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from cauce.model.errors import ErrorInfo
+from cauce.model.events import LoggedEvent
+from cauce.model.problems import Problem
+from cauce.model.runs import Attempt, AttemptId, Ending, Outcome, RunInfo, RunRecord, TaskRecord
+from cauce.model.spec import Data, WorkflowSpec
+from cauce.model.states import State
+from cauce.model.values import StoredValue, ValueQuery
+
+
+class Message(Struct, frozen=True, tag=True, array_like=True):
+    pass
+
+
+class Code(Data, frozen=True):
+    """A workflow file, and what it takes to import it the same way again."""
+
+    file: str
+    workdir: str
+    roots: tuple[str, ...] = ()
+    """Folders that its local modules are found in."""
+    sources: dict[str, bytes] = {}
+    """The file, its local modules and its templates, by path. What is not here is read from disk."""
+
+
+class Fetched(Struct, frozen=True, array_like=True):
+    """The values of one output, sent ahead: all of them, or those of one index or part."""
+
+    node: str
+    name: str
+    index: int | None
+    part: str | None
+    values: list[StoredValue]
+
+
+# Jobs: each gets a process of its own, made from a template.
+
+
+class RunAttempt(Message, frozen=True):
+    attempt: Attempt
+    inputs: list[Fetched] = []
+
+
+class ConcludeAttempt(Message, frozen=True):
+    """Run the callbacks of an attempt whose process could not."""
+
+    attempt: Attempt
+    ending: Ending
+
+
+class ConcludeRun(Message, frozen=True):
+    run: RunRecord
+
+
+class CheckConfig(Message, frozen=True):
+    workflow: str
+    config: dict[str, Any]
+
+
+Call = ConcludeAttempt | ConcludeRun | CheckConfig
+Job = RunAttempt | Call
+
+
+# From the scheduler. A run's template has the run's id as its name.
+
+
+class Load(Message, frozen=True):
+    """Import a file in a new template, which stays until it is released."""
+
+    template: str
+    code: Code
+
+
+class Prepare(Message, frozen=True):
+    run: RunInfo
+
+
+class Start(Message, frozen=True):
+    template: str
+    job: Job
+    call: int = 0
+    """Comes back in ``Returned``, for a job that is not an attempt."""
+
+
+class Stop(Message, frozen=True):
+    """Asked twice, the worker skips the rest of the grace."""
+
+    attempt: AttemptId
+
+
+class Release(Message, frozen=True):
+    template: str
+
+
+class VariableChanged(Message, frozen=True):
+    key: str
+
+
+class Answer(Message, frozen=True):
+    asker: int
+    text: str | None = None
+    values: list[StoredValue] = []
+    tasks: list[TaskRecord] = []
+    refusal: str | None = None
+
+
+ToWorker = Load | Prepare | Start | Stop | Release | VariableChanged | Answer
+
+
+# From the worker.
+
+
+class Loaded(Message, frozen=True):
+    template: str
+    code: Code
+    workflows: list[WorkflowSpec] = []
+    errors: list[Problem] = []
+    warnings: list[Problem] = []
+    output: str = ""
+    """What the import printed."""
+
+
+class Recorded(Message, frozen=True):
+    """Values and events of an attempt that is still running."""
+
+    attempt: AttemptId
+    values: list[StoredValue] = []
+    events: list[LoggedEvent] = []
+
+
+class Ended(Message, frozen=True):
+    recorded: Recorded
+    outcome: Outcome
+    concluded: bool = True
+    """False if the process was gone before its callbacks could run."""
+
+
+class Returned(Message, frozen=True):
+    call: int
+    problems: list[Problem] = []
+
+
+class GetVariable(Message, frozen=True):
+    key: str
+
+
+class SetVariable(Message, frozen=True):
+    key: str
+    value: str | None
+
+
+class GetValues(Message, frozen=True):
+    run: str
+    query: ValueQuery
+
+
+class GetTasks(Message, frozen=True):
+    run: str
+
+
+Question = GetVariable | SetVariable | GetValues | GetTasks
+
+
+class Ask(Message, frozen=True):
+    asker: int
+    question: Question
+
+
+FromWorker = Loaded | Recorded | Ended | Returned | Ask
+
+
+def failure(start: Start, summary: str, state: State = State.FAILED) -> Ended | Returned:
+    """Return the report of a job that could not report for itself."""
+    if isinstance(start.job, RunAttempt):
+        outcome = Outcome(state, error=ErrorInfo(summary) if state is State.FAILED else None)
+        return Ended(Recorded(start.job.attempt.id), outcome, concluded=False)
+    return Returned(start.call, [Problem(summary)])

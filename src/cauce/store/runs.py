@@ -1,0 +1,122 @@
+"""Reads runs, their tasks, attempts and events."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import json, msgpack
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Connection, Row, select
+
+from cauce.model.errors import ErrorInfo
+from cauce.model.events import Event, LoggedEvent
+from cauce.model.problems import Refusal
+from cauce.model.runs import AttemptId, Extent, RunInfo, RunRecord, TaskRecord
+from cauce.model.states import ACTIVE, State
+from cauce.store import tables
+from cauce.store.sealing import Sealer
+
+_result = msgpack.Decoder(tuple[dict[str, Extent], tuple[str, ...]])
+_event = msgpack.Decoder(Event)
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    serial: int
+    record: RunRecord
+    """Without its config, which is unsealed only on request."""
+    version: str
+    owner: str | None
+    generation: int
+    sealed_config: bytes | None
+
+    def unsealed(self, sealer: Sealer) -> RunRecord:
+        config = json.decode(sealer.unseal(self.sealed_config)) if self.sealed_config else {}
+        return replace(self.record, info=replace(self.record.info, config=config))
+
+
+@dataclass(frozen=True)
+class StoredAttempt:
+    id: AttemptId
+    state: State
+    started_at: float
+    ended_at: float | None
+    error: ErrorInfo | None
+
+
+def search(
+    connection: Connection, *conditions: ColumnElement[bool], limit: int | None = None
+) -> list[StoredRun]:
+    """Return runs, newest first."""
+    query = select(tables.run).where(*conditions).order_by(tables.run.c.serial.desc()).limit(limit)
+    return [_run(row) for row in connection.execute(query)]
+
+
+def recent(connection: Connection, workflow: str | None, limit: int) -> list[StoredRun]:
+    return search(connection, *([tables.run.c.workflow == workflow] if workflow else []), limit=limit)
+
+
+def active(connection: Connection) -> list[StoredRun]:
+    return search(connection, tables.run.c.state.in_(ACTIVE))[::-1]
+
+
+def find(connection: Connection, prefix: str) -> StoredRun:
+    """Return the one run whose id starts like this."""
+    found = search(connection, tables.run.c.id >= prefix, tables.run.c.id < f"{prefix}~", limit=2)
+    if not found or not prefix:
+        raise Refusal(f"There is no run {prefix!r}. `cauce runs list` shows the runs.")
+    if len(found) > 1:
+        raise Refusal(f"Several runs have an id that starts with {prefix!r}. Give more of it.")
+    return found[0]
+
+
+def tasks(connection: Connection, serial: int) -> list[TaskRecord]:
+    task = tables.task
+    rows = connection.execute(select(task).where(task.c.run == serial).order_by(task.c.node, task.c.idx))
+    return [
+        TaskRecord(
+            node, index, key, State(state), *counts_and_times, *(_result.decode(result) if result else ())
+        )
+        for _, node, index, key, state, *counts_and_times, result in rows
+    ]
+
+
+def attempts(connection: Connection, run: StoredRun, *conditions: ColumnElement[bool]) -> list[StoredAttempt]:
+    attempt = tables.attempt
+    query = select(attempt).where(attempt.c.run == run.serial, *conditions)
+    return [
+        StoredAttempt(
+            AttemptId(run.record.info.id, row.node, row.idx, row.number),
+            State(row.state),
+            row.started_at,
+            row.ended_at,
+            row.error and msgpack.decode(row.error, type=ErrorInfo),
+        )
+        for row in connection.execute(query.order_by(attempt.c.started_at, attempt.c.node, attempt.c.idx))
+    ]
+
+
+def errors(connection: Connection, run: StoredRun) -> dict[AttemptId, ErrorInfo]:
+    failed = attempts(connection, run, tables.attempt.c.error.is_not(None))
+    return {attempt.id: attempt.error for attempt in failed if attempt.error}
+
+
+def events(connection: Connection, serial: int) -> list[LoggedEvent]:
+    event = tables.event
+    rows = connection.execute(select(event).where(event.c.run == serial).order_by(event.c.position))
+    return [LoggedEvent(row.at, _event.decode(row.body), row.node, row.idx, row.attempt) for row in rows]
+
+
+def _run(row: Row[Any]) -> StoredRun:
+    info = RunInfo(
+        id=row.id,
+        workflow=row.workflow,
+        name=row.name,
+        logical_date=row.logical_date,
+        interval_start=row.interval_start,
+        interval_end=row.interval_end,
+        started_at=row.started_at,
+        trigger=row.trigger,
+        tags=msgpack.decode(row.tags),
+    )
+    record = RunRecord(info, State(row.state), row.ended_at, row.reason, row.stopping and State(row.stopping))
+    return StoredRun(row.serial, record, row.version, row.owner, row.generation, row.config)

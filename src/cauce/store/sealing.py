@@ -1,0 +1,57 @@
+"""Encrypts what may hold secrets, with a key that lies beside the store and not in it."""
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from cauce.model.home import Home, sync_folder
+from cauce.model.problems import Refusal
+
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
+
+
+class Sealer:
+    def __init__(self, home: Home | None) -> None:
+        self._home = home
+
+    def seal(self, data: bytes) -> bytes:
+        """Call this inside a write, whose lock keeps two processes from each making a key."""
+        if self._home is None:
+            return data
+        if not self._home.key.exists():
+            _make_key(self._home)
+        return self._fernet.encrypt(data)
+
+    def unseal(self, sealed: bytes) -> bytes:
+        if self._home is None:
+            return sealed
+        from cryptography.fernet import InvalidToken
+
+        try:
+            return self._fernet.decrypt(sealed)
+        except (InvalidToken, OSError, ValueError):
+            raise Refusal(
+                f"{self._home.key} is missing, or is not the key that this store was written with. "
+                "Restore it from the same backup as the store."
+            ) from None
+
+    @cached_property
+    def _fernet(self) -> "Fernet":
+        from cryptography.fernet import Fernet
+
+        assert self._home is not None
+        return Fernet(self._home.key.read_bytes())
+
+
+def _make_key(home: Home) -> None:
+    from cryptography.fernet import Fernet
+
+    draft = home.key.with_suffix(".new")
+    draft.touch(mode=0o600)
+    with draft.open("wb") as file:
+        file.write(Fernet.generate_key())
+        file.flush()
+        os.fsync(file.fileno())
+    draft.rename(home.key)
+    sync_folder(home.path)

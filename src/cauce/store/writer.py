@@ -1,0 +1,206 @@
+"""Writes a run, for as long as this process owns it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+from msgspec import json, msgpack
+from sqlalchemy import Connection, Executable, Table, bindparam, func, select
+
+from cauce.model.changes import Changes, TaskKey
+from cauce.model.home import Home
+from cauce.model.runs import RunRecord, TaskRecord
+from cauce.model.states import State
+from cauce.model.values import StoredValue
+from cauce.store.runs import StoredRun
+from cauce.store.sealing import Sealer
+from cauce.store.tables import attempt, event, run, task, value
+
+
+class LostOwnership(Exception):
+    """Another process has taken the run over."""
+
+
+def _at(table: Table, *columns: str) -> list[Any]:
+    return [table.c[column] == bindparam(f"at_{column}") for column in columns]
+
+
+_TASK = ("run", "node", "idx")
+_generation = select(run.c.generation).where(*_at(run, "serial"))
+_update_run = run.update().where(*_at(run, "serial"))
+_update_task = task.update().where(*_at(task, *_TASK))
+_delete_task = task.delete().where(*_at(task, *_TASK))
+_update_attempt = attempt.update().where(*_at(attempt, *_TASK, "number"))
+_files_of_task = select(value.c.file).where(*_at(value, *_TASK), value.c.file.is_not(None))
+_delete_values = value.delete().where(*_at(value, *_TASK))
+_file_of_value = _files_of_task.where(*_at(value, "name", "part"))
+_delete_value = _delete_values.where(*_at(value, "name", "part"))
+_insert_task, _insert_attempt, _insert_value, _insert_event = (
+    table.insert() for table in (task, attempt, value, event)
+)
+
+
+class RunWriter:
+    def __init__(self, serial: int, generation: int, events: int) -> None:
+        self.serial = serial
+        self.generation = generation
+        self._events = events
+        self._unused_files: list[str] = []
+
+    @classmethod
+    def create(
+        cls, connection: Connection, sealer: Sealer, record: RunRecord, version: str, owner: str | None
+    ) -> Self:
+        info = record.info
+        row = _progress(record) | {
+            "id": info.id,
+            "workflow": info.workflow,
+            "name": info.name,
+            "version": version,
+            "owner": owner,
+            "generation": 1,
+            "trigger": info.trigger,
+            "logical_date": info.logical_date,
+            "interval_start": info.interval_start,
+            "interval_end": info.interval_end,
+            # A config often holds passwords.
+            "config": sealer.seal(json.encode(info.config)) if info.config else None,
+            "tags": msgpack.encode(info.tags),
+        }
+        inserted = connection.execute(run.insert(), row).inserted_primary_key
+        assert inserted is not None
+        return cls(inserted[0], 1, 0)
+
+    @classmethod
+    def take_over(cls, connection: Connection, stored: StoredRun, version: str, owner: str | None) -> Self:
+        """Become the owner, unless the run has changed hands since it was read."""
+        generation = stored.generation + 1
+        taken = connection.execute(
+            _update_run.where(run.c.generation == stored.generation),
+            {"at_serial": stored.serial, "owner": owner, "generation": generation, "version": version},
+        )
+        if not taken.rowcount:
+            raise LostOwnership(stored.record.info.id)
+        last = connection.scalar(select(func.max(event.c.position)).where(event.c.run == stored.serial))
+        return cls(stored.serial, generation, last or 0)
+
+    def apply(self, connection: Connection, changes: Changes) -> None:
+        """Record what the engine decided. A transaction that writes to this run must include this call."""
+        if connection.scalar(_generation, {"at_serial": self.serial}) != self.generation:
+            raise LostOwnership(self.serial)
+        if changes.run:
+            connection.execute(_update_run, _progress(changes.run) | {"at_serial": self.serial})
+        _each(connection, _delete_task, [self._address(*key) for key in changes.dropped])
+        created = [self._new(t.node, t.index) | _task_row(t) for t in changes.created.values()]
+        _each(connection, _insert_task, created)
+        updated = [self._address(t.node, t.index) | _task_row(t) for t in changes.updated.values()]
+        _each(connection, _update_task, updated)
+        self._write_attempts(connection, changes)
+        events = [
+            self._new(logged.node, logged.index)
+            | {"position": position, "at": logged.at, "attempt": logged.attempt}
+            | {"body": msgpack.encode(logged.event)}
+            for position, logged in enumerate(changes.events, self._events + 1)
+        ]
+        _each(connection, _insert_event, events)
+        self._events += len(events)
+
+    def put_values(self, connection: Connection, values: Sequence[StoredValue], *, replacing: bool) -> None:
+        latest = {(new.node, new.index, new.name, new.part): new for new in values}
+        self._unused_files += {new.file or "" for new in values} - {
+            "",
+            *(new.file for new in latest.values()),
+        }
+        for node, index, name, part in latest if replacing else ():
+            address = self._address(node, index) | {"at_name": name, "at_part": part}
+            self._unused_files += connection.scalars(_file_of_value, address)
+            connection.execute(_delete_value, address)
+        rows = [
+            self._new(new.node, new.index)
+            | {"name": new.name, "part": new.part, "format": new.format, "type": new.type}
+            | {"data": new.data, "file": new.file, "shown": new.shown}
+            for new in latest.values()
+        ]
+        _each(connection, _insert_value, rows)
+
+    def delete_values(self, connection: Connection, tasks: Iterable[TaskKey]) -> None:
+        for key in tasks:
+            self._unused_files += connection.scalars(_files_of_task, self._address(*key))
+            connection.execute(_delete_values, self._address(*key))
+
+    def remove_unused_files(self, home: Home | None) -> None:
+        """Remove the files of deleted values. Call it once the deletion is committed."""
+        while home and self._unused_files:
+            (home.path / self._unused_files.pop()).unlink(missing_ok=True)
+
+    def _write_attempts(self, connection: Connection, changes: Changes) -> None:
+        states = [
+            (done, outcome.state, None if outcome.state is State.WAITING else at, outcome.error)
+            for done, outcome, at in changes.ended
+        ]
+        states += [(begun.id, State.RUNNING, None, None) for begun in changes.started if begun.id.round]
+        updated = [
+            self._address(which.node, which.index)
+            | {
+                "at_number": which.number,
+                "state": state,
+                "ended_at": at,
+                "error": error and msgpack.encode(error),
+            }
+            for which, state, at, error in states
+        ]
+        _each(connection, _update_attempt, updated)
+        fresh = [begun for begun in changes.started if not begun.id.round]
+        created = [
+            self._new(begun.id.node, begun.id.index)
+            | {"number": begun.id.number, "state": State.RUNNING, "started_at": begun.started_at}
+            for begun in fresh
+        ]
+        _each(connection, _insert_attempt, created)
+        self.delete_values(
+            connection, [(begun.id.node, begun.id.index) for begun in fresh if begun.id.number > 1]
+        )
+
+    def _new(self, node: str | None, index: int) -> dict[str, Any]:
+        return {"run": self.serial, "node": node, "idx": index}
+
+    def _address(self, node: str, index: int) -> dict[str, Any]:
+        return {"at_run": self.serial, "at_node": node, "at_idx": index}
+
+
+def unused_name(connection: Connection, workflow: str, wanted: str) -> str:
+    """Return a run name that the workflow does not have yet."""
+    same_start = select(run.c.name).where(
+        run.c.workflow == workflow, run.c.name.between(wanted, f"{wanted}~")
+    )
+    taken = set(connection.scalars(same_start))
+    numbered = (f"{wanted}_{number}" if number > 1 else wanted for number in range(1, len(taken) + 2))
+    return next(name for name in numbered if name not in taken)
+
+
+def _each(connection: Connection, statement: Executable, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        connection.execute(statement, rows)
+
+
+def _progress(record: RunRecord) -> dict[str, Any]:
+    return {
+        "state": record.state,
+        "stopping": record.stopping,
+        "reason": record.reason,
+        "started_at": record.info.started_at,
+        "ended_at": record.ended_at,
+    }
+
+
+def _task_row(record: TaskRecord) -> dict[str, Any]:
+    return {
+        "part_key": record.key,
+        "state": record.state,
+        "attempts": record.attempts,
+        "round": record.round,
+        "spent": record.spent,
+        "due_at": record.due_at,
+        "started_at": record.started_at,
+        "ended_at": record.ended_at,
+        "result": msgpack.encode((record.produced, record.skip)) if record.produced or record.skip else None,
+    }

@@ -1,0 +1,171 @@
+"""The worker's hold on one child: its job, its deadline, its end, and the one outcome that is reported."""
+
+import signal
+import socket
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from cauce.model.errors import ErrorInfo
+from cauce.model.messages import ConcludeAttempt, Ended, Recorded, Returned, RunAttempt, Start, failure
+from cauce.model.runs import Outcome
+from cauce.model.states import State
+from cauce.worker import process_tree
+from cauce.worker.context import Context
+from cauce.worker.jobs import timeout_text
+from cauce.worker.logs import Output, append_to
+from cauce.worker.loop import Peer, Timer
+from cauce.worker.protocol import Began, FromChild, Settle
+
+_decoder = msgpack.Decoder(FromChild)
+_POLL = 0.02
+
+
+class Child:
+    def __init__(
+        self,
+        context: Context,
+        run: str,
+        pid: int,
+        connection: int,
+        output: int,
+        on_done: Callable[["Child"], None],
+    ) -> None:
+        self.pid = pid
+        self.start: Start | None = None
+        self._context = context
+        self._run = run
+        self._on_done = on_done
+        self._peer: Peer[FromChild] = Peer(
+            context.loop, socket.socket(fileno=connection), _decoder, self._on_message, lambda: None
+        )
+        self._output = Output(context.loop, context.masker, output, append_to(self._log_path))
+        self._timer: Timer | None = None
+        self._stop: tuple[Literal[State.FAILED, State.CANCELLED], str] | None = None
+        self._grace_ends = 0.0
+        self._settled: Outcome | None = None
+        self._report: Ended | Returned | None = None
+        self._done = False
+
+    def assign(self, start: Start, *, must_import: bool) -> None:
+        self.start = start
+        self._peer.send(start)
+        settings = self._context.settings
+        if not isinstance(start.job, RunAttempt):
+            self._allow(settings.callback_timeout, f"It took longer than {settings.callback_timeout:g} s")
+        elif must_import:
+            self._allow(settings.import_timeout, f"The import took longer than {settings.import_timeout:g} s")
+
+    def dismiss(self) -> None:
+        """Let a child that was never used exit."""
+        self._peer.close()
+
+    def cancel(self) -> None:
+        if self._stop is None:
+            self._begin_stop(State.CANCELLED, "The task was cancelled")
+        elif self._stop[0] is State.CANCELLED:
+            self._grace_ends = 0.0
+
+    def exited(self, how: str) -> None:
+        self._peer.drain()
+        if self.start is not None and self._report is None:
+            process_tree.signal_group(self.pid, signal.SIGKILL)
+            self._report = failure(self.start, self._stop[1] if self._stop else f"The task's process {how}")
+            if isinstance(self._report, Ended) and self._settled:
+                self._output.drain()
+                self._output.note(f"A callback did not finish: its process {how}.")
+                self._report = Ended(self._report.recorded, self._settled)
+        self._finish()
+
+    def _on_message(self, message: FromChild) -> None:
+        match message:
+            case Ended() | Returned():
+                self._report = message
+                if self._stop is None:
+                    self._finish()
+            case Recorded():
+                self._context.report(self._context.masker.recorded(message))
+            case Began(timeout):
+                self._allow(timeout, timeout_text(timeout or 0))
+            case Settle(outcome):
+                self._settled = self._standing(outcome)
+                self._note_error(self._settled)
+                self._peer.send(Settle(self._settled))
+                limit = self._context.settings.callback_timeout
+                self._allow(limit, f"A callback took longer than {limit:g} s")
+            case _:
+                self._context.serve(message, self._peer)
+
+    def _standing(self, outcome: Outcome) -> Outcome:
+        """Return the outcome that counts. A task told to stop cannot succeed: its work may be partial."""
+        if self._settled is not None:
+            return self._settled
+        if self._stop is None:
+            return outcome
+        state, summary = self._stop
+        if state is State.CANCELLED:
+            return Outcome(state)
+        return Outcome(
+            state, retry=outcome.retry, error=replace(outcome.error or ErrorInfo(""), summary=summary)
+        )
+
+    def _allow(self, seconds: float | None, otherwise: str) -> None:
+        if self._stop is None:
+            self._set_timer(seconds, lambda: self._begin_stop(State.FAILED, otherwise))
+
+    def _begin_stop(self, state: Literal[State.FAILED, State.CANCELLED], summary: str) -> None:
+        self._stop = (state, summary)
+        self._grace_ends = time.monotonic() + self._context.settings.stop_grace
+        process_tree.terminate(self.pid)
+        self._set_timer(_POLL, self._press)
+
+    def _press(self) -> None:
+        """Wait out the grace, unless the task has reported and nothing of it is left."""
+        if self._report is not None and not process_tree.descendants(self.pid):
+            self._finish()
+        elif time.monotonic() < self._grace_ends:
+            self._set_timer(_POLL, self._press)
+        else:
+            process_tree.kill_descendants(self.pid)
+            process_tree.signal_group(self.pid, signal.SIGKILL)
+
+    def _finish(self) -> None:
+        if self._done:
+            return
+        self._done = True
+        self._set_timer(None, self._press)
+        self._peer.close()
+        self._output.drain()
+        masker = self._context.masker
+        if isinstance(report := self._report, Ended):
+            outcome = self._standing(report.outcome)
+            if self._settled is None:
+                self._note_error(outcome)
+            self._context.report(
+                Ended(masker.recorded(report.recorded), masker.outcome(outcome), report.concluded)
+            )
+        elif report is not None:
+            self._context.report(Returned(report.call, masker.problems(report.problems)))
+        self._on_done(self)
+
+    def _note_error(self, outcome: Outcome) -> None:
+        if outcome.error is not None:
+            self._output.drain()
+            # With only the user's one frame, the trace would say the same again.
+            trace = outcome.error.trace if outcome.error.trace.count('  File "') > 1 else ""
+            self._output.note(f"{outcome.error.headline()}\n{trace}")
+
+    def _set_timer(self, seconds: float | None, action: Callable[[], None]) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        self._timer = None if seconds is None else self._context.loop.after(seconds, action)
+
+    def _log_path(self) -> Path:
+        job = self.start and self.start.job
+        if isinstance(job, RunAttempt | ConcludeAttempt):
+            return self._context.home.log(job.attempt.id)
+        return self._context.home.run_log(self._run)

@@ -1,0 +1,185 @@
+"""What runs in a job's own process."""
+
+import os
+import signal
+import socket
+import sys
+import traceback
+from contextlib import suppress
+from dataclasses import dataclass
+from types import FrameType
+from typing import NoReturn
+
+from msgspec import msgpack
+
+from cauce.model.errors import ErrorInfo
+from cauce.model.home import Home
+from cauce.model.messages import (
+    CheckConfig,
+    ConcludeAttempt,
+    ConcludeRun,
+    Ended,
+    Job,
+    Recorded,
+    Returned,
+    RunAttempt,
+    Start,
+)
+from cauce.model.problems import Problem
+from cauce.model.runs import Outcome, RunInfo
+from cauce.model.runtime import using
+from cauce.model.states import State
+from cauce.worker import forking, jobs, loader, logs, process_tree
+from cauce.worker.channel import Channel
+from cauce.worker.link import WorkerLink
+from cauce.worker.protocol import Began, Briefing, Plan, Settle, ToChild
+from cauce.worker.runtime import FileServices, ImportServices, RunServices, TaskServices
+from cauce.worker.sources import Sources
+from cauce.worker.values import Pickles
+
+_decoder = msgpack.Decoder(ToChild)
+
+
+@dataclass
+class Heritage:
+    """What a child has from its template."""
+
+    plan: Plan
+    sources: Sources
+    keeper: Pickles
+    file: loader.LoadedFile | None = None
+    """None if each child imports the file itself."""
+    run: RunInfo | None = None
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Heritage":
+        return cls(plan, Sources(plan.code.sources), Pickles(Home(plan.settings.home)))
+
+
+def serve(connection: socket.socket, heritage: Heritage | None) -> NoReturn:
+    """Wait for a job, do it, and exit. Never unwinds into the template's own loop."""
+    code, pid = 1, os.getpid()
+    try:
+        process_tree.adopt_orphans()
+        process_tree.die_with_parent()
+        channel: Channel[ToChild] = Channel(connection, _decoder)
+        if heritage is None:
+            briefing = channel.receive()
+            assert isinstance(briefing, Briefing)
+            heritage = Heritage.of(briefing.plan)
+            heritage.run = briefing.run
+        child = _Child(WorkerLink(channel), heritage)
+        start = channel.receive()
+        assert isinstance(start, Start)
+        report = child.do(start.job, start.call)
+        # A fork that the task made may have returned through its code as well.
+        if os.getpid() == pid:
+            child.link.exchange(report)
+            _outlast_descendants()
+        code = 0
+    except (EOFError, ConnectionError):
+        code = 0
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(code)
+
+
+class _Child:
+    def __init__(self, link: WorkerLink, heritage: Heritage) -> None:
+        self.link = link
+        self._heritage = heritage
+        self._pid = os.getpid()
+        self._attempt: jobs.AttemptJob | None = None
+        link.share_with_forks()
+        # A pool ends its own processes with SIGTERM, and expects them to die of it.
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+
+    def do(self, job: Job, call: int) -> Ended | Returned:
+        heritage = self._heritage
+        file = heritage.file or self._import()
+        name = job.workflow if isinstance(job, CheckConfig) else heritage.run and heritage.run.workflow
+        compiled = file.workflows.get(name or "")
+        if isinstance(job, RunAttempt):
+            if compiled is not None and job.attempt.id.node in compiled.nodes:
+                return self._run_attempt(compiled, job)
+            return Ended(Recorded(job.attempt.id), _absent(file.errors))
+        problems = self._call(compiled, job) if compiled else file.errors
+        forking.finish_interpreter()
+        return Returned(call, problems)
+
+    def _import(self) -> loader.LoadedFile:
+        heritage = self._heritage
+        with using(ImportServices(self.link, heritage.sources)):
+            file = loader.load(heritage.plan.code, heritage.sources)
+        if heritage.run and (compiled := file.workflows.get(heritage.run.workflow)):
+            with using(FileServices(self.link, heritage.sources)):
+                compiled.workflow.warm(heritage.run)
+        return file
+
+    def _run_attempt(self, compiled: loader.Compiled, job: RunAttempt) -> Ended:
+        heritage = self._heritage
+        assert heritage.run is not None
+        runtime = TaskServices(self.link, heritage.sources, heritage.keeper, job.attempt.id, job.inputs)
+        attempt = self._attempt = jobs.AttemptJob(compiled, heritage.run, job.attempt, runtime)
+        signal.signal(signal.SIGTERM, self._on_sigterm)
+        if attempt.node.timeout is not None or heritage.file is None:
+            self.link.exchange(Began(attempt.node.timeout))
+        with using(runtime):
+            outcome = attempt.run()
+            if attempt.node.has_callbacks and outcome.state is not State.WAITING and os.getpid() == self._pid:
+                runtime.flush()
+                outcome = self.link.exchange(Settle(outcome), reply=True).outcome
+                attempt.conclude(outcome)
+            forking.finish_interpreter()
+        return Ended(runtime.take(), outcome)
+
+    def _on_sigterm(self, number: int, frame: FrameType | None) -> None:
+        if self._attempt and not self.link.postpone(number):
+            self._attempt.interrupt()
+
+    def _call(
+        self, compiled: loader.Compiled, job: ConcludeAttempt | ConcludeRun | CheckConfig
+    ) -> list[Problem]:
+        sources, keeper, run = self._heritage.sources, self._heritage.keeper, self._heritage.run
+        if isinstance(job, CheckConfig):
+            with using(FileServices(self.link, sources)):
+                return jobs.check_config(compiled, job)
+        assert run is not None
+        if isinstance(job, ConcludeRun):
+            with using(services := RunServices(self.link, sources, keeper, run.id)):
+                jobs.conclude_run(compiled, job, services)
+        elif job.attempt.id.node in compiled.nodes:
+            with using(runtime := TaskServices(self.link, sources, keeper, job.attempt.id, ())):
+                jobs.conclude_attempt(compiled, run, job, runtime)
+        return []
+
+
+def _absent(errors: list[Problem]) -> Outcome:
+    if errors:
+        summary = f"The workflow's file could not be imported again. {errors[0].message}"
+        return Outcome(State.FAILED, error=ErrorInfo(summary, errors[0].place))
+    print("The workflow no longer has this task.")
+    return Outcome(State.REMOVED)
+
+
+def _outlast_descendants() -> None:
+    """Stay as the root of what the task left running.
+
+    The template kills whatever it adopts. So a server that a task started on purpose lives on, and the tree
+    of a task that is being stopped stays whole for the worker to end.
+    """
+    with suppress(ChildProcessError):
+        os.waitpid(-1, os.WNOHANG)
+        # Helpers such as multiprocessing's resource tracker wait for their pipe to close.
+        os.closerange(0, os.sysconf("SC_OPEN_MAX"))
+        while True:
+            os.wait()
+
+
+if __name__ == "__main__":
+    loader.prefer_dropin()
+    logs.set_up_logging()
+    inherited = socket.socket(fileno=int(sys.argv[1]))
+    inherited.set_inheritable(False)
+    serve(inherited, None)

@@ -1,0 +1,175 @@
+"""Makes a forked child behave as if it had imported the file itself, or says why it cannot."""
+
+import _thread
+import atexit
+import fcntl
+import gc
+import io
+import os
+import random
+import stat
+import sys
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from cauce.model.errors import is_users
+
+
+class Inheritance:
+    """What an import leaves behind for children to inherit."""
+
+    def __init__(self) -> None:
+        self._descriptors = _descriptors()
+        self._unseeded: weakref.WeakSet[random.Random] = weakref.WeakSet()
+        self._seeded_random = False
+        self._random_state: tuple[Any, ...] | None = None
+        self._reseed_numpy: Any = None
+        self._users_exit_handler = False
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        seed, seed_instance, register = random.seed, random.Random.seed, atexit.register
+
+        def note_seed(a: Any = None, version: int = 2) -> None:
+            self._seeded_random = a is not None
+            seed(a, version)
+
+        def note_instance(generator: random.Random, a: Any = None, version: int = 2) -> None:
+            (self._unseeded.add if a is None else self._unseeded.discard)(generator)
+            seed_instance(generator, a, version)
+
+        def note_handler(*args: Any, **kwargs: Any) -> Any:
+            self._users_exit_handler |= is_users(sys._getframe(1).f_code.co_filename)
+            return register(*args, **kwargs)
+
+        random.seed, random.Random.seed, atexit.register = note_seed, note_instance, note_handler  # type: ignore[assignment, method-assign]
+        try:
+            yield
+        finally:
+            random.seed, random.Random.seed, atexit.register = seed, seed_instance, register  # type: ignore[method-assign]
+
+    def is_safe(self) -> bool:
+        """Say whether children can share what the import made."""
+        return not (
+            # A lock held by another thread stays held, and a used thread pool hangs.
+            _has_threads()
+            # Siblings would interleave on one connection, or move each other's place in a file.
+            or any(map(_is_stateful, _descriptors() - self._descriptors))
+            # The first child to end would run it, and might remove what the others need.
+            or self._users_exit_handler
+            # Each child would draw the same numbers.
+            or _has_numpy_generator()
+        )
+
+    def seal(self) -> None:
+        """Call in the template, last thing before it forks."""
+        # Python reseeds in every child, which would lose the file's own seed.
+        self._random_state = random.getstate() if self._seeded_random else None
+        numpy = sys.modules.get("numpy.random")
+        # NumPy never does. Seeding it by hand discards its seed sequence.
+        if numpy is not None and getattr(numpy.get_bit_generator(), "seed_seq", True) is not None:
+            self._reseed_numpy = numpy.seed
+        # Or the first child to end would delete a TemporaryDirectory made at import.
+        for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
+            if finalizer.atexit:
+                finalizer.atexit = False
+                _template_finalizers.append(finalizer)
+        # Or each child would write what is buffered again.
+        _flush_files()
+        # The collector would otherwise write to every shared page.
+        gc.freeze()
+
+    def enter_child(self) -> None:
+        if self._random_state is not None:
+            random.setstate(self._random_state)
+        for generator in self._unseeded:
+            generator.seed()
+        if self._reseed_numpy is not None:
+            self._reseed_numpy(list(os.urandom(16)))
+
+
+_template_finalizers: list[Any] = []
+
+
+def finish_interpreter() -> None:
+    """Do what ``os._exit`` skips: join threads, run exit handlers, flush files."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    _flush_files()
+
+
+def finish_template() -> None:
+    for finalizer in reversed(_template_finalizers):
+        finalizer()
+    atexit._run_exitfuncs()
+    _flush_files()
+
+
+def _flush_files() -> None:
+    # Frozen objects are not listed, so in a child this sees only what the task made.
+    files = [found for found in gc.get_objects() if type(found) in _BUFFERED]
+    for file in (*files, sys.stdout, sys.stderr):
+        with suppress(Exception):
+            file.flush()
+
+
+_BUFFERED = frozenset({io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom})
+
+
+def _descriptors() -> set[int]:
+    listed = {int(path.name) for path in Path("/dev/fd").iterdir()}
+    # The listing's own descriptor is closed by now.
+    return {number for number in listed if os.path.exists(f"/dev/fd/{number}")}  # noqa: PTH110
+
+
+def _is_stateful(descriptor: int) -> bool:
+    mode = os.fstat(descriptor).st_mode
+    if stat.S_ISREG(mode):
+        return not fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND or not _belongs_to_logging(descriptor)
+    return stat.S_ISSOCK(mode) or stat.S_ISFIFO(mode)
+
+
+def _belongs_to_logging(descriptor: int) -> bool:
+    """A log handler appends and flushes each record, so sharing its file is harmless."""
+    import logging
+
+    handlers = (reference() for reference in logging._handlerList)  # type: ignore[attr-defined]
+    return any(
+        isinstance(handler, logging.FileHandler) and handler.stream and handler.stream.fileno() == descriptor
+        for handler in handlers
+    )
+
+
+def _has_threads() -> bool:
+    if _thread._count():
+        return True
+    if not _native_threads():
+        return False
+    # Pools that know about forking, such as OpenBLAS's, stop their threads when one happens.
+    import warnings
+
+    with warnings.catch_warnings(action="ignore"):
+        if not (pid := os.fork()):
+            os._exit(0)
+    os.waitpid(pid, 0)
+    return _native_threads()
+
+
+def _native_threads() -> bool:
+    for thread in Path("/proc/self/task").glob("*"):
+        with suppress(OSError):
+            # Allocators' housekeeping threads are made to be forked under.
+            if int(thread.name) != os.getpid() and not (thread / "comm").read_text().startswith("jemalloc"):
+                return True
+    return False
+
+
+def _has_numpy_generator() -> bool:
+    if (numpy := sys.modules.get("numpy.random")) is None:
+        return False
+    kinds, shared = (numpy.Generator, numpy.RandomState), numpy.mtrand._rand
+    return any(type(found) in kinds and found is not shared for found in gc.get_objects())

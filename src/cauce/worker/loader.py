@@ -1,0 +1,102 @@
+"""Imports a user's file and compiles its workflows."""
+
+import os
+import re
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.util import find_spec, module_from_spec
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from cauce import dropin
+from cauce.model.errors import describe
+from cauce.model.messages import Code
+from cauce.model.problems import Place, Problem, Refusal
+from cauce.model.spec import NodeSpec, WorkflowSpec
+from cauce.model.workflow import Workflow, finders
+from cauce.worker.sources import Sources
+
+
+@dataclass
+class Compiled:
+    workflow: Workflow
+    spec: WorkflowSpec
+    nodes: dict[str, NodeSpec]
+
+
+@dataclass
+class LoadedFile:
+    workflows: dict[str, Compiled] = field(default_factory=dict)
+    errors: list[Problem] = field(default_factory=list)
+
+
+def compile_workflow(workflow: Workflow) -> Compiled:
+    spec = workflow.compile()
+    return Compiled(workflow, spec, {node.id: node for node in spec.in_order()})
+
+
+def prefer_dropin() -> None:
+    """Put our ``airflow`` and ``dagster`` before any that are installed."""
+    sys.path.insert(0, str(Path(dropin.__file__).with_name("paths")))
+
+
+def load(code: Code, sources: Sources) -> LoadedFile:
+    loaded = LoadedFile()
+    try:
+        for finder in finders:
+            finder.reset()
+        namespace = _execute(code, sources)
+        workflows = [workflow for finder in finders for workflow in finder.find(namespace)]
+    except BaseException as error:
+        return LoadedFile(errors=problems_of(error, code.file))
+    for workflow in workflows:
+        try:
+            compiled = compile_workflow(workflow)
+            if (first := loaded.workflows.setdefault(compiled.spec.id, compiled)) is not compiled:
+                raise Refusal(
+                    f"The id {first.spec.id!r} is already used at {first.spec.place}. Rename one of them.",
+                    compiled.spec.place,
+                )
+        except Exception as error:
+            loaded.errors += problems_of(error, code.file)
+    return loaded
+
+
+def problems_of(error: BaseException, file: str) -> list[Problem]:
+    """Say what went wrong and at which line of the user's."""
+    if isinstance(error, SyntaxError) and error.filename:
+        lines = [f"{type(error).__name__}: {error.msg}"]
+        if text := (error.text or "").rstrip():
+            indent = len(text) - len(text.lstrip())
+            lines += [f"    {text.lstrip()}", " " * (3 + max(1, (error.offset or 1) - indent)) + "^"]
+        return [Problem("\n".join(lines), Place(error.filename, error.lineno))]
+    info = describe(error)
+    place = info.place or Place(file)
+    if isinstance(error, Refusal):
+        return [replace(problem, place=problem.place or place) for problem in error.problems]
+    summary = f"The file called sys.exit({error.code!r})." if isinstance(error, SystemExit) else info.summary
+    return [Problem(f"{summary}\n    {info.code}" if info.code else summary, place)]
+
+
+def _execute(code: Code, sources: Sources) -> dict[str, Any]:
+    with suppress(FileNotFoundError):
+        os.chdir(code.workdir)
+    # Last, so that a user's `email.py` does not replace the standard library's.
+    sys.path += [root for root in code.roots if root not in sys.path]
+    sys.argv = [code.file]
+    sources.install()
+    spec = sources.spec(_module_name(code.file), code.file)
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    assert spec.loader is not None
+    spec.loader.exec_module(module)
+    return vars(module)
+
+
+def _module_name(file: str) -> str:
+    """Use the file's own name if that is free, so that its functions and classes can be pickled."""
+    stem = re.sub(r"\W", "_", Path(file).stem)
+    taken = stem in sys.modules or ((found := find_spec(stem)) is not None and found.origin != file)
+    return f"workflow_{stem}" if taken else stem

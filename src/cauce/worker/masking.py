@@ -1,0 +1,101 @@
+"""Keeps secrets out of everything that is shown."""
+
+import json
+import re
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from msgspec.structs import replace
+
+from cauce.model.events import LoggedEvent
+from cauce.model.messages import Recorded
+from cauce.model.problems import Problem
+from cauce.model.runs import Outcome
+from cauce.model.values import StoredValue
+
+MASK = "***"
+
+# Masking anything shorter would riddle every log, and show the secret by what is missing.
+_SHORTEST = 4
+
+
+class Masker:
+    def __init__(self) -> None:
+        self._secrets: set[bytes] = set()
+        self._pattern: re.Pattern[bytes] | None = None
+
+    def add(self, secret: str) -> None:
+        """Also learns the forms that a secret takes in a repr, in JSON, in a URL, and line by line."""
+        raw = _bytes(secret)
+        forms = {raw, *(line.strip() for line in raw.splitlines())}
+        escaped = (repr(secret)[1:-1], json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1])
+        forms.update(map(_bytes, (*escaped, quote(raw, safe=""), quote_plus(raw))))
+        if new := {form for form in forms if len(form) >= _SHORTEST} - self._secrets:
+            self._secrets |= new
+            self._pattern = re.compile(
+                b"|".join(map(re.escape, sorted(self._secrets, key=len, reverse=True)))
+            )
+
+    def stream(self, data: bytes) -> tuple[bytes, bytes]:
+        """Return what can be shown, and a tail that may be the start of a secret and must wait for more."""
+        if self._pattern is None:
+            return data, b""
+        cut = min(self._open_end(data, secret) for secret in self._secrets)
+        if cut < len(data):
+            for match in self._pattern.finditer(data):
+                if match.start() < cut < match.end():
+                    cut = match.start()
+        return self.data(data[:cut]), data[cut:]
+
+    @staticmethod
+    def _open_end(data: bytes, secret: bytes) -> int:
+        at = data.find(secret[0], max(0, len(data) - len(secret) + 1))
+        while at >= 0 and not secret.startswith(data[at:]):
+            at = data.find(secret[0], at + 1)
+        return len(data) if at < 0 else at
+
+    def data(self, data: bytes) -> bytes:
+        return self._pattern.sub(MASK.encode(), data) if self._pattern else data
+
+    def text(self, text: str) -> str:
+        return self.data(_bytes(text)).decode(errors="replace") if self._pattern else text
+
+    def nested(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, dict):
+            return {self.nested(key): self.nested(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.nested(item) for item in value]
+        return MASK if isinstance(value, int) and str(value).encode() in self._secrets else value
+
+    def problems(self, problems: list[Problem]) -> list[Problem]:
+        return [replace(problem, message=self.text(problem.message)) for problem in problems]
+
+    def outcome(self, outcome: Outcome) -> Outcome:
+        if (error := outcome.error) is None:
+            return outcome
+        summary, code, trace = self.nested([error.summary, error.code, error.trace])
+        return replace(outcome, error=replace(error, summary=summary, code=code, trace=trace))
+
+    def recorded(self, recorded: Recorded) -> Recorded:
+        if self._pattern is None:
+            return recorded
+        values, events = map(self._value, recorded.values), map(self._event, recorded.events)
+        return Recorded(recorded.attempt, list(values), list(events))
+
+    def _value(self, value: StoredValue) -> StoredValue:
+        if value.shown is None or self.text(value.shown) == value.shown:
+            return value
+        return replace(value, shown=json.dumps(self.nested(json.loads(value.shown))))
+
+    def _event(self, logged: LoggedEvent) -> LoggedEvent:
+        event = logged.event
+        metadata = {
+            key: replace(entry, value=self.nested(entry.value)) for key, entry in event.metadata.items()
+        }
+        return replace(logged, event=replace(event, message=self.nested(event.message), metadata=metadata))
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

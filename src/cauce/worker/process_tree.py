@@ -1,0 +1,101 @@
+"""Keeps hold of every process that a task starts, and ends them."""
+
+import os
+import signal
+import sys
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
+
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+
+if sys.platform == "linux":
+    import ctypes
+
+    _prctl = ctypes.CDLL(None).prctl
+else:
+
+    def _prctl(*_: int) -> int:
+        return 0
+
+
+def adopt_orphans() -> None:
+    """Make descendants stay in this process's tree, even those that fork twice or start a session."""
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def die_with_parent(enabled: bool = True) -> None:
+    _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL) if enabled else 0, 0, 0, 0)
+
+
+def descendants(pid: int) -> list["psutil.Process"]:
+    """Return those that are alive."""
+    import psutil
+
+    try:
+        return [process for process in psutil.Process(pid).children(recursive=True) if _is_alive(process)]
+    except psutil.Error:
+        return []
+
+
+def signal_group(pid: int, number: signal.Signals) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, number)
+
+
+def terminate(pid: int) -> None:
+    """Send one SIGTERM to each process in the tree of a group's leader."""
+    others = descendants(pid)
+    signal_group(pid, signal.SIGTERM)
+    for process in others:
+        with suppress(OSError):
+            if os.getpgid(process.pid) != pid:
+                os.kill(process.pid, signal.SIGTERM)
+
+
+def kill_descendants(pid: int, sparing: Collection[int] = ()) -> None:
+    """Kill all below a process, except the children that are spared and their own trees."""
+    import psutil
+
+    seen: set[psutil.Process] = set()
+    # Again until none is new: one may fork between the listing and the signal.
+    while True:
+        try:
+            roots = [child for child in psutil.Process(pid).children() if child.pid not in sparing]
+        except psutil.Error:
+            return
+        found = {process for root in roots for process in (root, *descendants(root.pid))} - seen
+        if not found:
+            return
+        _kill(found)
+        seen |= found
+
+
+def exit_text(code: int) -> str:
+    if code >= 0:
+        return f"exited with code {code}"
+    if code == -signal.SIGKILL:
+        return "was killed by SIGKILL, which often means that memory ran out"
+    names = {member.value: member.name for member in signal.Signals}
+    return f"was killed by {names.get(-code, f'signal {-code}')}"
+
+
+def _kill(processes: Iterable["psutil.Process"]) -> None:
+    import psutil
+
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+def _is_alive(process: "psutil.Process") -> bool:
+    import psutil
+
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

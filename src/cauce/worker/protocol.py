@@ -1,0 +1,87 @@
+"""What the worker, its templates and their children say among themselves."""
+
+from typing import Literal
+
+from cauce.model.messages import (
+    Answer,
+    Ask,
+    Code,
+    Ended,
+    Loaded,
+    Message,
+    Prepare,
+    Recorded,
+    Returned,
+    Start,
+)
+from cauce.model.runs import Outcome, RunInfo
+from cauce.model.settings import Settings
+
+
+class Plan(Message, frozen=True):
+    """How a template makes children."""
+
+    name: str
+    code: Code
+    settings: Settings
+    method: Literal["import", "reimport", "spawn"] = "import"
+    """Import the file once and fork; fork and then import it; or start an interpreter and then import it."""
+    libraries: tuple[str, ...] = ()
+    """Modules to load before forking, for children that import the file themselves."""
+
+
+class Imported(Message, frozen=True):
+    loaded: Loaded
+    variables: tuple[str, ...] = ()
+    """Those that the import read."""
+    instead: Plan | None = None
+    """Set if this template must not make the children."""
+
+
+class Fork(Message, frozen=True):
+    pass
+
+
+class Forked(Message, frozen=True):
+    """Comes with the child's socket and the reading end of its output."""
+
+    pid: int
+
+
+class Exited(Message, frozen=True):
+    pid: int
+    code: int
+    """Negative for a signal."""
+
+
+class Retire(Message, frozen=True):
+    pass
+
+
+class Briefing(Message, frozen=True):
+    """What a forked child inherits, for one that was spawned."""
+
+    plan: Plan
+    run: RunInfo | None
+
+
+class AddSecret(Message, frozen=True):
+    text: str
+
+
+class Began(Message, frozen=True):
+    """The task's own code starts now."""
+
+    timeout: float | None
+
+
+class Settle(Message, frozen=True):
+    """Asks which outcome stands, so that the right callbacks run. The worker answers with the same message."""
+
+    outcome: Outcome
+
+
+ToTemplate = Prepare | Fork | Retire | Answer
+FromTemplate = Imported | Forked | Exited | Ask | AddSecret
+ToChild = Briefing | Start | Answer | Settle
+FromChild = Ask | AddSecret | Began | Settle | Recorded | Ended | Returned

@@ -1,0 +1,144 @@
+"""The runtime that user code gets in a worker: it asks for what it needs, and never opens the store."""
+
+import logging
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
+
+from cauce.model.errors import users_place
+from cauce.model.events import Event, LoggedEvent
+from cauce.model.messages import (
+    Answer,
+    Fetched,
+    GetTasks,
+    GetValues,
+    GetVariable,
+    Question,
+    Recorded,
+    SetVariable,
+)
+from cauce.model.problems import Problem
+from cauce.model.runs import AttemptId, TaskRecord
+from cauce.model.values import StoredValue, ValueQuery
+from cauce.worker.sources import Sources
+from cauce.worker.values import Handle, Keeper
+
+
+class Link(Protocol):
+    """The way to the scheduler."""
+
+    def ask(self, question: Question) -> Answer: ...
+
+    def record(self, recorded: Recorded) -> None: ...
+
+    def add_secret(self, text: str) -> None:
+        """Return only once the secret is being masked."""
+
+
+class FileServices:
+    def __init__(self, link: Link, sources: Sources) -> None:
+        self._link = link
+        self._sources = sources
+
+    def variable(self, key: str) -> str | None:
+        return self._link.ask(GetVariable(key)).text
+
+    def set_variable(self, key: str, value: str | None) -> None:
+        self._link.ask(SetVariable(key, value))
+
+    def add_secret(self, text: str) -> None:
+        self._link.add_secret(text)
+
+    def read_source(self, path: str) -> bytes:
+        return self._sources.read(path)
+
+    def warn(self, message: str) -> None:
+        logging.getLogger("cauce").warning("%s", Problem(message, users_place()))
+
+
+class ImportServices(FileServices):
+    """Notes what an import read and what it warned of."""
+
+    def __init__(self, link: Link, sources: Sources) -> None:
+        super().__init__(link, sources)
+        self.variables: set[str] = set()
+        self.warnings: dict[Problem, None] = {}
+
+    def variable(self, key: str) -> str | None:
+        self.variables.add(key)
+        return super().variable(key)
+
+    def warn(self, message: str) -> None:
+        self.warnings[Problem(message, users_place())] = None
+
+
+class RunServices(FileServices):
+    def __init__(self, link: Link, sources: Sources, keeper: Keeper, run: str) -> None:
+        super().__init__(link, sources)
+        self._keeper = keeper
+        self._run = run
+
+    def pull(self, query: ValueQuery) -> Sequence[Handle]:
+        return self._handles(self._link.ask(GetValues(self._run, query)).values)
+
+    def tasks(self) -> Sequence[TaskRecord]:
+        return self._link.ask(GetTasks(self._run)).tasks
+
+    def _handles(self, values: Iterable[StoredValue]) -> list[Handle]:
+        return [Handle(one.node, one.index, one.name, one.part, one, self._keeper) for one in values]
+
+
+class TaskServices(RunServices):
+    def __init__(
+        self, link: Link, sources: Sources, keeper: Keeper, attempt: AttemptId, inputs: Iterable[Fetched]
+    ) -> None:
+        super().__init__(link, sources, keeper, attempt.run)
+        self._attempt = attempt
+        self._inputs = {(fetched.node, fetched.name): fetched for fetched in inputs}
+        self._pending = Recorded(attempt)
+
+    def pull(self, query: ValueQuery) -> Sequence[Handle]:
+        if (sent_ahead := self._sent_ahead(query)) is not None:
+            return self._handles(sent_ahead)
+        if query.nodes is None or self._attempt.node in query.nodes:
+            self.flush()
+        return super().pull(query)
+
+    def put(self, name: str, value: Any, *, part: str = "", itemwise: bool = False) -> None:
+        self._pending.values.append(self._keeper.store(self._attempt, name, part, value, itemwise))
+
+    def emit(self, event: Event) -> None:
+        attempt = self._attempt
+        self._pending.events.append(
+            LoggedEvent(time.time(), event, attempt.node, attempt.index, attempt.number)
+        )
+
+    def flush(self) -> None:
+        if self._pending.values or self._pending.events:
+            self._link.record(self.take())
+
+    def take(self) -> Recorded:
+        """Hand over what has not been recorded yet."""
+        pending, self._pending = self._pending, Recorded(self._attempt)
+        return pending
+
+    def _sent_ahead(self, query: ValueQuery) -> list[StoredValue] | None:
+        if query.nodes is None or query.name is None:
+            return None
+        if query.nth is not None or query.workflow or query.earlier_runs:
+            return None
+        found = []
+        for node in sorted(set(query.nodes)):
+            fetched = self._inputs.get((node, query.name))
+            if (
+                not fetched
+                or fetched.index not in (None, query.index)
+                or fetched.part not in (None, query.part)
+            ):
+                return None
+            found += [
+                one
+                for one in fetched.values
+                if query.index in (None, one.index) and query.part in (None, one.part)
+            ]
+        return found

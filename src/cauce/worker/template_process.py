@@ -1,0 +1,179 @@
+"""What runs in a template: import the file once, then make a child whenever the worker asks."""
+
+import os
+import select
+import signal
+import socket
+import sys
+import traceback
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from cauce.model.errors import is_users
+from cauce.model.messages import Loaded, Prepare
+from cauce.model.runs import RunInfo
+from cauce.model.runtime import using
+from cauce.worker import child_process, forking, loader, logs, process_tree
+from cauce.worker.channel import Channel
+from cauce.worker.link import WorkerLink
+from cauce.worker.protocol import Briefing, Exited, Fork, Forked, Imported, Plan, Retire, ToTemplate
+from cauce.worker.runtime import ImportServices
+
+_decoder = msgpack.Decoder(ToTemplate)
+
+
+def serve(connection: socket.socket, output: int, plan: Plan) -> NoReturn:
+    """Never unwinds into the worker's own loop."""
+    code = 1
+    try:
+        os.setpgid(0, 0)
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        process_tree.adopt_orphans()
+        # An import that hangs would never notice that the worker has gone.
+        process_tree.die_with_parent()
+        logs.capture(output)
+        os.closerange(3, connection.fileno())
+        os.closerange(connection.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+        logs.set_up_logging()
+        loader.prefer_dropin()
+        template = _Template(Channel(connection, _decoder), plan)
+        process_tree.die_with_parent(False)
+        try:
+            template.make_children()
+        except (EOFError, ConnectionError):
+            process_tree.kill_descendants(os.getpid())
+        forking.finish_template()
+        code = 0
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(code)
+
+
+class _Template:
+    def __init__(self, channel: Channel[ToTemplate], plan: Plan) -> None:
+        self._channel = channel
+        self._heritage = child_process.Heritage.of(plan)
+        self._services = ImportServices(WorkerLink(channel), self._heritage.sources)
+        self._inheritance = forking.Inheritance()
+        self._children: set[int] = set()
+        with self._inheritance.watching(), using(self._services):
+            imported = self._import(plan) if plan.method == "import" else self._load_libraries(plan)
+        self._inheritance.seal()
+        channel.send(imported)
+
+    def _import(self, plan: Plan) -> Imported:
+        modules, environment = set(sys.modules), dict(os.environ)
+        file = self._heritage.file = loader.load(plan.code, self._heritage.sources)
+        code = replace(plan.code, sources=self._heritage.sources.files)
+        specs = [compiled.spec for compiled in file.workflows.values()]
+        loaded = Loaded(plan.name, code, specs, file.errors, list(self._services.warnings))
+        method = plan.settings.start_method
+        if method == "fork" and self._inheritance.is_safe():
+            return Imported(loaded, tuple(self._services.variables))
+        if method == "spawn":
+            return Imported(loaded, instead=replace(plan, code=code, method="spawn"))
+        # A library may have read what the file put in the environment before importing it.
+        libraries = _libraries(modules) if os.environ == environment else ()
+        return Imported(loaded, instead=replace(plan, code=code, method="reimport", libraries=libraries))
+
+    def _load_libraries(self, plan: Plan) -> Imported:
+        for name in plan.libraries:
+            with suppress(Exception):
+                import_module(name)
+        instead = None if self._inheritance.is_safe() or not plan.libraries else replace(plan, libraries=())
+        return Imported(Loaded(plan.name, plan.code), instead=instead)
+
+    def make_children(self) -> None:
+        self._alarm, self._bell = os.pipe()
+        os.set_blocking(self._bell, False)
+        signal.set_wakeup_fd(self._bell, warn_on_full_buffer=False)
+        self._on_sigchld = signal.signal(signal.SIGCHLD, lambda *_: None)
+        poller = select.poll()
+        poller.register(self._alarm, select.POLLIN)
+        poller.register(self._channel.socket, select.POLLIN)
+        while True:
+            for descriptor, _ in poller.poll(0 if self._channel.inbox else None):
+                if descriptor == self._alarm:
+                    os.read(self._alarm, 4096)
+                    self._reap()
+                else:
+                    self._channel.read()
+            match self._channel.inbox.popleft() if self._channel.inbox else None:
+                case Fork():
+                    self._fork()
+                case Prepare(run):
+                    self._prepare(run)
+                case Retire():
+                    return
+
+    def _prepare(self, run: RunInfo) -> None:
+        self._heritage.run = run
+        if self._heritage.file and (compiled := self._heritage.file.workflows.get(run.workflow)):
+            # Not through the worker: its orders may be on their way on the same socket.
+            compiled.workflow.warm(run)
+        self._inheritance.seal()
+
+    def _fork(self) -> None:
+        ours, theirs = socket.socketpair()
+        reading, writing = os.pipe()
+        spawning = self._heritage.plan.method == "spawn"
+        pid = _spawn(theirs, writing) if spawning else os.fork()
+        if not pid:
+            try:
+                os.setpgid(0, 0)
+                signal.set_wakeup_fd(-1)
+                signal.signal(signal.SIGCHLD, self._on_sigchld)
+                for descriptor in (
+                    self._alarm,
+                    self._bell,
+                    reading,
+                    ours.detach(),
+                    self._channel.socket.detach(),
+                ):
+                    os.close(descriptor)
+                logs.capture(writing)
+                self._inheritance.enter_child()
+                child_process.serve(theirs, self._heritage)
+            finally:
+                os._exit(1)
+        self._children.add(pid)
+        if spawning:
+            with suppress(ConnectionError):
+                Channel(ours, _decoder).send(Briefing(self._heritage.plan, self._heritage.run))
+        else:
+            # Both sides do this, so that the group exists whichever of them runs first.
+            with suppress(OSError):
+                os.setpgid(pid, pid)
+        self._channel.send(Forked(pid), [ours.fileno(), reading])
+        ours.close()
+        theirs.close()
+        os.close(reading)
+        os.close(writing)
+
+    def _reap(self) -> None:
+        with suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                pid, code = ended[0], os.waitstatus_to_exitcode(ended[1])
+                if pid in self._children:
+                    self._children.remove(pid)
+                    if code:
+                        process_tree.kill_descendants(os.getpid(), sparing=self._children)
+                    self._channel.send(Exited(pid, code))
+
+
+def _spawn(connection: socket.socket, output: int) -> int:
+    connection.set_inheritable(True)
+    command = [sys.executable, "-P", "-m", child_process.__name__, str(connection.fileno())]
+    outputs = [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)]
+    return os.posix_spawn(sys.executable, command, os.environ, file_actions=outputs, setpgroup=0)
+
+
+def _libraries(known: set[str]) -> tuple[str, ...]:
+    files = {name: vars(module).get("__file__") for name, module in list(sys.modules.items()) if module}
+    return tuple(name for name, file in files.items() if name not in known and file and not is_users(file))

@@ -1,0 +1,170 @@
+"""Stores values exactly: small ones in the message, large ones in a file that is synced first."""
+
+import io
+import json
+import os
+import pickle
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, Literal, Protocol
+
+from cauce.model.home import Home, sync_folder
+from cauce.model.runs import AttemptId
+from cauce.model.values import StoredValue
+
+SMALL = 16 * 1024
+
+_OFFSET = 8
+
+
+class UnstorableValue(TypeError):
+    pass
+
+
+class Keeper(Protocol):
+    """Turns values into references, and back."""
+
+    def store(self, attempt: AttemptId, name: str, part: str, value: Any, itemwise: bool) -> StoredValue: ...
+
+    def load(self, stored: StoredValue) -> Any: ...
+
+    def item(self, stored: StoredValue, position: int) -> Any: ...
+
+
+@dataclass(slots=True)
+class Handle:
+    """A stored value as user code gets it."""
+
+    node: str
+    index: int
+    name: str
+    part: str
+    _stored: StoredValue
+    _keeper: Keeper
+
+    def load(self) -> Any:
+        return self._keeper.load(self._stored)
+
+    def item(self, position: int) -> Any:
+        return self._keeper.item(self._stored, position)
+
+
+def item_of(value: Any, position: int) -> Any:
+    return next(islice(value.items(), position, None)) if isinstance(value, Mapping) else value[position]
+
+
+class Pickles:
+    """The format ``items`` is a pickle per item of a list, then the offset of each, then their count.
+
+    With it, a copy of a mapped task loads its own item and not the whole list.
+    """
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def store(self, attempt: AttemptId, name: str, part: str, value: Any, itemwise: bool) -> StoredValue:
+        itemwise = itemwise and type(value) is list
+        sink = _Sink(self._home, attempt.run)
+        try:
+            if itemwise:
+                _dump_items(value, sink)
+            else:
+                pickle.dump(value, sink, protocol=5)
+            data, file = sink.finish()
+        except BaseException as error:
+            sink.discard()
+            if isinstance(error, pickle.PicklingError | TypeError | AttributeError):
+                raise UnstorableValue(
+                    f"The value of {name!r}, a {type(value).__name__}, cannot be passed to another process: "
+                    f"{error}. Return plain data instead, such as a list, a DataFrame or a path."
+                ) from None
+            raise
+        shown = _as_json(value) if data is not None or (itemwise and len(value) < SMALL // 4) else None
+        form: Literal["items", "pickle"] = "items" if itemwise else "pickle"
+        return StoredValue(
+            attempt.node, attempt.index, name, part, form, data, file, shown, type(value).__name__
+        )
+
+    def load(self, stored: StoredValue) -> Any:
+        if stored.format == "pickle" and stored.data is not None:
+            return pickle.loads(stored.data)
+        with self._open(stored) as file:
+            if stored.format == "pickle":
+                return pickle.load(file)
+            count = _number_from_end(file, 1)
+            file.seek(0)
+            return [pickle.load(file) for _ in range(count)]
+
+    def item(self, stored: StoredValue, position: int) -> Any:
+        if stored.format == "pickle":
+            return item_of(self.load(stored), position)
+        with self._open(stored) as file:
+            count = _number_from_end(file, 1)
+            file.seek(_number_from_end(file, 1 + count - range(count)[position]))
+            return pickle.load(file)
+
+    def _open(self, stored: StoredValue) -> IO[bytes]:
+        return (self._home.path / stored.file).open("rb") if stored.file else io.BytesIO(stored.data or b"")
+
+
+class _Sink:
+    """Memory at first, and a file once there is too much, so that a large value is never held twice."""
+
+    def __init__(self, home: Home, run: str) -> None:
+        self.size = 0
+        self._home = home
+        self._run = run
+        self._path: Path | None = None
+        self._file: IO[bytes] = io.BytesIO()
+
+    def write(self, data: Any) -> None:
+        self.size += memoryview(data).nbytes
+        if self.size > SMALL and self._path is None:
+            assert isinstance(self._file, io.BytesIO)
+            self._path = self._home.values(self._run) / os.urandom(16).hex()
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            start, self._file = self._file.getvalue(), self._path.open("xb")
+            self._file.write(start)
+        # An array in column order hands over a buffer that only `raw` can flatten.
+        self._file.write(data.raw() if isinstance(data, pickle.PickleBuffer) else data)
+
+    def finish(self) -> tuple[bytes | None, str | None]:
+        if self._path is None:
+            assert isinstance(self._file, io.BytesIO)
+            return self._file.getvalue(), None
+        with self._file as file:
+            file.flush()
+            os.fsync(file.fileno())
+        for folder in self._path.parents[:3]:
+            sync_folder(folder)
+        return None, str(self._path.relative_to(self._home.path))
+
+    def discard(self) -> None:
+        if self._path is not None:
+            self._path.unlink(missing_ok=True)
+
+
+def _dump_items(items: list[Any], sink: _Sink) -> None:
+    offsets = []
+    for item in items:
+        offsets.append(sink.size)
+        pickle.dump(item, sink, protocol=5)
+    sink.write(b"".join(number.to_bytes(_OFFSET) for number in (*offsets, len(items))))
+
+
+def _number_from_end(file: IO[bytes], position: int) -> int:
+    file.seek(-_OFFSET * position, os.SEEK_END)
+    return int.from_bytes(file.read(_OFFSET))
+
+
+_encode_json = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
+
+
+def _as_json(value: Any) -> str | None:
+    try:
+        text = _encode_json(value)
+    except (TypeError, ValueError, RecursionError):
+        return None
+    return text if len(text) <= SMALL * 4 else None
