@@ -1,0 +1,1 @@
+"""Config schemas, and the reading of a run's config against them."""

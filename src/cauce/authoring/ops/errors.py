@@ -1,0 +1,80 @@
+"""The exceptions that Dagster files catch by name."""
+
+from collections.abc import Iterable
+
+from cauce.model.problems import ManyRefusals, Problem, Refusal
+
+
+class DagsterError(Exception):
+    """A broken rule of the framework. Trying again cannot help, so no retry policy applies."""
+
+
+class DagsterInvalidDefinitionError(DagsterError, Refusal):
+    """An op, a graph or a job is put together wrongly."""
+
+
+class DagsterInvalidConfigDefinitionError(DagsterInvalidDefinitionError):
+    """A config schema is wrong, as opposed to the config given for it."""
+
+
+class DagsterInvalidSubsetError(DagsterError, Refusal):
+    """A selection names no op of the job."""
+
+
+class DagsterInvalidConfigError(DagsterError, ManyRefusals):
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        super().__init__(problems)
+        self.errors = self.problems
+        self.message = str(self)
+
+
+class DagsterInvalidInvocationError(DagsterError):
+    """A direct call does not fit what it calls."""
+
+
+class DagsterInvariantViolationError(DagsterError):
+    """Code did something that its own declaration rules out."""
+
+
+class DagsterStepOutputNotFoundError(DagsterInvariantViolationError):
+    """An op ended without a required output."""
+
+
+class DagsterUnknownResourceError(DagsterError, AttributeError):
+    """Code reached for a resource that it did not declare."""
+
+
+class DagsterTypeCheckDidNotPass(DagsterError):
+    def __init__(self, description: str, metadata: object = None, dagster_type: object = None) -> None:
+        super().__init__(description)
+        self.description = description
+        self.metadata = metadata or {}
+        self.dagster_type = dagster_type
+
+
+class DagsterMaxRetriesExceededError(DagsterError):
+    """An op that could be retried failed on its last attempt."""
+
+
+class DagsterUserCodeExecutionError(DagsterError):
+    """User code other than an op's body raised. The cause is that exception."""
+
+    @property
+    def user_exception(self) -> BaseException | None:
+        return self.__cause__
+
+
+class DagsterTypeCheckError(DagsterUserCodeExecutionError):
+    """A type's check raised instead of answering."""
+
+
+class DagsterResourceFunctionError(DagsterUserCodeExecutionError):
+    """A resource could not be set up or torn down."""
+
+
+class DagsterConfigMappingFunctionError(DagsterUserCodeExecutionError, Refusal):
+    """A function that computes config raised."""
+
+
+def one_line(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,156 @@
+"""One attempt at one op."""
+
+from collections.abc import AsyncIterator, Awaitable, Iterator
+from inspect import isasyncgen, iscoroutine, isgenerator
+from typing import TYPE_CHECKING, Any
+
+from cauce.authoring.ops.config.reading import ABSENT
+from cauce.authoring.ops.context import OpExecutionContext, OpInGraph
+from cauce.authoring.ops.dagster_types import Nothing
+from cauce.authoring.ops.events import AnyOutput, DynamicOutput, UserEvent
+from cauce.authoring.ops.job_config import Resolved
+from cauce.authoring.ops.metadata import recorded
+from cauce.authoring.ops.outputs import admit, check_type, from_return, implied, insist
+from cauce.authoring.ops.plan import Feed, Open, Step, Tap
+from cauce.authoring.ops.retries import NEVER, Failure, policy_after
+from cauce.model.events import Event, EventKind
+from cauce.model.runs import Attempt, Ending, Extent, Outcome, RunInfo
+from cauce.model.runtime import TaskRuntime
+from cauce.model.states import State
+from cauce.model.values import ValueQuery
+
+if TYPE_CHECKING:
+    from cauce.authoring.ops.workflow import JobWorkflow
+
+
+class OpExecution:
+    def __init__(self, workflow: "JobWorkflow", run: RunInfo, attempt: Attempt, runtime: TaskRuntime) -> None:
+        self._workflow = workflow
+        self._run = run
+        self._attempt = attempt
+        self._runtime = runtime
+        self._step: Step = workflow.job.plan.steps[attempt.id.node]
+        self._may_retry = True
+
+    def run(self) -> Outcome:
+        step, attempt = self._step, self._attempt
+        resolved, run = self._workflow.settle(self._run)
+        self._may_retry = resolved.settings.retries
+        with self._workflow.resources_for(step, resolved, run) as provision:
+            context = OpExecutionContext(
+                run,
+                provision.only(step.definition.required_resource_keys),
+                resolved.ops[step.key],
+                self._report,
+                attempt.id.number - attempt.spent - 1,
+                attempt.key,
+            )
+            context.op = OpInGraph(step.name, step.definition, step.tags)
+            self._take(context, step.definition.apply(context, self._inputs(context, resolved)))
+            for output in implied(context):
+                self._accept(context, output)
+        produced: dict[str, Extent] = {
+            name: None if None in keys else tuple(map(str, keys)) for name, keys in context._produced.items()
+        }
+        return Outcome(State.SUCCESS, produced)
+
+    def judge(self, error: BaseException) -> Outcome:
+        failure = error if isinstance(error, Failure) else error.__cause__
+        if isinstance(failure, Failure):
+            details = Event(
+                EventKind.FAILURE_DETAILS, None, failure.description, None, recorded(failure.metadata)
+            )
+            self._emit(details, failure)
+        return Outcome(State.FAILED, retry=policy_after(error) if self._may_retry else NEVER)
+
+    def kill(self) -> None:
+        """Nothing to do: resources are torn down as the exception that follows unwinds."""
+
+    def conclude(self, ending: Ending, error: BaseException | None) -> None:
+        """Ops have no callbacks."""
+
+    def _emit(self, event: Event, original: object) -> None:
+        self._runtime.emit(event)
+        self._workflow.note(original)
+
+    def _report(self, event: UserEvent) -> None:
+        self._emit(event.as_event(), event)
+        self._runtime.flush()
+
+    def _inputs(self, context: OpExecutionContext, resolved: Resolved) -> dict[str, Any]:
+        inputs = {}
+        for name, port in self._step.definition.ins.items():
+            kind, label = port.dagster_type, f"input {name!r}"
+            if kind is Nothing:
+                continue
+            value = self._load(self._step.feeds[name], resolved)
+            inputs[name] = value = port.default_value if value is ABSENT else value
+            verdict = check_type(context, kind, value, label)
+            event = Event(
+                EventKind.INPUT, name, verdict.description, verdict.success, recorded(verdict.metadata)
+            )
+            self._emit(event, verdict)
+            insist(context, kind, verdict, label)
+        return inputs
+
+    def _load(self, feed: Feed, resolved: Resolved) -> Any:
+        if isinstance(feed, list):
+            values = (self._load(member, resolved) for member in feed)
+            return [value for value in values if value is not ABSENT]
+        if isinstance(feed, Open):
+            return resolved.inputs.get(feed.key, feed.port.default_value)
+        found = self._runtime.pull(self._query(feed))
+        if feed.collected:
+            return [value.load() for value in found]
+        return found[0].load() if found else ABSENT
+
+    def _query(self, tap: Tap) -> ValueQuery:
+        nodes, name = (tap.source.node,), tap.source.output
+        if tap.collected or tap.scope is None:
+            return ValueQuery(nodes, name)
+        if tap.scope == tap.source:
+            return ValueQuery(nodes, name, part=self._attempt.key)
+        return ValueQuery(nodes, name, index=self._attempt.id.index)
+
+    def _take(self, context: OpExecutionContext, result: Any) -> None:
+        if iscoroutine(result) or isasyncgen(result):
+            import asyncio
+
+            asyncio.run(self._take_async(context, result))
+            return
+        events: Iterator[Any] = result if isgenerator(result) else from_return(context, result)
+        try:
+            for event in events:
+                self._accept(context, event)
+        finally:
+            # Its `finally` blocks may use resources, which are about to be torn down.
+            if isgenerator(result):
+                result.close()
+
+    async def _take_async(
+        self, context: OpExecutionContext, result: Awaitable[Any] | AsyncIterator[Any]
+    ) -> None:
+        if isinstance(result, Awaitable):
+            self._take(context, await result)
+        else:
+            async for event in result:
+                self._accept(context, event)
+
+    def _accept(self, context: OpExecutionContext, event: object) -> None:
+        if isinstance(event, UserEvent):
+            self._report(event)
+        else:
+            self._store(context, admit(context, event))
+
+    def _store(self, context: OpExecutionContext, output: AnyOutput) -> None:
+        name = output.output_name
+        part = output.mapping_key if isinstance(output, DynamicOutput) else ""
+        kind, label = self._step.definition.outs[name].dagster_type, f"output {name!r}"
+        verdict = check_type(context, kind, output.value, label)
+        metadata = recorded(verdict.metadata | output.metadata)
+        title = f"{name}[{part}]" if part else name
+        self._emit(
+            Event(EventKind.OUTPUT, title, verdict.description, verdict.success, metadata), (output, verdict)
+        )
+        insist(context, kind, verdict, label)
+        self._runtime.put(name, output.value, part=part)

@@ -1,0 +1,91 @@
+"""``execute_in_process``: a job run in the caller's process, with each resource built once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import uuid4
+
+from msgspec.structs import replace
+
+from cauce.authoring.in_process import InProcessRun, run_in_process
+from cauce.authoring.ops.errors import (
+    DagsterMaxRetriesExceededError,
+    DagsterResourceFunctionError,
+    DagsterTypeCheckError,
+    one_line,
+)
+from cauce.authoring.ops.history import history
+from cauce.authoring.ops.job import JobDefinition
+from cauce.authoring.ops.job_config import Resolved
+from cauce.authoring.ops.logs import log
+from cauce.authoring.ops.plan import Step
+from cauce.authoring.ops.provision import Provision
+from cauce.authoring.ops.result import ExecuteInProcessResult
+from cauce.authoring.ops.retries import RetryRequested, policy_after
+from cauce.authoring.ops.runs import DagsterRun
+from cauce.authoring.ops.workflow import JobWorkflow
+from cauce.model.runs import RunInfo
+from cauce.model.spec import WorkflowSpec
+
+
+class _Here(JobWorkflow):
+    def __init__(self, job: JobDefinition, config: dict[str, Any], run: DagsterRun, fail_fast: bool) -> None:
+        super().__init__(job)
+        self.resolved = self._complete_config.resolve(config)
+        self.run = run
+        self.fail_fast = fail_fast
+        self.provision = Provision()
+        self.originals: list[object] = []
+
+    def compile(self) -> WorkflowSpec:
+        return replace(super().compile(), fail_fast=self.fail_fast)
+
+    def check_config(self, config: dict[str, Any]) -> None:
+        """Already done, since resources are built before the run."""
+
+    def settle(self, run: RunInfo) -> tuple[Resolved, DagsterRun]:
+        return self.resolved, self.run
+
+    @contextmanager
+    def resources_for(self, step: Step, resolved: Resolved, run: DagsterRun) -> Iterator[Provision]:
+        yield self.provision
+
+    def note(self, original: object) -> None:
+        self.originals.append(original)
+
+
+def execute(
+    job: JobDefinition, config: dict[str, Any], run_id: str | None, tags: dict[str, str], raise_on_error: bool
+) -> ExecuteInProcessResult:
+    run = job.run_of(run_id or str(uuid4()), config, tags)
+    workflow = _Here(job, config, run, fail_fast=raise_on_error)
+    done, fault, level = None, None, log.level
+    log.setLevel(workflow.resolved.settings.log_level)
+    try:
+        with workflow.provision as provision:
+            provision.build(workflow.table, workflow.resolved.resources, run)
+            # The config stays here: it may hold live objects, which the store could not take.
+            done = run_in_process(workflow, run_id=run.run_id, tags=tags)
+            if raise_on_error and done.errors:
+                raise _to_raise(workflow, done)
+    except DagsterResourceFunctionError as error:
+        if raise_on_error:
+            raise
+        log.error("%s", error)
+        fault = error
+    finally:
+        log.setLevel(level)
+    return ExecuteInProcessResult(job, run, done, history(done, workflow.originals, fault))
+
+
+def _to_raise(workflow: _Here, done: InProcessRun) -> BaseException:
+    (node, _), error = next(iter(done.errors.items()))
+    if isinstance(error, DagsterTypeCheckError):
+        return error.user_exception or error
+    has_policy = workflow.job.plan.steps[node].retry_policy or workflow.job.op_retry_policy
+    retried = isinstance(error, RetryRequested) or (has_policy and policy_after(error) is None)
+    if not (retried and workflow.resolved.settings.retries):
+        return error
+    exceeded = DagsterMaxRetriesExceededError(f"Op {node!r} has no retries left. {one_line(error)}")
+    exceeded.__cause__ = error
+    return exceeded

@@ -1,0 +1,166 @@
+"""The events of a run in process, under Dagster's names."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from types import SimpleNamespace
+from typing import Any
+
+from cauce.authoring.in_process import InProcessRun
+from cauce.model.errors import describe
+from cauce.model.events import EventKind, LoggedEvent
+from cauce.model.runs import UNMAPPED, task_label
+from cauce.model.states import State
+
+
+class DagsterEventType(StrEnum):
+    RUN_START = PIPELINE_START = "PIPELINE_START"
+    RUN_SUCCESS = PIPELINE_SUCCESS = "PIPELINE_SUCCESS"
+    RUN_FAILURE = PIPELINE_FAILURE = "PIPELINE_FAILURE"
+    STEP_START = "STEP_START"
+    STEP_RESTARTED = "STEP_RESTARTED"
+    STEP_INPUT = "STEP_INPUT"
+    STEP_OUTPUT = "STEP_OUTPUT"
+    STEP_SUCCESS = "STEP_SUCCESS"
+    STEP_FAILURE = "STEP_FAILURE"
+    STEP_SKIPPED = "STEP_SKIPPED"
+    STEP_UP_FOR_RETRY = "STEP_UP_FOR_RETRY"
+    STEP_EXPECTATION_RESULT = "STEP_EXPECTATION_RESULT"
+    ASSET_MATERIALIZATION = "ASSET_MATERIALIZATION"
+    ASSET_OBSERVATION = "ASSET_OBSERVATION"
+
+
+Type = DagsterEventType
+
+
+def _is(*types: DagsterEventType) -> property:
+    return property(lambda event: event.event_type in types)
+
+
+@dataclass(frozen=True)
+class DagsterEvent:
+    event_type: DagsterEventType
+    step_key: str | None = None
+    event_specific_data: Any = None
+    message: str | None = None
+
+    is_step_start = _is(Type.STEP_START)
+    is_step_restarted = _is(Type.STEP_RESTARTED)
+    is_step_success = _is(Type.STEP_SUCCESS)
+    is_step_failure = _is(Type.STEP_FAILURE)
+    is_step_skipped = _is(Type.STEP_SKIPPED)
+    is_step_up_for_retry = _is(Type.STEP_UP_FOR_RETRY)
+    is_successful_output = _is(Type.STEP_OUTPUT)
+    is_step_materialization = _is(Type.ASSET_MATERIALIZATION)
+    is_asset_observation = _is(Type.ASSET_OBSERVATION)
+    is_expectation_result = _is(Type.STEP_EXPECTATION_RESULT)
+    is_job_success = is_run_success = _is(Type.RUN_SUCCESS)
+    is_job_failure = is_run_failure = _is(Type.RUN_FAILURE)
+    is_failure = _is(Type.STEP_FAILURE, Type.RUN_FAILURE)
+
+    step_input_data = step_output_data = step_failure_data = property(lambda event: event.event_specific_data)
+    step_materialization_data = asset_observation_data = step_expectation_result_data = step_input_data
+
+    @property
+    def event_type_value(self) -> str:
+        return self.event_type.value
+
+    @property
+    def is_step_event(self) -> bool:
+        return self.step_key is not None
+
+    @property
+    def node_handle(self) -> str | None:
+        return self.step_key and self.step_key.partition("[")[0]
+
+    @property
+    def node_name(self) -> str | None:
+        return self.node_handle and self.node_handle.rpartition(".")[2]
+
+    @property
+    def asset_key(self) -> Any:
+        data = self.event_specific_data
+        about = getattr(data, "materialization", None) or getattr(data, "asset_observation", None)
+        return about and about.asset_key
+
+
+_USER_EVENTS = {
+    EventKind.MATERIALIZATION: (Type.ASSET_MATERIALIZATION, "materialization"),
+    EventKind.OBSERVATION: (Type.ASSET_OBSERVATION, "asset_observation"),
+    EventKind.EXPECTATION: (Type.STEP_EXPECTATION_RESULT, "expectation_result"),
+}
+
+
+def history(
+    done: InProcessRun | None, originals: Sequence[object], fault: BaseException | None
+) -> list[DagsterEvent]:
+    """``originals`` has the object behind each event that an op emitted, in order."""
+    if done is None:
+        return [DagsterEvent(Type.RUN_FAILURE, message=str(fault))]
+    steps = _Translator(done, originals).events()
+    end = Type.RUN_SUCCESS if done.run.state is State.SUCCESS and fault is None else Type.RUN_FAILURE
+    return [DagsterEvent(Type.RUN_START), *steps, DagsterEvent(end, message=str(fault) if fault else None)]
+
+
+class _Translator:
+    def __init__(self, done: InProcessRun, originals: Sequence[Any]) -> None:
+        self._done = done
+        self._originals = iter(originals)
+        self._tasks = {(task.node, task.index): task for task in done.tasks}
+        self._failure: Any = None
+
+    def events(self) -> Iterator[DagsterEvent]:
+        for logged in self._done.events:
+            if logged.node is not None and (found := self._translate(logged, logged.node)):
+                task = self._tasks.get((logged.node, logged.index))
+                label = task.label if task else task_label(logged.node, UNMAPPED)
+                yield DagsterEvent(found[0], label, SimpleNamespace(**found[1]), logged.event.message)
+
+    def _translate(self, logged: LoggedEvent, node: str) -> tuple[DagsterEventType, dict[str, Any]] | None:
+        kind, name = logged.event.kind, logged.event.name
+        if kind in _USER_EVENTS:
+            event_type, attribute = _USER_EVENTS[kind]
+            return event_type, {attribute: next(self._originals)}
+        match kind:
+            case EventKind.ATTEMPT_STARTED:
+                self._failure = None
+                return Type.STEP_START if logged.attempt == 1 else Type.STEP_RESTARTED, {}
+            case EventKind.INPUT:
+                return Type.STEP_INPUT, {"input_name": name, "type_check_data": next(self._originals)}
+            case EventKind.OUTPUT:
+                output, verdict = next(self._originals)
+                data = {
+                    "output_name": output.output_name,
+                    "mapping_key": getattr(output, "mapping_key", None),
+                }
+                return Type.STEP_OUTPUT, data | {"metadata": output.metadata, "type_check_data": verdict}
+            case EventKind.FAILURE_DETAILS:
+                self._failure = next(self._originals)
+            case EventKind.RETRY_PLANNED:
+                return Type.STEP_UP_FOR_RETRY, {}
+            case EventKind.TASK_NOT_RUN if name == State.SKIPPED:
+                return Type.STEP_SKIPPED, {}
+            case EventKind.ATTEMPT_ENDED if name == State.SUCCESS:
+                return Type.STEP_SUCCESS, {}
+            case EventKind.ATTEMPT_ENDED if logged.attempt == self._tasks[node, logged.index].attempts:
+                error = self._done.errors.get((node, logged.index))
+                return Type.STEP_FAILURE, {"error": _ErrorData.of(error), "user_failure_data": self._failure}
+        return None
+
+
+@dataclass(frozen=True)
+class _ErrorData:
+    cls_name: str
+    message: str
+    trace: str
+    cause: "_ErrorData | None"
+
+    @classmethod
+    def of(cls, error: BaseException | None) -> "_ErrorData | None":
+        if error is None:
+            return None
+        info = describe(error)
+        return cls(type(error).__name__, info.summary, info.trace, cls.of(error.__cause__))
+
+    def to_string(self) -> str:
+        return self.trace

@@ -1,0 +1,157 @@
+"""Typed values that describe an output or an event."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, is_dataclass
+from datetime import datetime
+from typing import Any
+
+from cauce.authoring.ops.errors import DagsterInvariantViolationError
+from cauce.model.events import Metadata
+
+
+@dataclass(frozen=True, init=False)
+class AssetKey:
+    parts: tuple[str, ...]
+
+    def __init__(self, path: str | Sequence[str]) -> None:
+        object.__setattr__(self, "parts", (path,) if isinstance(path, str) else tuple(path))
+
+    def __repr__(self) -> str:
+        return f"AssetKey({self.path})"
+
+    @property
+    def path(self) -> list[str]:
+        return list(self.parts)
+
+    def to_user_string(self) -> str:
+        return "/".join(self.parts)
+
+    def to_string(self) -> str:
+        return json.dumps(self.path)
+
+    def with_prefix(self, prefix: str | Sequence[str]) -> "AssetKey":
+        return AssetKey(AssetKey(prefix).parts + self.parts)
+
+    @staticmethod
+    def from_user_string(text: str) -> "AssetKey":
+        return AssetKey(text.split("/"))
+
+
+@dataclass(frozen=True)
+class TableColumn:
+    name: str
+    type: str = "string"
+    description: str | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class TableSchema:
+    columns: Sequence[TableColumn]
+
+
+@dataclass(frozen=True)
+class TableRecord:
+    data: Mapping[str, Any]
+
+
+class _Maker:
+    """``MetadataValue.text(...)`` makes a value of that kind, and ``value.text`` reads one."""
+
+    def __init__(self, kind: str, *accepted: type) -> None:
+        self.kind = kind
+        self.accepted = accepted
+
+    def __get__(self, instance: "MetadataValue | None", owner: type) -> Any:
+        return self if instance is None else instance.value
+
+    def __call__(self, *given: Any, **named: Any) -> "MetadataValue":
+        (value,) = (*given, *named.values())
+        if isinstance(value, os.PathLike):
+            value = os.fspath(value)
+        elif isinstance(value, datetime) and self.kind == "timestamp":
+            value = value.timestamp()
+        if not isinstance(value, self.accepted):
+            wanted = " or ".join(kind.__name__ for kind in self.accepted if kind is not _NONE)
+            raise DagsterInvariantViolationError(
+                f"MetadataValue.{self.kind} takes {wanted}, not {type(value).__name__}. Convert the value."
+            )
+        return MetadataValue(self.kind, value)
+
+
+_NONE = type(None)
+_MAKERS = (
+    _Maker("text", str),
+    _Maker("bool", bool, _NONE),
+    _Maker("int", int, _NONE),
+    _Maker("float", float, int, _NONE),
+    _Maker("json", dict, list, tuple),
+    _Maker("asset", AssetKey),
+    _Maker("table_schema", TableSchema),
+    _Maker("path", str),
+    _Maker("md", str),
+    _Maker("url", str),
+    _Maker("notebook", str),
+    _Maker("dagster_run", str),
+    _Maker("timestamp", float, int),
+)
+
+
+@dataclass(frozen=True)
+class MetadataValue:
+    kind: str
+    value: Any
+
+    @property
+    def data(self) -> Any:
+        return self.value
+
+    md_str = data
+
+    @staticmethod
+    def null() -> "MetadataValue":
+        return MetadataValue("null", None)
+
+    @staticmethod
+    def table(records: Sequence[TableRecord], schema: TableSchema | None = None) -> "MetadataValue":
+        return MetadataValue("table", {"records": [record.data for record in records], "schema": schema})
+
+
+for _maker in _MAKERS:
+    setattr(MetadataValue, _maker.kind, _maker)
+
+
+def as_metadata(entries: Mapping[str, Any] | None) -> dict[str, MetadataValue]:
+    return {label: _as_value(label, value) for label, value in (entries or {}).items()}
+
+
+def _as_value(label: str, value: Any) -> MetadataValue:
+    if isinstance(value, MetadataValue):
+        return value
+    if value is None:
+        return MetadataValue.null()
+    if isinstance(value, os.PathLike):
+        return MetadataValue("path", os.fspath(value))
+    for maker in _MAKERS:
+        if isinstance(value, maker.accepted):
+            return maker(value)
+    raise DagsterInvariantViolationError(
+        f"The metadata {label!r} is of type {type(value).__name__}, which cannot be shown. "
+        "Convert it to text, a number, a list or a dict."
+    )
+
+
+def recorded(entries: Mapping[str, MetadataValue]) -> dict[str, Metadata]:
+    """Copy metadata into plain JSON data, for the store."""
+    return {
+        label: Metadata(entry.kind, json.loads(json.dumps(entry.value, default=_plain)))
+        for label, entry in entries.items()
+    }
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, AssetKey):
+        return value.to_user_string()
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
