@@ -1,10 +1,180 @@
-"""Where each name under ``airflow`` leads."""
+"""Where each name under ``airflow`` leads, for Airflow 1.10, 2 and 3."""
 
+import cauce.dropin.airflow_spellings  # noqa: F401 - whoever can reach these names can use their old arguments
 from cauce.dropin.importer import Table
 
-TABLE: Table = {}
+VERSION = "3.3.2"
 
-NATIVE: dict[str, str] = {}
-"""Those that ``from cauce import ...`` offers too."""
+_TASKS = "cauce.authoring.tasks"
+_OPERATORS = "cauce.operators"
+_STANDARD = "providers.standard"
+
+# Our module, its names ("theirs=ours" where they differ), and the paths below `airflow` that offer them.
+_OFFERS = [
+    (f"{_TASKS}.dag", "DAG", ". models models.dag sdk sdk.definitions.dag"),
+    (f"{_TASKS}.dag", "dag", "decorators models.dag sdk sdk.definitions.dag"),
+    (f"{_TASKS}.decorators", "task task_group setup teardown", "decorators sdk sdk.definitions.decorators"),
+    (f"{_TASKS}.group", "TaskGroup", "utils.task_group sdk sdk.definitions.taskgroup"),
+    (f"{_TASKS}.operator", "BaseOperator", "models models.baseoperator operators sdk sdk.bases.operator"),
+    (f"{_TASKS}.mapped", "MappedOperator", "models models.mappedoperator sdk.definitions.mappedoperator"),
+    (
+        f"{_TASKS}.sensor",
+        "BaseSensorOperator PokeReturnValue",
+        "sensors sensors.base sensors.base_sensor_operator operators.sensors sdk sdk.bases.sensor",
+    ),
+    (
+        f"{_TASKS}.edges",
+        "chain chain_linear cross_downstream",
+        "models.baseoperator utils.helpers sdk sdk.bases.operator",
+    ),
+    (f"{_TASKS}.edges", "Label EdgeModifier=Label", "utils.edgemodifier sdk sdk.definitions.edges"),
+    (f"{_TASKS}.xcom_arg", "XComArg", ". models.xcom_arg sdk sdk.definitions.xcom_arg"),
+    (f"{_TASKS}.xcom_arg", "XCOM_RETURN_KEY=RETURN_KEY", "models models.xcom utils.xcom"),
+    (f"{_TASKS}.params", "Param ParamsDict DagParam", "models models.param sdk sdk.definitions.param"),
+    (f"{_TASKS}.fields", "literal=LiteralValue", "utils.template sdk"),
+    (f"{_TASKS}.fields", "NOTSET", "utils.types"),
+    (f"{_TASKS}.context", "Context", "utils.context sdk sdk.definitions.context"),
+    (
+        f"{_TASKS}.stacks",
+        "get_current_context",
+        f"operators.python {_STANDARD}.operators.python sdk sdk.definitions.context",
+    ),
+    (f"{_TASKS}.instance", "TaskInstance", "models models.taskinstance"),
+    (f"{_TASKS}.dag_run", "DagRun", "models models.dagrun"),
+    (f"{_TASKS}.default_args", "apply_defaults", "utils.decorators"),
+    (f"{_TASKS}.calling", "determine_kwargs", "utils.operator_helpers"),
+    (f"{_TASKS}.logs", "LoggingMixin", "utils.log.logging_mixin"),
+    (f"{_TASKS}.exceptions", "AirflowException", "."),
+    (
+        f"{_TASKS}.exceptions",
+        "AirflowException AirflowFailException AirflowSkipException AirflowSensorTimeout "
+        "AirflowRescheduleException AirflowConfigException AirflowNotFoundException AirflowBadRequest "
+        "TaskNotFound XComNotFound ParamValidationError DuplicateTaskIdFound",
+        "exceptions sdk.exceptions",
+    ),
+    (
+        "cauce.model.errors",
+        "AirflowTaskTimeout=TimedOut AirflowTaskTerminated=Stopped",
+        "exceptions sdk.exceptions",
+    ),
+    (f"{_TASKS}.states", "State", "utils.state"),
+    (f"{_TASKS}.states", "TaskInstanceState DagRunState", "utils.state sdk"),
+    (f"{_TASKS}.states", "DagRunType", "utils.types"),
+    (f"{_TASKS}.states", "WeightRule", "utils.weight_rule task.weight_rule sdk"),
+    ("cauce.dropin.airflow_rules", "TriggerRule", "utils.trigger_rule task.trigger_rule sdk"),
+    (__name__, "__version__=VERSION", "."),
+    (__name__, "version=VERSION", "version"),
+    # Time
+    (f"{_TASKS}.timezone", "days_ago", "utils.dates"),
+    (
+        f"{_TASKS}.timezone",
+        "utc utcnow datetime parse is_naive is_localized make_aware make_naive convert_to_utc "
+        "coerce_datetime from_timestamp",
+        "utils.timezone sdk.timezone",
+    ),
+    (
+        f"{_TASKS}.macros",
+        "ds_add ds_format datetime_diff_for_humans datetime timedelta dateutil json random time uuid yaml",
+        "macros sdk.execution_time.macros",
+    ),
+    (f"{_TASKS}.timetables", "CronTriggerTimetable DeltaTriggerTimetable", "timetables.trigger sdk"),
+    (
+        f"{_TASKS}.timetables",
+        "CronDataIntervalTimetable DeltaDataIntervalTimetable",
+        "timetables.interval sdk",
+    ),
+    (f"{_TASKS}.timetables", "NullTimetable OnceTimetable ContinuousTimetable", "timetables.simple"),
+    (f"{_TASKS}.timetables", "AssetOrTimeSchedule", "timetables.assets sdk"),
+    (f"{_TASKS}.timetables", "DatasetOrTimeSchedule=AssetOrTimeSchedule", "timetables.datasets"),
+    # Data
+    (f"{_TASKS}.datasets", "File Table", "lineage.entities providers.common.compat.lineage.entities"),
+    (f"{_TASKS}.datasets", "Dataset", ". datasets sdk.definitions.asset"),
+    (f"{_TASKS}.datasets", "DatasetAll=AssetAll DatasetAny=AssetAny", "datasets"),
+    (f"{_TASKS}.datasets", "Asset AssetAll AssetAny", ". sdk sdk.definitions.asset"),
+    (f"{_TASKS}.connection", "Connection", "models models.connection sdk sdk.definitions.connection"),
+    (f"{_TASKS}.variable", "Variable", "models models.variable sdk sdk.definitions.variable"),
+    (f"{_TASKS}.hook", "BaseHook", "hooks.base hooks.base_hook sdk sdk.bases.hook"),
+    # Operators
+    (
+        f"{_OPERATORS}.python",
+        "PythonOperator",
+        f"operators operators.python operators.python_operator {_STANDARD}.operators.python",
+    ),
+    (
+        f"{_OPERATORS}.branch",
+        "BranchPythonOperator ShortCircuitOperator",
+        f"operators operators.python operators.python_operator {_STANDARD}.operators.python",
+    ),
+    (f"{_TASKS}.decorators", "task", "operators.python"),
+    (
+        f"{_OPERATORS}.branch",
+        "BaseBranchOperator BranchMixIn",
+        f"operators.branch operators.branch_operator {_STANDARD}.operators.branch sdk sdk.bases.branch",
+    ),
+    (
+        f"{_OPERATORS}.branch",
+        "SkipMixin",
+        f"models models.skipmixin {_STANDARD}.utils.skipmixin sdk sdk.bases.skipmixin",
+    ),
+    (
+        f"{_OPERATORS}.python",
+        "PythonSensor",
+        f"sensors.python contrib.sensors.python_sensor {_STANDARD}.sensors.python",
+    ),
+    (
+        f"{_OPERATORS}.bash",
+        "BashOperator",
+        f"operators operators.bash operators.bash_operator {_STANDARD}.operators.bash",
+    ),
+    (
+        f"{_OPERATORS}.empty",
+        "EmptyOperator DummyOperator=EmptyOperator",
+        f"operators operators.empty operators.dummy operators.dummy_operator {_STANDARD}.operators.empty",
+    ),
+    # SQL
+    (f"{_OPERATORS}.sql.hook", "DbApiHook", "hooks.dbapi hooks.dbapi_hook providers.common.sql.hooks.sql"),
+    (
+        f"{_OPERATORS}.sql.hook",
+        "fetch_all_handler fetch_one_handler",
+        "providers.common.sql.hooks.sql providers.common.sql.hooks.handlers",
+    ),
+    (f"{_OPERATORS}.sql.sqlite", "SqliteHook", "hooks.sqlite_hook providers.sqlite.hooks.sqlite"),
+    (f"{_OPERATORS}.sql.postgres", "PostgresHook", "hooks.postgres_hook providers.postgres.hooks.postgres"),
+    (f"{_OPERATORS}.sql.mysql", "MySqlHook", "hooks.mysql_hook providers.mysql.hooks.mysql"),
+    (f"{_OPERATORS}.sql.operators", "BaseSQLOperator", "operators.sql providers.common.sql.operators.sql"),
+    (f"{_OPERATORS}.sql.operators", "SQLExecuteQueryOperator", "providers.common.sql.operators.sql"),
+    (
+        f"{_OPERATORS}.sql.operators",
+        "SqliteOperator",
+        "operators.sqlite_operator providers.sqlite.operators.sqlite",
+    ),
+    (
+        f"{_OPERATORS}.sql.operators",
+        "PostgresOperator",
+        "operators.postgres_operator providers.postgres.operators.postgres",
+    ),
+    (
+        f"{_OPERATORS}.sql.operators",
+        "MySqlOperator",
+        "operators.mysql_operator providers.mysql.operators.mysql",
+    ),
+]
+
+
+def _tables() -> tuple[Table, dict[str, str]]:
+    table: dict[str, dict[str, str]] = {}
+    native = {}
+    for module, names, paths in _OFFERS:
+        pairs = [name.partition("=") for name in names.split()]
+        targets = {theirs: f"{module}:{ours or theirs}" for theirs, _, ours in pairs}
+        for path in paths.split():
+            table.setdefault(f"airflow.{path}".rstrip("."), {}).update(targets)
+        if not module.endswith(("macros", "timezone", __name__)):
+            native.update(targets)
+    return table, native
+
+
+TABLE, NATIVE = _tables()
+"""``NATIVE`` is what ``from cauce import ...`` offers too."""
 
 ADVICE = "docs/airflow.md in Cauce's manual lists what is supported."

@@ -16,6 +16,14 @@ Extent = int | tuple[str, ...] | None
 """How an output can be mapped over: its length, its parts' keys, or not at all."""
 
 
+class PastRun(Data, frozen=True):
+    logical_date: datetime
+    interval_start: datetime
+    interval_end: datetime
+    started_at: float
+    ended_at: float
+
+
 class RunInfo(Data, frozen=True):
     """What is settled about a run when it is made. Clock readings are seconds since the epoch."""
 
@@ -30,6 +38,8 @@ class RunInfo(Data, frozen=True):
     trigger: Literal["manual", "scheduled", "backfill", "asset"] = "manual"
     config: dict[str, Any] = {}
     tags: dict[str, str] = {}
+    previous_success: PastRun | None = None
+    """Of the workflow's successful runs with an earlier logical date, the latest."""
 
 
 class RunRecord(Data, frozen=True):

@@ -1,0 +1,1 @@
+"""The Airflow style: DAGs of operators and decorated functions."""

@@ -1,0 +1,208 @@
+"""From a DAG to the plain data that the engine runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from cauce.authoring.tasks import spellings
+from cauce.authoring.tasks.conf import config_schema
+from cauce.authoring.tasks.dag import DAG
+from cauce.authoring.tasks.datasets import Asset, File, Table
+from cauce.authoring.tasks.exceptions import BadDefinition
+from cauce.authoring.tasks.execution import CALLBACKS
+from cauce.authoring.tasks.fields import deferred_in
+from cauce.authoring.tasks.group import TaskGroup
+from cauce.authoring.tasks.operator import BaseOperator
+from cauce.authoring.tasks.priorities import priorities
+from cauce.authoring.tasks.task_settings import as_seconds
+from cauce.authoring.tasks.timetables import schedule_of
+from cauce.authoring.tasks.xcom_arg import RETURN_KEY
+from cauce.model.problems import Place, Problem, Refusal, suggest
+from cauce.model.spec import (
+    DatasetRef,
+    EdgeLabel,
+    GroupSpec,
+    InputSpec,
+    NodeSpec,
+    OutputSpec,
+    RetryPolicy,
+    Source,
+    WorkflowSpec,
+)
+from cauce.model.states import Rule
+
+_RULES = {rule.value: rule for rule in Rule}
+_OUTPUTS = (OutputSpec(RETURN_KEY),)
+_LONGEST_BACKOFF = 24 * 3600.0
+
+
+@contextmanager
+def _placed(place: Place | None) -> Iterator[None]:
+    """The user's lines are no longer on the stack, so give a refusal the line that made its subject."""
+    try:
+        yield
+    except Refusal as refusal:
+        refusal.problems = [Problem(each.message, each.place or place) for each in refusal.problems]
+        raise
+
+
+def compile_dag(dag: DAG) -> WorkflowSpec:
+    with _placed(dag.defined_at):
+        for task in dag.tasks:
+            # Fields may have been assigned since the task was made.
+            task.follow_inputs()
+        needs, priority, deciding = _needs(dag), priorities(dag), _deciding(dag)
+        nodes = []
+        for name, task in dag.task_dict.items():
+            with _placed(task.defined_at):
+                nodes.append(_node(task, needs.get(name, ()), priority[name], name in deciding))
+        groups = dag.task_group_dict.items()
+        return WorkflowSpec(
+            id=dag.dag_id,
+            place=dag.defined_at,
+            nodes=tuple(nodes),
+            scopes={name: expansion.size() for name, expansion in dag.expansions.items()},
+            groups=tuple(
+                GroupSpec(
+                    name,
+                    _id_of(group.parent_group),
+                    group.doc_md or group.tooltip or None,
+                )
+                for name, group in groups
+            ),
+            labels=tuple(EdgeLabel(*edge, str(text)) for edge, text in dag.edge_labels.items()),
+            schedule=schedule_of(dag),
+            paused_at_first=None
+            if dag.is_paused_upon_creation is None
+            else bool(dag.is_paused_upon_creation),
+            max_active_tasks=_limit(dag, "max_active_tasks"),
+            max_active_runs=_limit(dag, "max_active_runs"),
+            timeout=_seconds(dag, "dagrun_timeout"),
+            fail_fast=bool(dag.fail_fast),
+            has_callbacks=bool(dag.on_success_callback or dag.on_failure_callback),
+            config_schema=config_schema(dag),
+            style="airflow",
+            defaults=f"{dag.defaults.name}'s, because {dag.defaults.reason}",
+            description=_text(dag.description),
+            doc=_text(dag.doc_md),
+            tags=tuple(sorted(set(map(str, dag.tags)))),
+            owners=tuple(sorted({str(task.owner) for task in dag.tasks})),
+        )
+
+
+def _node(task: BaseOperator, needs: Iterable[str], priority: int, decides_run: bool) -> NodeSpec:
+    if task.is_setup and task.is_teardown:
+        raise BadDefinition(f"{task.task_id!r} is marked as both a setup and a teardown. Make it two tasks.")
+    return NodeSpec(
+        id=task.task_id,
+        upstream=tuple(sorted(task.upstream_task_ids)),
+        inputs=tuple(_inputs(task)),
+        outputs=_OUTPUTS,
+        default_output=RETURN_KEY,
+        rule=_rule(task),
+        retry=_retry(task),
+        timeout=_seconds(task, "execution_timeout"),
+        scope=task.map_scope,
+        role="setup" if task.is_setup else "teardown" if task.is_teardown else "work",
+        needs=tuple(needs),
+        may_skip=task.may_skip,
+        decides_run=decides_run,
+        has_callbacks=any(getattr(task, name) for name in CALLBACKS.values()),
+        priority=priority,
+        max_active=_limit(task, "max_active_tis_per_dagrun"),
+        max_active_across_runs=_limit(task, "max_active_tis_per_dag"),
+        pool=None if task.pool == BaseOperator.pool else _text(task.pool),
+        pool_slots=_limit(task, "pool_slots") or 1,
+        queue=None if task.queue == BaseOperator.queue else _text(task.queue),
+        depends_on_past=bool(task.depends_on_past or task.wait_for_downstream),
+        wait_for_downstream=bool(task.wait_for_downstream),
+        sla=_seconds(task, "sla"),
+        kind=task.operator_name,
+        group=_id_of(task.task_group),
+        doc=_text(task.doc_md or task.doc or task.doc_rst or task.doc_yaml or task.doc_json),
+        place=task.defined_at,
+        inlets=_datasets(task.inlets),
+        outlets=_datasets(task.outlets),
+    )
+
+
+def _inputs(task: BaseOperator) -> Iterator[InputSpec]:
+    for name, value in task.data_inputs():
+        sources = [
+            Source(output.operator.task_id, output.key)
+            for item in deferred_in(value)
+            for output in item.outputs()
+        ]
+        if sources:
+            yield InputSpec(name, tuple(dict.fromkeys(sources)))
+
+
+def _rule(task: BaseOperator) -> Rule:
+    given = str(task.trigger_rule)
+    if (rule := _RULES.get(spellings.rules.get(given, given))) is None:
+        advice = suggest(given.lower(), _RULES) or f" Choose from {', '.join(_RULES)}."
+        raise BadDefinition(f"{task.task_id!r} has the unknown trigger rule {given!r}.{advice}")
+    return rule
+
+
+def _retry(task: BaseOperator) -> RetryPolicy:
+    if not (retries := _whole(task, "retries", least=0)):
+        return RetryPolicy()
+    delay = _seconds(task, "retry_delay") or 0.0
+    if not (backoff := task.retry_exponential_backoff):
+        return RetryPolicy(retries, delay)
+    longest = _seconds(task, "max_retry_delay") or _LONGEST_BACKOFF
+    return RetryPolicy(
+        retries, delay, "exponential", 2.0 if backoff is True else float(backoff), "above", longest
+    )
+
+
+def _needs(dag: DAG) -> dict[str, list[str]]:
+    """A setup covers the work between it and its teardowns, or if it has none, all that follows it."""
+    needs = defaultdict(list)
+    for setup in (task for task in dag.tasks if task.is_setup):
+        covered = dag.reachable([setup.task_id], upstream=False) - setup.downstream_task_ids
+        if covered and (teardowns := [task.task_id for task in setup.downstream_list if task.is_teardown]):
+            covered &= dag.reachable(teardowns, upstream=True)
+        for name in covered:
+            if not dag.task_dict[name].is_teardown and dag.task_dict[name].trigger_rule != Rule.ALWAYS:
+                needs[name].append(setup.task_id)
+    return needs
+
+
+def _deciding(dag: DAG) -> set[str]:
+    """The last tasks decide the run. A teardown is not among them unless it asks to be."""
+    counted = {task.task_id for task in dag.tasks if not task.is_teardown or task.on_failure_fail_dagrun}
+    last = {name for name in counted if counted.isdisjoint(dag.task_dict[name].downstream_task_ids)}
+    return last or {task.task_id for task in dag.leaves}
+
+
+def _id_of(group: TaskGroup | None) -> str | None:
+    return group.group_id if group else None
+
+
+def _datasets(declared: Any) -> tuple[DatasetRef, ...]:
+    return tuple(each.reference() for each in declared or () if isinstance(each, File | Table | Asset))
+
+
+def _seconds(holder: object, name: str) -> float | None:
+    return as_seconds(name, value) if (value := getattr(holder, name)) else None
+
+
+def _whole(holder: object, name: str, least: int) -> int | None:
+    if (value := getattr(holder, name)) is None:
+        return None
+    # Numbers often come from a variable or the environment, as text.
+    number = int(value) if isinstance(value, str) and value.strip().isdecimal() else value
+    if not isinstance(number, int | float) or number != int(number) or number < least:
+        raise BadDefinition(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(number)
+
+
+def _limit(holder: object, name: str) -> int | None:
+    return _whole(holder, name, least=1)
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)

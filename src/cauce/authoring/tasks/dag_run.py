@@ -1,0 +1,103 @@
+"""A run, as a task, a callback or a test sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from copy import deepcopy
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from cauce.authoring.tasks.instance import TaskInstance
+from cauce.authoring.tasks.states import DagRunState, DagRunType, run_state, task_state
+from cauce.authoring.tasks.timezone import convert_to_utc
+from cauce.model.runs import UNMAPPED, RunInfo, RunRecord, TaskRecord
+from cauce.model.runtime import RunRuntime
+
+if TYPE_CHECKING:
+    from cauce.authoring.tasks.dag import DAG
+
+
+def from_clock(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+
+
+class DagRun:
+    state = DagRunState.RUNNING
+    end_date: datetime | None = None
+    errors: Mapping[tuple[str, int], BaseException] = {}
+    """After ``dag.test()``, the exception of each failed task, by its id and map index."""
+
+    def __init__(self, dag: DAG, info: RunInfo, runtime: RunRuntime) -> None:
+        self.dag: DAG = dag
+        self.info = info
+        self.runtime = runtime
+        self.dag_id = dag.dag_id
+        self.run_id = info.name
+
+    @classmethod
+    def ended(cls, dag: DAG, record: RunRecord, runtime: RunRuntime) -> DagRun:
+        run = cls(dag, record.info, runtime)
+        run.state, run.end_date = run_state(record.state), from_clock(record.ended_at)
+        return run
+
+    def __repr__(self) -> str:
+        return f"<DagRun {self.dag_id} {self.run_id}: {self.state}>"
+
+    @cached_property
+    def conf(self) -> dict[str, Any]:
+        return deepcopy(self.info.config)
+
+    @property
+    def logical_date(self) -> datetime:
+        return convert_to_utc(self.info.logical_date)
+
+    execution_date = logical_date
+
+    @property
+    def data_interval_start(self) -> datetime:
+        return convert_to_utc(self.info.interval_start)
+
+    @property
+    def data_interval_end(self) -> datetime:
+        return convert_to_utc(self.info.interval_end)
+
+    @property
+    def run_after(self) -> datetime:
+        return self.logical_date if self.external_trigger else self.data_interval_end
+
+    @property
+    def start_date(self) -> datetime | None:
+        return from_clock(self.info.started_at)
+
+    @property
+    def run_type(self) -> DagRunType:
+        return DagRunType.ASSET_TRIGGERED if self.info.trigger == "asset" else DagRunType(self.info.trigger)
+
+    @property
+    def external_trigger(self) -> bool:
+        return self.info.trigger == "manual"
+
+    def get_state(self) -> DagRunState:
+        return self.state
+
+    def get_dag(self) -> DAG:
+        return self.dag
+
+    def get_task_instances(self, state: str | Collection[str | None] | None = None) -> list[TaskInstance]:
+        known = [self._instance(record) for record in self.runtime.tasks() if self.dag.has_task(record.node)]
+        return [ti for ti in known if not state or ti.state in ([state] if isinstance(state, str) else state)]
+
+    @property
+    def task_instances(self) -> list[TaskInstance]:
+        return self.get_task_instances()
+
+    def get_task_instance(self, task_id: str, *, map_index: int = UNMAPPED) -> TaskInstance | None:
+        records = (each for each in self.runtime.tasks() if (each.node, each.index) == (task_id, map_index))
+        return next(map(self._instance, records), None)
+
+    def _instance(self, record: TaskRecord) -> TaskInstance:
+        ti = TaskInstance(self, self.dag.get_task(record.node), record.index, record.attempts, record.spent)
+        ti.state = task_state(record.state, tried=record.attempts > record.spent)
+        ti.start_date, ti.end_date = from_clock(record.started_at), from_clock(record.ended_at)
+        return ti

@@ -1,0 +1,61 @@
+"""The exceptions that DAG files raise and catch."""
+
+from datetime import datetime
+
+from cauce.model.problems import Refusal
+
+
+class AirflowException(Exception):
+    """An ordinary failure. The task is tried again if it has retries left."""
+
+
+class AirflowFailException(AirflowException):
+    """Fails the task for good, whatever retries it has left."""
+
+
+class AirflowSkipException(AirflowException):
+    """Ends the task as skipped."""
+
+
+class AirflowSensorTimeout(AirflowException):
+    """A sensor has waited as long as it may. It is not tried again."""
+
+
+class AirflowRescheduleException(AirflowException):
+    """Gives up the task's process. The same attempt starts over at ``reschedule_date``."""
+
+    def __init__(self, reschedule_date: datetime) -> None:
+        super().__init__(reschedule_date)
+        self.reschedule_date = reschedule_date
+
+
+class AirflowBadRequest(AirflowException):
+    pass
+
+
+class AirflowConfigException(AirflowException):
+    pass
+
+
+class AirflowNotFoundException(AirflowException):
+    pass
+
+
+class TaskNotFound(AirflowNotFoundException):
+    pass
+
+
+class XComNotFound(AirflowException):
+    pass
+
+
+class ParamValidationError(AirflowException, ValueError):
+    pass
+
+
+class BadDefinition(Refusal, AirflowException):
+    """A DAG or a task that cannot be built as written."""
+
+
+class DuplicateTaskIdFound(BadDefinition):
+    pass

@@ -1,0 +1,50 @@
+"""Collects a file's DAGs: those it opened with ``with`` or ``@dag``, and those among its globals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from cauce.authoring.tasks import stacks, versions
+from cauce.authoring.tasks.exceptions import BadDefinition
+from cauce.model.workflow import Workflow, finders
+
+if TYPE_CHECKING:
+    from cauce.authoring.tasks.dag import DAG
+
+
+class DagFinder:
+    def __init__(self) -> None:
+        self._registered: list[DAG] = []
+
+    def register(self, dag: DAG) -> None:
+        self._registered.append(dag)
+
+    def reset(self) -> None:
+        for stack in (self._registered, stacks.dags, stacks.groups, stacks.brackets):
+            stack.clear()
+        versions.forget()
+
+    def find(self, namespace: dict[str, Any]) -> Sequence[Workflow]:
+        from cauce.authoring.tasks.dag import DAG
+        from cauce.authoring.tasks.workflow import DagWorkflow
+
+        found: dict[str, DAG] = {}
+        # By type, since isinstance would wake a lazy proxy among the globals.
+        for dag in [
+            *self._registered,
+            *(value for value in namespace.values() if issubclass(type(value), DAG)),
+        ]:
+            first = found.setdefault(dag.dag_id, dag)
+            if first is not dag:
+                raise BadDefinition(
+                    f"Two DAGs have the id {dag.dag_id!r}; the first is made at {first.defined_at}. "
+                    "Give each an id of its own.",
+                    dag.defined_at,
+                )
+            dag.fileloc = namespace.get("__file__", dag.fileloc)
+        return [DagWorkflow(dag) for dag in found.values()]
+
+
+finder = DagFinder()
+finders.append(finder)

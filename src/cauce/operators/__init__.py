@@ -1,0 +1,1 @@
+"""Built-in operators, sensors and database hooks."""

@@ -1,0 +1,136 @@
+"""Tasks that run a shell command."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable, Container, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from cauce.authoring.tasks import stacks
+from cauce.authoring.tasks.exceptions import AirflowException, AirflowSkipException
+from cauce.authoring.tasks.operator import BaseOperator
+from cauce.operators.python import Decorated
+
+_LONGEST_ARGUMENT = 100_000
+"""Linux refuses one of 128 KiB."""
+
+
+class BashOperator(BaseOperator):
+    """Its value is the last line of the command's output."""
+
+    template_fields: Sequence[str] = ("bash_command", "env", "cwd")
+    template_ext: Sequence[str] = (".sh", ".bash")
+    _process: subprocess.Popen[bytes] | None = None
+
+    def __init__(
+        self,
+        *,
+        bash_command: str,
+        env: dict[str, str] | None = None,
+        append_env: bool = False,
+        output_encoding: str = "utf-8",
+        skip_on_exit_code: int | Container[int] | None = 99,
+        cwd: str | None = None,
+        output_processor: Callable[[str], Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.bash_command = bash_command
+        self.env = env
+        self.append_env = append_env
+        self.output_encoding = output_encoding
+        self.skip_on_exit_code = (
+            [skip_on_exit_code] if isinstance(skip_on_exit_code, int) else skip_on_exit_code or []
+        )
+        self.cwd = cwd
+        self.output_processor = output_processor
+
+    def reads_dates(self) -> bool:
+        return False
+
+    def get_env(self, context: Any) -> dict[str, str]:
+        inherited = os.environ if self.env is None or self.append_env else {}
+        return {
+            **inherited,
+            **{name: str(value) for name, value in (self.env or {}).items()},
+            **_about_the_task(),
+        }
+
+    def execute(self, context: Any) -> Any:
+        if not isinstance(self.bash_command, str):
+            raise AirflowException(f"The command must be text, not {type(self.bash_command).__name__}.")
+        if self.cwd is not None and not Path(self.cwd).is_dir():
+            raise AirflowException(f"cwd is {str(self.cwd)!r}, which is not a folder. Create it first.")
+        with TemporaryDirectory(prefix="cauce-bash-", ignore_cleanup_errors=True) as scratch:
+            code, last_line = self._run(self.get_env(context), scratch)
+        if code in self.skip_on_exit_code:
+            raise AirflowSkipException(f"The command exited with code {code}.")
+        if code:
+            ending = f"exited with code {code}" if code > 0 else f"was killed by signal {-code}"
+            raise AirflowException(
+                f"The command {ending}." + (f" Its last line: {last_line}" if last_line else "")
+            )
+        return self.output_processor(last_line) if self.output_processor else last_line
+
+    def _run(self, env: dict[str, str], scratch: str) -> tuple[int, str]:
+        arguments = ["-c", self.bash_command]
+        if len(self.bash_command.encode()) > _LONGEST_ARGUMENT:
+            arguments = [f"{scratch}/.command.sh"]
+            Path(arguments[0]).write_text(self.bash_command, encoding="utf-8")
+        line = ""
+        with subprocess.Popen(
+            # Found on our own PATH, since the command's environment may have none.
+            [shutil.which("bash") or "bash", *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=self.cwd or scratch,
+            env=env,
+        ) as self._process:
+            for raw in self._process.stdout or ():
+                line = raw.decode(self.output_encoding, errors="backslashreplace").rstrip()
+                print(line, flush=True)
+        return self._process.returncode, line
+
+    def on_kill(self) -> None:
+        if self._process:
+            self._process.terminate()
+
+
+def _about_the_task() -> dict[str, str]:
+    if not stacks.running:
+        return {}
+    ti = stacks.running[-1]
+    date = ti.dag_run.info.logical_date.isoformat()
+    facts = {
+        "DAG_ID": ti.dag_id,
+        "TASK_ID": ti.task_id,
+        "DAG_RUN_ID": ti.run_id,
+        "DAG_OWNER": ti.task.owner,
+        "TRY_NUMBER": ti.try_number,
+        "LOGICAL_DATE": date,
+        "EXECUTION_DATE": date,
+    }
+    return {f"AIRFLOW_CTX_{name}": str(value) for name, value in facts.items()}
+
+
+class DecoratedBash(Decorated, BashOperator):
+    """The function returns the command, which may be a template or the name of a template file."""
+
+    custom_operator_name = "@task.bash"
+    template_fields: Sequence[str] = (*Decorated.template_fields, "env", "cwd")
+    # The function's arguments are not scripts to be read, whatever they end in.
+    template_ext: Sequence[str] = ()
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(bash_command="", **kwargs)
+
+    def execute(self, context: Any) -> Any:
+        command = self.call_function(context)
+        if not (isinstance(command, str) and command.strip()):
+            raise AirflowException(f"A @task.bash function must return its command as text, not {command!r}.")
+        self.template_ext = BashOperator.template_ext
+        self.bash_command = self.render_template(command, context)
+        return super().execute(context)
