@@ -1,1 +1,194 @@
-"""Throwaway database servers."""
+"""Throwaway database servers, on free loopback ports, each with a password."""
+
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+
+from tests.support.command import until
+
+# It has each character that a URI must encode, so every test that signs in also tests that.
+PASSWORD = "s3cr:t/p@ss #1?%"
+
+
+@dataclass(frozen=True)
+class Database:
+    """Where a database is, with a way into it that does not go through Cauce."""
+
+    kind: str
+    name: str
+    port: int | None = None
+    host: str = "127.0.0.1"
+    user: str = "tester"
+    password: str = PASSWORD
+
+    @property
+    def uri(self):
+        """As `AIRFLOW_CONN_*` takes it."""
+        if self.kind == "sqlite":
+            return f"sqlite://{self.name}"
+        return (
+            f"{self.kind}://{self.user}:{quote(self.password, safe='')}@{self.host}:{self.port}/{self.name}"
+        )
+
+    def connect(self):
+        login = {"host": self.host, "port": self.port, "user": self.user, "password": self.password}
+        if self.kind == "postgres":
+            import psycopg
+
+            return psycopg.connect(**login, dbname=self.name, autocommit=True)
+        if self.kind == "mysql":
+            import pymysql
+
+            return pymysql.connect(**login, database=self.name, autocommit=True)
+        import sqlite3
+
+        return sqlite3.connect(self.name, isolation_level=None)
+
+    def query(self, sql):
+        with closing(self.connect()) as connection, closing(connection.cursor()) as cursor:
+            cursor.execute(sql)
+            return list(cursor.fetchall()) if cursor.description else None
+
+    def sibling(self):
+        """Make an empty database on the same server."""
+        name = f"test_{secrets.token_hex(6)}"
+        self.query(f"CREATE DATABASE {name}")
+        return replace(self, name=name)
+
+
+class NotInstalled(Exception):
+    pass
+
+
+def _program(name):
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda bin: -float(bin.parent.name))
+    folders = [*map(str, debian), os.environ["PATH"], "/usr/sbin", "/usr/libexec"]
+    if found := shutil.which(name, path=os.pathsep.join(folders)):
+        return found
+    raise NotInstalled(f"{name} is not installed (on Debian: apt-get install postgresql mariadb-server)")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def _scratch():
+    """Yield a folder for a server, and the options that run a program as its owner: never root."""
+    with tempfile.TemporaryDirectory(prefix="cauce-server-") as folder:
+        options = {"cwd": folder, "stderr": subprocess.STDOUT, "env": os.environ | {"TMPDIR": folder}}
+        if os.geteuid() == 0:
+            shutil.chown(folder, "nobody")
+            options["user"] = "nobody"
+        yield Path(folder), options
+
+
+def _prepare(command, options, **more):
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, **options, **more)
+    assert done.returncode == 0, done.stdout
+
+
+@contextmanager
+def _serving(command, database, folder, options, stop):
+    log = folder / "server.log"
+
+    def answers():
+        assert server.poll() is None, log.read_text()
+        try:
+            return database.query("SELECT 1")
+        except Exception as error:
+            if type(error).__name__ != "OperationalError":
+                raise
+
+    with log.open("w") as output, subprocess.Popen(command, stdout=output, **options) as server:
+        try:
+            until(answers)
+            yield database
+        finally:
+            server.send_signal(stop)
+
+
+@contextmanager
+def running_postgres():
+    initdb = Path(_program("initdb")).resolve()
+    database = Database("postgres", "postgres", free_port())
+    with _scratch() as (folder, options):
+        (folder / "password").write_text(database.password)
+        (folder / "password").chmod(0o644)
+        login = ["--username", database.user, "--pwfile", "password", "--auth", "scram-sha-256"]
+        _prepare([initdb, "--no-sync", "--no-locale", "--encoding", "UTF8", *login, "data"], options)
+        command = [initdb.with_name("postgres"), "-D", "data", "-h", database.host, "-p", str(database.port)]
+        with _serving([*command, "-k", folder], database, folder, options, signal.SIGINT):
+            yield database
+
+
+@contextmanager
+def running_mariadb():
+    install, server = _program("mariadb-install-db"), _program("mariadbd")
+    database = Database("mysql", "mysql", free_port())
+    with _scratch() as (folder, options):
+        # Without --no-defaults it would take the socket and the data of the machine's own server.
+        common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M"]
+        _prepare([install, *common, "--skip-test-db", "--skip-name-resolve"], options)
+        grant = f"GRANT ALL ON *.* TO {database.user}@'{database.host}' IDENTIFIED BY '{database.password}';"
+        (folder / "init.sql").write_text(grant)
+        (folder / "init.sql").chmod(0o644)
+        command = [
+            *(server, *common, f"--init-file={folder}/init.sql", f"--socket={folder}/socket"),
+            *(f"--bind-address={database.host}", f"--port={database.port}", "--skip-name-resolve"),
+            "--character-set-server=utf8mb4",
+        ]
+        with _serving(command, database, folder, options, signal.SIGTERM):
+            yield database
+
+
+def _fixture(running):
+    try:
+        with running() as server:
+            yield server
+    except NotInstalled as missing:
+        # In CI a skip would pass for a success.
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(missing))
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    yield from _fixture(running_postgres)
+
+
+@pytest.fixture(scope="session")
+def mariadb_server():
+    yield from _fixture(running_mariadb)
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    """An empty database."""
+    return postgres_server.sibling()
+
+
+@pytest.fixture
+def mariadb(mariadb_server):
+    return mariadb_server.sibling()
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    return Database("sqlite", str(tmp_path / "data.db"))
+
+
+@pytest.fixture(params=["sqlite", "postgres", "mariadb"])
+def database(request):
+    """An empty database of each kind in turn."""
+    return request.getfixturevalue(request.param)
