@@ -87,6 +87,9 @@ class Config:
     def _build(self, loader: _Loader, node: yaml.Node, key: Key) -> Any:
         if len(self._places) > _MOST_ENTRIES:
             raise Refusal(f"The config has more than {_MOST_ENTRIES:,} entries.", self._places[()])
+        if node.tag not in loader.yaml_constructors:
+            self._complain(node, f"A config cannot use the tag {node.tag!r}. Write the plain value.")
+            return None
         if isinstance(node, yaml.SequenceNode):
             for position, item in enumerate(node.value):
                 self._places[*key, position] = self._place(item)
@@ -104,7 +107,10 @@ class Config:
             return entries
         self._check_text(node)
         value = loader.construct_object(node)
-        if not isinstance(value, str | int | float | None) or (
+        if isinstance(value, str):
+            # JSON writes an emoji as two escapes, which YAML leaves apart.
+            return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if not isinstance(value, int | float | None) or (
             isinstance(value, int) and abs(value) >= 2**63
         ):
             self._complain(node, "A config cannot hold this value. Put it in straight quotes.")
@@ -133,8 +139,8 @@ class Config:
             # The text itself is not repeated: it may be a password.
             self._complain(
                 node,
-                f"This is wrapped in curly quotes ({node.value[0]} {node.value[-1]}), which would become part "
-                'of the text. Use straight quotes ("), or none.',
+                f"This is wrapped in curly quotes ({node.value[0]} {node.value[-1]}), which would be "
+                'part of the text. Use straight quotes ("), or none.',
             )
 
     def _complain(self, node: yaml.Node, message: str) -> None:

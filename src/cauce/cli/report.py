@@ -53,7 +53,7 @@ def show_run(connection: Connection, run_id: str, as_json: bool) -> None:
         return
     info = record.info
     show(
-        f"Run {info.id} of {info.workflow}, for {iso(info.logical_date)}, started at {stamp(info.started_at)}\n"
+        f"Run {info.id} of {info.workflow} for {iso(info.logical_date)}, started {stamp(info.started_at)}\n"
     )
     show_table(["TASK", "STATE", "ATTEMPTS", "TOOK", "VALUE"], map(_task_row, tasks))
     show(_ending(record, tasks))

@@ -76,7 +76,7 @@ class Began(Message, frozen=True):
 
 
 class Settle(Message, frozen=True):
-    """Asks which outcome stands, so that the right callbacks run. The worker answers with the same message."""
+    """Asks which outcome stands, so that the right callbacks run. The answer is a ``Settle`` too."""
 
     outcome: Outcome
 
