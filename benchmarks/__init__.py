@@ -1,0 +1,1 @@
+"""Cauce beside its peers, on the same workloads. Run `python -m benchmarks --help`."""

@@ -1,0 +1,57 @@
+"""Cauce with its default settings, and the floor beneath it."""
+
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.measuring import SIZES, WORKLOADS, Figure, figure, printed, start_up, timed
+
+STYLES = {"airflow": "Cauce, Airflow style", "dagster": "Cauce, Dagster style"}
+SCALES = (1_000, 10_000)
+SHAPES = ("fanout", "chain", "mapped")
+
+
+def _run(programs: Path, file: Path, size: int, home: str) -> tuple[float, object, float]:
+    output, whole = timed(programs / "cauce", "run", file, "--json", BENCHMARK_SIZE=size, CAUCE_HOME=home)
+    run = json.loads(output)
+    states = [task["state"] for task in run["tasks"]]
+    if set(states) != {"success"} or len(states) < size:
+        raise RuntimeError(f"{file} ended with {len(states)} tasks, in the states {set(states)}")
+    took = datetime.fromisoformat(run["ended_at"]) - datetime.fromisoformat(run["started_at"])
+    return took.total_seconds(), next(task["value"] for task in run["tasks"] if task["id"] == "last"), whole
+
+
+def _measure(
+    programs: Path, style: str, workload: str, size: int, runs: int, expected: int | None = None
+) -> Figure:
+    if expected is None:
+        expected = sum(range(size)) if style == "airflow" and workload != "chain" else size
+    with TemporaryDirectory() as home:
+        done = [
+            _run(programs, WORKLOADS / f"{style}_style" / f"{workload}.py", size, home) for _ in range(runs)
+        ]
+    return figure(STYLES[style], workload, size, done, expected)
+
+
+def cauce(programs: Path, runs: int) -> Iterator[Figure]:
+    for style in STYLES:
+        for workload, size in SIZES.items():
+            yield _measure(programs, style, workload, size, runs)
+    yield from start_up("Cauce", programs, "cauce", runs)
+
+
+def scaling(style: str, programs: Path, runs: int) -> Iterator[Figure]:
+    for workload in SHAPES:
+        for size in SCALES:
+            yield _measure(programs, style, workload, size, runs)
+
+
+def dataframe(programs: Path, runs: int) -> Iterator[Figure]:
+    yield _measure(programs, "airflow", "dataframe", 2, runs, expected=125_000_000)
+
+
+def floor(programs: Path, runs: int) -> Iterator[Figure]:
+    done = [printed(programs / "python", "-I", "-S", WORKLOADS / "other" / "floor.py") for _ in range(runs)]
+    yield figure("Floor: a fork and a durable commit", "chain", 20, done, 20)

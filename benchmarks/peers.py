@@ -1,0 +1,132 @@
+"""The other orchestrators, each with its default scheduling and its state persisted.
+
+Each function runs in a scratch folder and a process of its own, so it may change the environment.
+"""
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.request import Request, urlopen
+
+from benchmarks.measuring import SIZES, WORKLOADS, Figure, figure, printed, service, start_up, timed
+from tests.support.command import until
+from tests.support.servers import Database, running_postgres
+
+AIRFLOW = "Airflow 3, LocalExecutor, PostgreSQL"
+LUIGI = "Luigi, two workers"
+OTHER = WORKLOADS / "other"
+
+
+def _url(database: Database, scheme: str) -> str:
+    return database.uri.replace("postgres", scheme, 1)
+
+
+def _airflow_run(database: Database, workload: str) -> tuple[float, Any]:
+    api = "http://127.0.0.1:8080"
+    with urlopen(f"{api}/auth/token") as answer:
+        headers = {
+            "Authorization": f"Bearer {json.load(answer)['access_token']}",
+            "Content-Type": "application/json",
+        }
+    with urlopen(
+        Request(f"{api}/api/v2/dags/{workload}/dagRuns", b'{"logical_date": null}', headers)
+    ) as answer:
+        this_run = f"dag_id = '{workload}' AND run_id = '{json.load(answer)['dag_run_id']}'"
+
+    def ended() -> Any:
+        time.sleep(2)  # Seldom, and not through the API, which the run's own tasks need.
+        return database.query(
+            f"SELECT state, end_date - start_date FROM dag_run WHERE {this_run} AND end_date > start_date"
+        )
+
+    ((state, took),) = until(ended, seconds=1800)
+    if state != "success":
+        raise RuntimeError(f"Airflow's run of {workload} ended as {state}")
+    ((result,),) = database.query(f"SELECT value FROM xcom WHERE {this_run} AND task_id = 'last'")
+    return took.total_seconds(), result
+
+
+def airflow(programs: Path, runs: int) -> Iterator[Figure]:
+    dags = Path("airflow-home/dags").resolve()
+    dags.mkdir(parents=True)
+    for workload in SIZES:
+        shutil.copy(WORKLOADS / "airflow_style" / f"{workload}.py", dags)
+    command = programs / "airflow"
+    with running_postgres() as server:
+        database = server.sibling()
+        os.environ.update(
+            AIRFLOW_HOME=str(dags.parent),
+            AIRFLOW__DATABASE__SQL_ALCHEMY_CONN=_url(database, "postgresql+psycopg2"),
+            AIRFLOW__CORE__EXECUTOR="LocalExecutor",
+            AIRFLOW__CORE__LOAD_EXAMPLES="False",
+            AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION="False",
+            AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS="True",
+        )
+        timed(command, "db", "migrate")
+        yield from start_up("Airflow 3", programs, "airflow", runs)
+        with (
+            service(command, "api-server", health="http://127.0.0.1:8080/api/v2/monitor/health"),
+            service(command, "scheduler"),
+            service(command, "dag-processor"),
+        ):
+            until(
+                lambda: len(database.query("SELECT DISTINCT dag_id FROM serialized_dag")) == len(SIZES), 300
+            )
+            for workload, expected in [("chain", 20), ("fanout", sum(range(200)))]:
+                done = [_airflow_run(database, workload) for _ in range(runs)]
+                yield figure(AIRFLOW, workload, SIZES[workload], done, expected)
+
+
+def dagster(programs: Path, runs: int) -> Iterator[Figure]:
+    Path("dagster.yaml").write_text("telemetry: {enabled: false}\n")
+    os.environ["DAGSTER_HOME"] = str(Path.cwd())
+    # The default executor would take minutes over each full fan-out, at the same rate.
+    for name, executor, sizes in [
+        ("in process", "in_process", SIZES),
+        ("default executor", "multiprocess", SIZES | {"fanout": 50}),
+    ]:
+        for workload, size in sizes.items():
+            command = [
+                programs / "python",
+                OTHER / "dagster_run.py",
+                WORKLOADS / "dagster_style" / f"{workload}.py",
+            ]
+            done = [printed(*command, workload, executor, BENCHMARK_SIZE=size) for _ in range(runs)]
+            yield figure(f"Dagster, {name}", workload, size, done, size)
+
+
+def luigi(programs: Path, runs: int) -> Iterator[Figure]:
+    options = ["--address", "127.0.0.1", "--port", 8082, "--state-path", "state.pickle"]
+    with service(programs / "luigid", *options, health="http://127.0.0.1:8082/"):
+        for workload, expected in [("chain", 20), ("fanout", 201)]:
+            done = [printed(programs / "python", OTHER / "luigi_run.py", workload, 8082) for _ in range(runs)]
+            yield figure(LUIGI, workload, SIZES[workload], done, expected)
+
+
+def dbos(programs: Path, runs: int) -> Iterator[Figure]:
+    def measure(system: str, url: str) -> Iterator[Figure]:
+        command = [programs / "python", OTHER / "dbos_run.py"]
+        yield figure(system, "chain", 20, printed(*command, "chain", runs, url), 20)
+        yield figure(system, "fanout", 200, printed(*command, "steps", runs, url), 201)
+        yield figure(
+            f"{system}, child workflows", "fanout", 200, printed(*command, "children", runs, url), 201
+        )
+
+    yield from measure("DBOS, SQLite", "sqlite:///dbos.db")
+    with running_postgres() as server:
+        yield from measure("DBOS, PostgreSQL", _url(server.sibling(), "postgresql"))
+
+
+def prefect(programs: Path, runs: int) -> Iterator[Figure]:
+    api = "http://127.0.0.1:4200/api"
+    os.environ.update(
+        PREFECT_HOME=str(Path.cwd()), PREFECT_API_URL=api, PREFECT_SERVER_ANALYTICS_ENABLED="false"
+    )
+    with service(programs / "prefect", "server", "start", "--no-ui", health=f"{api}/health"):
+        for workload, size in SIZES.items():
+            done = printed(programs / "python", OTHER / "prefect_run.py", workload, runs)
+            yield figure("Prefect", workload, size, done, size)

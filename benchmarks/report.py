@@ -1,0 +1,83 @@
+"""The table of figures, and the targets that Cauce holds itself to."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from benchmarks.measuring import Figure
+from benchmarks.ours import SCALES, SHAPES, STYLES
+from benchmarks.peers import AIRFLOW, LUIGI
+
+
+@dataclass(frozen=True)
+class Target:
+    what: str
+    ratio: float | None
+    """None if one of its two figures was not measured."""
+    limit: float
+    at_least: bool = True
+
+    @property
+    def missed(self) -> bool:
+        if self.ratio is None:
+            return False
+        return self.ratio < self.limit if self.at_least else self.ratio > self.limit
+
+    def __str__(self) -> str:
+        verdict = (
+            "not measured" if self.ratio is None else f"{self.ratio:.2f}, {'FAIL' if self.missed else 'pass'}"
+        )
+        return f"- {self.what} (at {'least' if self.at_least else 'most'} {self.limit:g}): {verdict}"
+
+
+def targets(figures: Sequence[Figure]) -> Iterator[Target]:
+    def cost(system: str, workload: str, size: int = 0) -> float | None:
+        for found in figures:
+            # A workload has up to two tasks more than its size.
+            if (found.system, found.workload) == (system, workload) and 0 <= (found.tasks or 0) - size <= 2:
+                return found.seconds / (found.tasks or 1)
+        return None
+
+    def ratio(above: float | None, below: float | None) -> float | None:
+        return above / below if above and below else None
+
+    for ours in STYLES.values():
+        hop, fanout = cost(ours, "chain", 20), cost(ours, "fanout", 200)
+        yield Target(f"{ours}: Airflow's time per hop over ours", ratio(cost(AIRFLOW, "chain", 20), hop), 100)
+        yield Target(f"{ours}: Luigi's time per hop over ours", ratio(cost(LUIGI, "chain", 20), hop), 3)
+        yield Target(
+            f"{ours}: our fan-out rate over Airflow's", ratio(cost(AIRFLOW, "fanout", 200), fanout), 50
+        )
+    small, large = SCALES
+    for ours, shape in product(STYLES.values(), SHAPES):
+        growth = ratio(cost(ours, shape, large), cost(ours, shape, small))
+        yield Target(
+            f"{ours}, {shape}: cost per task at {large:,} over that at {small:,}", growth, 1.5, at_least=False
+        )
+    for start in ("authoring import", "--help"):
+        yield Target(
+            f"Airflow's {start} over ours", ratio(cost("Airflow 3", start), cost("Cauce", start)), 10
+        )
+
+
+def table(figures: Sequence[Figure]) -> str:
+    rows = [
+        ["Workload", "Tasks", "System", "Median (s)", "Per task (ms)", "Tasks a second", "Whole command (s)"],
+        ["---", "--:", "---", "--:", "--:", "--:", "--:"],
+    ]
+    for found in sorted(
+        figures, key=lambda found: (found.tasks is None, found.workload, found.tasks, found.seconds)
+    ):
+        tasks, seconds, whole = found.tasks, found.seconds, found.command_seconds
+        rates = [f"{1000 * seconds / tasks:,.2f}", f"{tasks / seconds:,.1f}"] if tasks else ["", ""]
+        rows.append(
+            [
+                found.workload,
+                f"{tasks:,}" if tasks else "",
+                found.system,
+                f"{seconds:.3f}",
+                *rates,
+                f"{whole:.3f}" if whole else "",
+            ]
+        )
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -1,0 +1,67 @@
+"""What can be measured, and the sandbox that each is measured in."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+from benchmarks import ours, peers
+from benchmarks.measuring import Figure
+
+
+@dataclass(frozen=True)
+class System:
+    measure: Callable[[Path, int], Iterator[Figure]]
+    """Takes the folder of the environment's programs, and a number of runs."""
+    requirement: str | None = None
+    """What its own environment holds. Without one, it uses the project's."""
+
+
+SYSTEMS = {
+    "floor": System(ours.floor),
+    "cauce": System(ours.cauce),
+    "airflow3": System(peers.airflow, "apache-airflow[postgres]==3.3.2"),
+    "luigi": System(peers.luigi, "luigi==3.8.1"),
+    "dagster": System(peers.dagster, "dagster==1.13.33"),
+    "dbos": System(peers.dbos, "dbos==3.9.0"),
+    "prefect": System(peers.prefect, "prefect==3.9.9"),
+    "scaling": System(partial(ours.scaling, "airflow")),
+    "scaling-ops": System(partial(ours.scaling, "dagster")),
+    "dataframe": System(ours.dataframe),
+}
+
+
+def install(name: str, environments: Path) -> Path:
+    """Return the folder of a system's programs. An environment that has its version is left as it is."""
+    requirement = SYSTEMS[name].requirement
+    if requirement is None:
+        return Path(sys.executable).parent
+    uv, folder = [sys.executable, "-m", "uv", "--quiet"], environments / name
+    if not folder.exists():
+        subprocess.run([*uv, "venv", "--python", sys.executable, folder], check=True)
+    subprocess.run([*uv, "pip", "install", "--python", folder, requirement], check=True)
+    return folder / "bin"
+
+
+def measure_apart(name: str, programs: Path, runs: int, scratch: Path) -> list[Figure]:
+    """Measure with no network but a private loopback. No process outlives the sandbox."""
+    sandbox = ["bwrap", "--dev-bind", "/", "/", "--proc", "/proc", "--die-with-parent"]
+    sandbox += ["--unshare-net", "--unshare-pid", "--unshare-ipc"]
+    # Nothing is inherited, so that the developer's own settings cannot change a figure.
+    env = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", "LANG": "C.UTF-8"}
+    env |= {"HOME": str(scratch), "TMPDIR": str(scratch)}
+    command = [*sandbox, sys.executable, "-m", __name__, name, str(programs), str(runs), str(scratch)]
+    output = subprocess.check_output(command, env=env, cwd=Path(__file__).resolve().parents[1])
+    return [Figure(**json.loads(line)) for line in output.splitlines()]
+
+
+if __name__ == "__main__":
+    name, programs, runs, scratch = sys.argv[1:]
+    os.chdir(scratch)
+    for figure in SYSTEMS[name].measure(Path(programs), int(runs)):
+        print(json.dumps(asdict(figure)))
+        print(f"  {figure.system}, {figure.workload}: {figure.seconds:.3f} s", file=sys.stderr)

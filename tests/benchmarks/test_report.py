@@ -1,0 +1,36 @@
+import pytest
+
+from benchmarks.measuring import Figure, figure
+from benchmarks.ours import STYLES
+from benchmarks.peers import AIRFLOW, LUIGI
+from benchmarks.report import table, targets
+
+OURS = STYLES["airflow"]
+
+
+def test_the_first_run_is_discarded_but_its_result_is_checked():
+    runs = [(9.0, 5, 10.0), (1.0, 5, 2.0), (2.0, 5, 3.0), (6.0, 5, 7.0)]
+    assert figure("x", "fanout", 200, runs, 5) == Figure("x", "fanout", 201, 2.0, 3.0)
+    with pytest.raises(RuntimeError, match="gave 4 for chain, not 5"):
+        figure("x", "chain", 20, [(1.0, 4), (1.0, 5)], 5)
+
+
+def test_each_target_compares_its_own_two_figures():
+    figures = [
+        Figure(OURS, "chain", 1_000, 4.0),
+        Figure(OURS, "chain", 10_000, 64.0),
+        Figure(OURS, "chain", 20, 0.1),
+        Figure(OURS, "fanout", 201, 1.0),
+        Figure(AIRFLOW, "chain", 20, 20.0),
+        Figure(AIRFLOW, "fanout", 201, 40.0),
+        Figure(LUIGI, "chain", 20, 0.5),
+        Figure("Cauce", "--help", None, 0.25),
+        Figure("Airflow 3", "--help", None, 3.0),
+    ]
+    measured = [(round(target.ratio, 2), target.missed) for target in targets(figures) if target.ratio]
+    assert measured == [(200, False), (5, False), (40, True), (1.6, True), (12, False)]
+    assert f"| chain | 20 | {OURS} | 0.100 | 5.00 | 200.0 |  |" in table(figures).splitlines()
+
+
+def test_a_target_without_its_figures_is_not_a_pass():
+    assert {str(target).rpartition(": ")[2] for target in targets([])} == {"not measured"}
