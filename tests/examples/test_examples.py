@@ -1,0 +1,127 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import yaml
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+DIMENSION = [
+    (1, "Alder Tools", "ES", 2, 110000, "2024-02-03", "key account"),
+    (2, "Birch & Beam", "GB", 1, 4500, "2024-02-10", "regular"),
+    (3, "Cañada Foods, S.A.", "MX", 2, 37550, "2024-03-01", "key account"),
+    (4, "Delta Dyes", "unknown", 0, 0, None, "prospect"),
+]
+
+
+@pytest.fixture
+def examples(tmp_path):
+    """A copy as a fresh clone has it, in a folder whose name needs quoting."""
+    return shutil.copytree(
+        EXAMPLES, tmp_path / "My examples #1", ignore=shutil.ignore_patterns("*.db*", "*.csv")
+    )
+
+
+@pytest.fixture
+def shop(database, examples, monkeypatch):
+    """The database that the Airflow examples use. For SQLite, that takes no setting."""
+    if database.kind == "sqlite":
+        return replace(database, name=str(examples / "data" / "shop.db"))
+    monkeypatch.setenv("AIRFLOW_CONN_SHOP", database.uri)
+    return database
+
+
+@pytest.fixture
+def dimension(database, examples, monkeypatch):
+    """Point the first example's config at the database, and return a way to read what it loaded."""
+    table = "mart.dim_customer"
+    if database.kind == "sqlite":
+        database, table = replace(database, name=str(examples / "data" / "mart.db")), "dim_customer"
+    else:
+        path = examples / "customer_dimension.yaml"
+        config = yaml.safe_load(path.read_text())
+        kind = "mariadb" if database.kind == "mysql" else "postgres"
+        server = {
+            "host": database.host,
+            "port": database.port,
+            "user": database.user,
+            "database": database.name,
+        }
+        config["resources"]["warehouse"]["config"] = {"kind": kind, **server}
+        path.write_text(yaml.safe_dump(config))
+        monkeypatch.setenv("WAREHOUSE_PASSWORD", database.password)
+        if kind == "mariadb":  # Its schemas belong to the whole server, which tests share.
+            database.query("DROP SCHEMA IF EXISTS mart")
+            database.query("DROP SCHEMA IF EXISTS shop")
+    return lambda: database.query(f"SELECT * FROM {table} ORDER BY customer_id")
+
+
+def succeed(cauce, *arguments):
+    run = cauce.run(*arguments)
+    assert set(run.states.values()) == {"success"}, run.output
+    return run
+
+
+def test_customer_dimension(cauce, examples, dimension):
+    for _ in range(2):
+        run = succeed(cauce, examples / "customer_dimension.py", "-c", examples / "customer_dimension.yaml")
+        assert run.task_values["load_dimension"] == 4
+        assert dimension() == DIMENSION
+
+
+def test_customer_dimension_under_plain_python(examples, dimension, tmp_path):
+    shown = subprocess.check_output(
+        [sys.executable, examples / "customer_dimension.py"], cwd=tmp_path, text=True
+    )
+    assert "Alder Tools" in shown
+    assert dimension() == DIMENSION
+    assert not Path(os.environ["CAUCE_HOME"]).exists()
+
+
+def test_revenue_export(cauce, examples, shop):
+    assert succeed(cauce, examples / "revenue_export.py").task_values["summarize"] == 152050
+    shop.query("INSERT INTO orders VALUES (106, 4, '2024-03-02', 'BOLT-8', 50)")
+    assert succeed(cauce, examples / "revenue_export.py").task_values["summarize"] == 152100
+    assert (examples / "data" / "revenue.csv").read_text("utf-8").splitlines() == [
+        "customer,orders,cents",
+        "Alder Tools,2,110000",
+        '"Cañada Foods, S.A.",2,37550',
+        "Birch & Beam,1,4500",
+        "Delta Dyes,1,50",
+    ]
+
+
+def test_table_snapshots_replace_their_day_and_clear_old_days(cauce, examples, shop):
+    for day in ["2024-03-01", "2024-03-02", "2024-03-02", "2024-03-31"]:
+        succeed(cauce, examples / "table_snapshots.py", "--logical-date", f"{day}T03:00:00Z")
+    for table in ["customers", "orders", "products", "suppliers"]:
+        rows = shop.query(f"SELECT * FROM {table} ORDER BY 1")
+        copies = [(day, *row) for day in ["2024-03-02", "2024-03-31"] for row in rows]
+        assert rows
+        assert shop.query(f"SELECT * FROM {table}_history ORDER BY 1, 2") == copies
+
+
+def test_table_snapshots_follow_their_json(cauce, examples):
+    settings = {"name": "weekly", "schedule": "@weekly", "tables": ["orders", "products"]}
+    (examples / "table_snapshots.json").write_text(json.dumps(settings), "utf-8-sig")
+    (workflow,) = cauce.json("inspect", examples / "table_snapshots.py")["workflows"]
+    assert workflow["id"] == "weekly"
+    assert {task["id"]: sorted(task["upstream"]) for task in workflow["tasks"]} == {
+        "init": [],
+        "snapshot_orders": ["init"],
+        "snapshot_products": ["init"],
+        "clear": ["snapshot_orders", "snapshot_products"],
+    }
+
+
+def test_table_snapshots_refuse_a_name_that_is_not_a_table(cauce, examples):
+    settings = {"name": "weekly", "schedule": None, "tables": ["order lines"]}
+    (examples / "table_snapshots.json").write_text(json.dumps(settings))
+    done = cauce("run", examples / "table_snapshots.py")
+    assert done.returncode == 2
+    assert "table_snapshots.json" in done.stderr
