@@ -89,7 +89,12 @@ def test_a_cancel_stops_work_without_retrying_it_and_still_tears_down():
     assert driver.stops == ["work"]
     driver.end("work", "failed")
     driver.end("teardown")
-    assert driver.states == {"setup": "success", "work": "failed", "later": "cancelled", "teardown": "success"}
+    assert driver.states == {
+        "setup": "success",
+        "work": "failed",
+        "later": "cancelled",
+        "teardown": "success",
+    }
     assert driver.run.record.state == "cancelled"
 
 

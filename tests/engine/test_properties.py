@@ -94,8 +94,6 @@ def test_a_repeated_event_changes_nothing(database, seeds):
 
         def repeat(reports, simulation=simulation, history=history, seed=seed):
             history += reports
-            # Retries that are due at once get their turn first.
-            simulation.scheduler.turn([])
             before = simulation.stored(), list(simulation.started)
             simulation.scheduler.turn(history)
             assert (simulation.stored(), simulation.started) == before, seed
@@ -109,9 +107,11 @@ def test_a_run_rebuilt_from_the_store_carries_on_identically(database, seeds):
         # Which of two copies gets a limited place first is not stored, and does not change a result.
         spec = random_runs.without_limits(random_workflow(seed))
         steady = Simulation(database, spec, f"{seed}-steady")
-        steady.finish(random.Random(seed), lambda _, steady=steady: steady.scheduler.turn([]))
+        steady.finish(random.Random(seed))
         rebuilt = Simulation(database, spec, f"{seed}-rebuilt")
-        rebuilt.finish(random.Random(seed), lambda _, rebuilt=rebuilt: rebuilt.scheduler.runs and rebuilt.rebuild())
+        rebuilt.finish(
+            random.Random(seed), lambda _, rebuilt=rebuilt: rebuilt.scheduler.runs and rebuilt.rebuild()
+        )
 
         def story(simulation):
             return Counter((at, one.node, one.index, one.number, one.round) for at, one in simulation.started)

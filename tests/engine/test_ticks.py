@@ -54,12 +54,16 @@ def test_manual_interval(schedule, moment, start, end):
 @pytest.mark.parametrize("how", [{"kind": "cron", "cron": "@daily"}, {"kind": "delta", "seconds": 86400}])
 @pytest.mark.parametrize(("intervals", "days"), [(True, [(10, 11), (11, 12)]), (False, [(10, 10), (11, 11)])])
 def test_start_and_end_bound_the_ticks(how, intervals, days):
-    schedule = Schedule(**how, intervals=intervals, start=at("2024-01-10T00:00Z"), end=at("2024-01-11T00:00Z"))
+    schedule = Schedule(
+        **how, intervals=intervals, start=at("2024-01-10T00:00Z"), end=at("2024-01-11T00:00Z")
+    )
     ticks = islice(ticks_after(schedule, at("2020-01-01T00:00Z")), 9)
     assert [(tick.start.day, tick.end.day) for tick in ticks] == days
 
 
-@pytest.mark.parametrize(("expression", "zone", "cause"), [("daily", "UTC", "cron"), ("@daily", "Mars", "zone")])
+@pytest.mark.parametrize(
+    ("expression", "zone", "cause"), [("daily", "UTC", "cron"), ("@daily", "Mars", "zone")]
+)
 def test_bad_schedules_are_refused(expression, zone, cause):
     with pytest.raises(Refusal, match=cause):
         Cron(expression, zone)

@@ -87,9 +87,15 @@ def test_configs_and_variables_are_encrypted(home):
             variables.put(connection, database.sealer, "token", "hunter2-variable")
     assert not [path for path in home.path.iterdir() if b"hunter2" in path.read_bytes()]
     with Database(home) as database, database.read() as connection:
-        assert runs.find(connection, "run").unsealed(database.sealer).info.config == {"password": "hunter2-config"}
+        assert runs.find(connection, "run").unsealed(database.sealer).info.config == {
+            "password": "hunter2-config"
+        }
     home.key.unlink()
-    with Database(home) as database, database.read() as connection, pytest.raises(Refusal, match=r"secret\.key"):
+    with (
+        Database(home) as database,
+        database.read() as connection,
+        pytest.raises(Refusal, match=r"secret\.key"),
+    ):
         variables.get(connection, database.sealer, "token")
 
 

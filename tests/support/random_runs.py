@@ -123,7 +123,11 @@ class Simulation:
     def stored(self):
         with self.database.read() as connection:
             stored = runs.find(connection, self.run.id)
-            return stored.record, runs.tasks(connection, stored.serial), runs.events(connection, stored.serial)
+            return (
+                stored.record,
+                runs.tasks(connection, stored.serial),
+                runs.events(connection, stored.serial),
+            )
 
     def result(self):
         record, tasks, _ = self.stored()

@@ -22,7 +22,16 @@ def keeper(tmp_path):
 @pytest.mark.parametrize("itemwise", [False, True])
 @pytest.mark.parametrize(
     "value",
-    [None, [], (1, 2), {1: "a"}, {3}, [2**70, Decimal("0.10"), b"\xff", "\udc80"], datetime(2026, 1, 1), OrderedDict(a=1)],
+    [
+        None,
+        [],
+        (1, 2),
+        {1: "a"},
+        {3},
+        [2**70, Decimal("0.10"), b"\xff", "\udc80"],
+        datetime(2026, 1, 1),
+        OrderedDict(a=1),
+    ],
 )
 def test_values_come_back_exactly(keeper, value, itemwise):
     assert repr(keeper.load(keeper.store(ATTEMPT, "x", "", value, itemwise))) == repr(value)
@@ -48,7 +57,9 @@ def test_one_item_is_loaded_alone(keeper, length):
         keeper.item(stored, length)
 
 
-@pytest.mark.parametrize(("value", "shown"), [({"a": (1, None)}, '{"a":[1,null]}'), (float("nan"), None), ({1}, None)])
+@pytest.mark.parametrize(
+    ("value", "shown"), [({"a": (1, None)}, '{"a":[1,null]}'), (float("nan"), None), ({1}, None)]
+)
 def test_only_what_json_can_hold_is_shown(keeper, value, shown):
     assert keeper.store(ATTEMPT, "x", "", value, False).shown == shown
 

@@ -110,9 +110,7 @@ class Config:
         if isinstance(value, str):
             # JSON writes an emoji as two escapes, which YAML leaves apart.
             return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        if not isinstance(value, int | float | None) or (
-            isinstance(value, int) and abs(value) >= 2**63
-        ):
+        if not isinstance(value, int | float | None) or (isinstance(value, int) and abs(value) >= 2**63):
             self._complain(node, "A config cannot hold this value. Put it in straight quotes.")
         return value
 

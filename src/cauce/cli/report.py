@@ -52,9 +52,7 @@ def show_run(connection: Connection, run_id: str, as_json: bool) -> None:
         show_json(summary_json(record) | {"tasks": list(map(_task_json, tasks))})
         return
     info = record.info
-    show(
-        f"Run {info.id} of {info.workflow} for {iso(info.logical_date)}, started {stamp(info.started_at)}\n"
-    )
+    show(f"Run {info.id} of {info.workflow} for {iso(info.logical_date)}, started {stamp(info.started_at)}\n")
     show_table(["TASK", "STATE", "ATTEMPTS", "TOOK", "VALUE"], map(_task_row, tasks))
     show(_ending(record, tasks))
 

@@ -71,10 +71,13 @@ class Engine:
         self._fire_timers(now)
         for run in self._touched.values():
             run.advance(now)
+            for task in run.sleeping:
+                if task.due_at is not None and task.due_at > now:
+                    self._set_timer(task.due_at, run, task)
+                elif task.state is State.WAITING:
+                    run.queue(task)
             for task in run.ready:
                 self._dispatcher.add((run, task), run.id, run.node(task).priority, _claims(run, task))
-            for task in run.sleeping:
-                self._set_timer(task.due_at or now, run, task)
             run.ready, run.sleeping = [], []
         for (run, task), claims in self._dispatcher.startable():
             # It may have been cancelled while it queued.

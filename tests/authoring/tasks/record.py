@@ -1,6 +1,6 @@
 """Runs the DAGs of one file in `recorded/` with whichever `airflow` is installed, and reports what happened.
 
-With a real Airflow and its database set up, `python record.py recorded/NAME.py` rewrites `recorded/NAME.json`.
+With a real Airflow and its database, `python record.py recorded/NAME.py` rewrites `recorded/NAME.json`.
 """
 
 import json

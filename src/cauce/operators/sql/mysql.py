@@ -60,7 +60,7 @@ class MySqlHook(DbApiHook):
     def _chosen(self, extra: str, value: str, known: dict[str, Any]) -> str:
         if value.lower() not in known:
             raise Refusal(
-                f"Connection {self.get_conn_id()!r} has the {extra} {value!r}. Choose from {', '.join(known)}."
+                f"Connection {self.get_conn_id()!r} has the {extra} {value!r}. Use one of {', '.join(known)}."
             )
         return value.lower()
 

@@ -138,7 +138,7 @@ class PostgresOperator(SQLExecuteQueryOperator):
         **kwargs: Any,
     ) -> None:
         """``runtime_parameters`` are server settings for the session, such as ``statement_timeout``."""
-        super().__init__(**{"conn_id": postgres_conn_id} | kwargs)
+        super().__init__(conn_id=kwargs.pop("conn_id", postgres_conn_id), **kwargs)
         self.postgres_conn_id = self.conn_id
         if runtime_parameters:
             # libpq splits the options at each space that has no backslash before it.
@@ -151,11 +151,11 @@ class PostgresOperator(SQLExecuteQueryOperator):
 
 class MySqlOperator(SQLExecuteQueryOperator):
     def __init__(self, *, mysql_conn_id: str = "mysql_default", **kwargs: Any) -> None:
-        super().__init__(**{"conn_id": mysql_conn_id} | kwargs)
+        super().__init__(conn_id=kwargs.pop("conn_id", mysql_conn_id), **kwargs)
         self.mysql_conn_id = self.conn_id
 
 
 class SqliteOperator(SQLExecuteQueryOperator):
     def __init__(self, *, sqlite_conn_id: str = "sqlite_default", **kwargs: Any) -> None:
-        super().__init__(**{"conn_id": sqlite_conn_id} | kwargs)
+        super().__init__(conn_id=kwargs.pop("conn_id", sqlite_conn_id), **kwargs)
         self.sqlite_conn_id = self.conn_id

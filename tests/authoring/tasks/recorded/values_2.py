@@ -91,7 +91,9 @@ with DAG("mapping", **USUAL):
     same.override(task_id="outputs_in_list").expand(value=[letters, "{{ ds }}"])
     same.override(task_id="data_is_not_rendered").expand(value=template_text())
     same.override(task_id="after_gaps", trigger_rule="none_failed").expand(value=odd.expand(number=numbers))
-    listed.override(task_id="of_nothing", trigger_rule="all_done")(same.override(task_id="none").expand(value=[]))
+    listed.override(task_id="of_nothing", trigger_rule="all_done")(
+        same.override(task_id="none").expand(value=[])
+    )
     listed.override(task_id="whole_map")(numbers.map(str))
     Greet.partial(task_id="classic", greeting="hi").expand(name=letters)
     Greet.partial(task_id="by_params", name="{{ params.place }}").expand(params=[{"place": "Lima"}])
@@ -116,14 +118,24 @@ with DAG("mapped_groups", **USUAL):
     listed(steps.partial(left="#").expand(right=give("rights", [1, 2])))
     steps.override(group_id="sets").expand_kwargs([{"left": "a", "right": "b"}])
 
-with DAG("defaults", default_args={"owner": "ops", "greeting": "hey", "value": 7}, params={"place": "Oslo"}, **USUAL):
+with DAG(
+    "defaults",
+    default_args={"owner": "ops", "greeting": "hey", "value": 7},
+    params={"place": "Oslo"},
+    **USUAL,
+):
     Greet(task_id="from_dag", name="a")
     Greet(task_id="own", name="b", default_args={"greeting": "yo"}, params={"place": "Rome"})
-    with TaskGroup("g", default_args={"owner": "group", "name": "c"}), TaskGroup("h", default_args={"name": "d"}):
+    with (
+        TaskGroup("g", default_args={"owner": "group", "name": "c"}),
+        TaskGroup("h", default_args={"name": "d"}),
+    ):
         Greet(task_id="from_groups")
     same()
 
-with DAG("context", start_date=datetime(2024, 1, 1), schedule="0 6 * * *", params={"n": Param(2, type="integer")}):
+with DAG(
+    "context", start_date=datetime(2024, 1, 1), schedule="0 6 * * *", params={"n": Param(2, type="integer")}
+):
 
     @task
     def everything(**context):
@@ -156,7 +168,9 @@ with DAG("native", render_template_as_native_obj=True, params={"rows": [1, 2]}, 
 with DAG("shell", **USUAL):
     BashOperator(task_id="last_line", bash_command="echo one; echo two >&2")
     BashOperator(task_id="blank_last_line", bash_command="echo one; echo")
-    BashOperator(task_id="only_env", bash_command='echo "$A/$HOME/$AIRFLOW_CTX_TASK_ID"', env={"A": "{{ ds }}"})
+    BashOperator(
+        task_id="only_env", bash_command='echo "$A/$HOME/$AIRFLOW_CTX_TASK_ID"', env={"A": "{{ ds }}"}
+    )
     BashOperator(task_id="cwd", bash_command="pwd", cwd="/usr", output_processor=str.upper)
     BashOperator(task_id="no_cwd", bash_command="pwd", cwd="/no/such/folder")
     BashOperator(task_id="own_skip_code", bash_command="exit 3", skip_on_exit_code=[3, 4])
