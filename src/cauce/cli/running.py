@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -93,6 +94,8 @@ class _Session:
 
         self.database = stack.enter_context(Database(self._home))
         self._loader = Loader(self._executor, self._answer)
+        for needed in ("cauce.cli.progress", "cauce.scheduler.loop"):
+            import_module(needed)
 
     def load(self, wanted: str | None) -> tuple[Loaded, WorkflowSpec]:
         loaded = self._loader.loaded()
@@ -109,10 +112,9 @@ class _Session:
         return self._loader.check_config(self._run_id, spec.id, config)
 
     def run(self, launch: "Launch", slots: int | None, as_json: bool) -> int:
-        from sqlalchemy.exc import OperationalError
-
         from cauce.cli import progress, report
         from cauce.scheduler.loop import Scheduler
+        from cauce.store.database import Unwritable
 
         stream = sys.stderr if as_json else sys.stdout
         try:
@@ -133,9 +135,9 @@ class _Session:
                         )
                         handled += 1
                     scheduler.turn(messages)
-        except OperationalError as error:
+        except Unwritable as error:
             show_problems(
-                "error", [Problem(f"The run was stopped, as the store cannot be written: {error.orig}.")]
+                "error", [Problem(f"The run was stopped, as the store cannot be written: {error}.")]
             )
             return 1
         with self.database.read() as connection:

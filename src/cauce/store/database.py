@@ -8,12 +8,16 @@ from contextlib import contextmanager, nullcontext
 from typing import Any, Self
 
 from sqlalchemy import URL, Connection, StaticPool, create_engine, event
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy.exc import DatabaseError, OperationalError
 
 from cauce.model.home import Home
 from cauce.model.problems import Refusal
 from cauce.store import schema
 from cauce.store.sealing import Sealer
+
+
+class Unwritable(Exception):
+    """A transaction was not committed, for a cause outside Cauce such as a full disk."""
 
 
 class Database:
@@ -32,7 +36,7 @@ class Database:
         event.listen(self._engine, "connect", _configure)
         try:
             self._open()
-        except (OSError, DatabaseError) as error:
+        except (OSError, DatabaseError, Unwritable) as error:
             cause = error.orig if isinstance(error, DatabaseError) else error
             raise Refusal(f"The store in {home and home.path} cannot be opened: {cause}") from None
 
@@ -50,10 +54,13 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """What is written here is durable when the block ends, or not written at all."""
-        with self._locked(), self._writer.begin():
-            # A deferred transaction that later writes fails at once if another wrote meanwhile.
-            _driver(self._writer).execute("BEGIN IMMEDIATE")
-            yield self._writer
+        try:
+            with self._locked(), self._writer.begin():
+                # A deferred transaction that later writes fails at once if another wrote meanwhile.
+                _driver(self._writer).execute("BEGIN IMMEDIATE")
+                yield self._writer
+        except (OperationalError, sqlite3.OperationalError) as error:
+            raise Unwritable(getattr(error, "orig", error)) from error
 
     @contextmanager
     def read(self) -> Iterator[Connection]:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Select, bindparam, select
 
 from cauce.model.runs import RunInfo
 from cauce.model.values import StoredValue, ValueQuery
+from cauce.store.prepared import Prepared
 from cauce.store.tables import run, value
 
 _NAMES_PER_QUERY = 500
@@ -17,9 +18,11 @@ _order = (value.c.node, value.c.idx, value.c.serial)
 _of_output = _references.where(
     value.c.run == bindparam("run"), value.c.node == bindparam("node"), value.c.name == bindparam("name")
 )
-_whole_output = _of_output.order_by(*_order)
-_one_index = _of_output.where(value.c.idx == bindparam("idx")).order_by(*_order)
-_one_part = _one_index.where(value.c.part == bindparam("part"))
+_of_index = _of_output.where(value.c.idx == bindparam("idx"))
+_whole_output, _one_index, _one_part = (
+    Prepared(query.order_by(*_order))
+    for query in (_of_output, _of_index, _of_index.where(value.c.part == bindparam("part")))
+)
 
 
 def of_output(
@@ -27,7 +30,8 @@ def of_output(
 ) -> list[StoredValue]:
     """Return one output's values. A part can be chosen only together with an index."""
     query = _whole_output if index is None else _one_index if part is None else _one_part
-    return _fetch(connection, query, {"run": serial, "node": node, "name": name, "idx": index, "part": part})
+    address = {"run": serial, "node": node, "name": name, "idx": index, "part": part}
+    return [StoredValue(*row) for row in query.all(connection, address)]
 
 
 def of_nodes(connection: Connection, serial: int, nodes: Collection[str], name: str) -> list[StoredValue]:
@@ -69,7 +73,5 @@ def _in_batches(
     return found
 
 
-def _fetch(
-    connection: Connection, query: Select[*tuple[Any, ...]], parameters: dict[str, Any] | None = None
-) -> list[StoredValue]:
-    return [StoredValue(*row) for row in connection.execute(query, parameters)]
+def _fetch(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[StoredValue]:
+    return [StoredValue(*row) for row in connection.execute(query)]

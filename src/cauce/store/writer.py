@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from msgspec import json, msgpack
-from sqlalchemy import Connection, Executable, Table, bindparam, func, select
+from sqlalchemy import Connection, Table, bindparam, func, select
 
 from cauce.model.changes import Changes, TaskKey
 from cauce.model.home import Home
 from cauce.model.runs import RunRecord, TaskRecord
 from cauce.model.states import State
 from cauce.model.values import StoredValue
+from cauce.store.prepared import Prepared
 from cauce.store.runs import StoredRun
 from cauce.store.sealing import Sealer
 from cauce.store.tables import attempt, event, run, task, value
@@ -25,17 +26,18 @@ def _at(table: Table, *columns: str) -> list[Any]:
 
 
 _TASK = ("run", "node", "idx")
-_generation = select(run.c.generation).where(*_at(run, "serial"))
 _update_run = run.update().where(*_at(run, "serial"))
-_update_task = task.update().where(*_at(task, *_TASK))
-_delete_task = task.delete().where(*_at(task, *_TASK))
-_update_attempt = attempt.update().where(*_at(attempt, *_TASK, "number"))
+_generation = Prepared(select(run.c.generation).where(*_at(run, "serial")))
+_update_progress = Prepared(_update_run)
+_update_task = Prepared(task.update().where(*_at(task, *_TASK)))
+_delete_task = Prepared(task.delete().where(*_at(task, *_TASK)))
+_update_attempt = Prepared(attempt.update().where(*_at(attempt, *_TASK, "number")))
 _files_of_task = select(value.c.file).where(*_at(value, *_TASK), value.c.file.is_not(None))
 _delete_values = value.delete().where(*_at(value, *_TASK))
 _file_of_value = _files_of_task.where(*_at(value, "name", "part"))
 _delete_value = _delete_values.where(*_at(value, "name", "part"))
 _insert_task, _insert_attempt, _insert_value, _insert_event = (
-    table.insert() for table in (task, attempt, value, event)
+    Prepared(table.insert().inline()) for table in (task, attempt, value, event)
 )
 
 
@@ -85,15 +87,15 @@ class RunWriter:
 
     def apply(self, connection: Connection, changes: Changes) -> None:
         """Record what the engine decided. A transaction that writes to this run must include this call."""
-        if connection.scalar(_generation, {"at_serial": self.serial}) != self.generation:
+        if _generation.all(connection, {"at_serial": self.serial})[0][0] != self.generation:
             raise LostOwnership(self.serial)
         if changes.run:
-            connection.execute(_update_run, _progress(changes.run) | {"at_serial": self.serial})
-        _each(connection, _delete_task, [self._address(*key) for key in changes.dropped])
+            _update_progress.each(connection, [_progress(changes.run) | {"at_serial": self.serial}])
+        _delete_task.each(connection, [self._address(*key) for key in changes.dropped])
         created = [self._new(t.node, t.index) | _task_row(t) for t in changes.created.values()]
-        _each(connection, _insert_task, created)
+        _insert_task.each(connection, created)
         updated = [self._address(t.node, t.index) | _task_row(t) for t in changes.updated.values()]
-        _each(connection, _update_task, updated)
+        _update_task.each(connection, updated)
         self._write_attempts(connection, changes)
         events = [
             self._new(logged.node, logged.index)
@@ -101,7 +103,7 @@ class RunWriter:
             | {"body": msgpack.encode(logged.event)}
             for position, logged in enumerate(changes.events, self._events + 1)
         ]
-        _each(connection, _insert_event, events)
+        _insert_event.each(connection, events)
         self._events += len(events)
 
     def put_values(self, connection: Connection, values: Sequence[StoredValue], *, replacing: bool) -> None:
@@ -120,7 +122,7 @@ class RunWriter:
             | {"data": new.data, "file": new.file, "shown": new.shown}
             for new in latest.values()
         ]
-        _each(connection, _insert_value, rows)
+        _insert_value.each(connection, rows)
 
     def delete_values(self, connection: Connection, tasks: Iterable[TaskKey]) -> None:
         for key in tasks:
@@ -148,14 +150,14 @@ class RunWriter:
             }
             for which, state, at, error in states
         ]
-        _each(connection, _update_attempt, updated)
+        _update_attempt.each(connection, updated)
         fresh = [begun for begun in changes.started if not begun.id.round]
         created = [
             self._new(begun.id.node, begun.id.index)
             | {"number": begun.id.number, "state": State.RUNNING, "started_at": begun.started_at}
             for begun in fresh
         ]
-        _each(connection, _insert_attempt, created)
+        _insert_attempt.each(connection, created)
         self.delete_values(
             connection, [(begun.id.node, begun.id.index) for begun in fresh if begun.id.number > 1]
         )
@@ -175,11 +177,6 @@ def unused_name(connection: Connection, workflow: str, wanted: str) -> str:
     taken = set(connection.scalars(same_start))
     numbered = (f"{wanted}_{number}" if number > 1 else wanted for number in range(1, len(taken) + 2))
     return next(name for name in numbered if name not in taken)
-
-
-def _each(connection: Connection, statement: Executable, rows: list[dict[str, Any]]) -> None:
-    if rows:
-        connection.execute(statement, rows)
 
 
 def _progress(record: RunRecord) -> dict[str, Any]:
