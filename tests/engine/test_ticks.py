@@ -7,7 +7,7 @@ import pytest
 from cauce.engine.cron import Cron
 from cauce.engine.ticks import manual_interval, ticks_after
 from cauce.model.problems import Refusal
-from cauce.model.spec import Schedule
+from cauce.model.starters import Schedule
 from tests.support.specs import DATA
 
 at = datetime.fromisoformat
@@ -33,16 +33,16 @@ def test_a_quarter_hourly_schedule_keeps_its_pace_through_both_clock_changes():
 @pytest.mark.parametrize(
     ("schedule", "moment", "start", "end"),
     [
-        (Schedule("cron", "@daily"), "2024-03-05T00:00Z", "2024-03-04T00:00Z", "2024-03-05T00:00Z"),
-        (Schedule("cron", "@daily"), "2024-03-05T13:00Z", "2024-03-04T00:00Z", "2024-03-05T00:00Z"),
-        (Schedule("cron", "@daily", intervals=False), *["2024-03-05T13:00Z"] * 3),
-        (Schedule("cron", "0 0 30 2 *"), *["2024-03-05T13:00Z"] * 3),
+        (Schedule("cron", ("@daily",)), "2024-03-05T00:00Z", "2024-03-04T00:00Z", "2024-03-05T00:00Z"),
+        (Schedule("cron", ("@daily",)), "2024-03-05T13:00Z", "2024-03-04T00:00Z", "2024-03-05T00:00Z"),
+        (Schedule("cron", ("@daily",), intervals=False), *["2024-03-05T13:00Z"] * 3),
+        (Schedule("cron", ("0 0 30 2 *",)), *["2024-03-05T13:00Z"] * 3),
         (Schedule("delta", seconds=3600), "2024-03-05T13:10Z", "2024-03-05T12:10Z", "2024-03-05T13:10Z"),
         (Schedule("delta", months=1), "2024-03-31T00:00Z", "2024-02-29T00:00Z", "2024-03-31T00:00Z"),
         (None, *["2024-03-05T13:00Z"] * 3),
         # Just after the spring gap, the last whole interval and not an empty one.
         (
-            Schedule("cron", "30 2 * * *", timezone="America/New_York"),
+            Schedule("cron", ("30 2 * * *",), timezone="America/New_York"),
             *("2024-03-10T07:10Z", "2024-03-08T07:30Z", "2024-03-09T07:30Z"),
         ),
     ],
@@ -51,7 +51,7 @@ def test_manual_interval(schedule, moment, start, end):
     assert manual_interval(schedule, at(moment)) == (at(start), at(end))
 
 
-@pytest.mark.parametrize("how", [{"kind": "cron", "cron": "@daily"}, {"kind": "delta", "seconds": 86400}])
+@pytest.mark.parametrize("how", [{"kind": "cron", "crons": ("@daily",)}, {"kind": "delta", "seconds": 86400}])
 @pytest.mark.parametrize(("intervals", "days"), [(True, [(10, 11), (11, 12)]), (False, [(10, 10), (11, 11)])])
 def test_start_and_end_bound_the_ticks(how, intervals, days):
     schedule = Schedule(

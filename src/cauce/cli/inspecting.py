@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from heapq import merge
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,8 @@ class _Variables:
 
     def answer(self, ask: Ask) -> Answer:
         question = ask.question
-        assert isinstance(question, GetVariable | SetVariable)
+        if not isinstance(question, GetVariable | SetVariable):
+            return Answer(ask.asker)
         if isinstance(question, SetVariable):
             self._known[question.key] = question.value
         elif question.key not in self._known and self._home.database.exists():
@@ -70,7 +72,9 @@ class _Variables:
 
 
 def _workflow_json(spec: WorkflowSpec, upcoming: int, after: datetime) -> dict[str, Any]:
-    ticks = islice(ticks_after(spec.schedule, after), upcoming) if spec.schedule else ()
+    ticks = islice(
+        merge(*(ticks_after(one, after) for one in spec.schedules), key=lambda tick: tick.end), upcoming
+    )
     return {
         "id": spec.id,
         "file": spec.place.file,

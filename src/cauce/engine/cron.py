@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from croniter import CroniterBadDateError, CroniterError, croniter
 
 from cauce.model.problems import Refusal
+from cauce.model.starters import Schedule
 
 _EXTRA_PRESETS = {"@quarterly": "0 0 1 */3 *"}
 
@@ -23,6 +24,19 @@ def zone(name: str) -> tzinfo:
         return ZoneInfo(name)
     except (ValueError, ZoneInfoNotFoundError):
         raise Refusal(f"{name!r} is not a time zone. Use a name such as 'Europe/Madrid'.") from None
+
+
+class Crons:
+    """The ticks of several expressions together."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        self._each = [Cron(one, schedule.timezone, gap_end=schedule.gap_end) for one in schedule.crons]
+
+    def after(self, moment: datetime) -> datetime | None:
+        return min(filter(None, (cron.after(moment) for cron in self._each)), default=None)
+
+    def before(self, moment: datetime) -> datetime | None:
+        return max(filter(None, (cron.before(moment) for cron in self._each)), default=None)
 
 
 class Cron:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-from cauce.engine.cron import Cron
-from cauce.model.spec import Schedule
+from cauce.engine.cron import Crons
+from cauce.model.starters import Schedule
 
 _INSTANT = timedelta(microseconds=1)
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -26,12 +26,12 @@ def manual_interval(schedule: Schedule | None, at: datetime) -> Tick:
     """Return the interval of a run made by hand: the last whole one, if the schedule has intervals."""
     at = at.astimezone(UTC)
     if schedule is not None and schedule.kind == "cron":
-        cron = Cron(schedule.cron, schedule.timezone)
+        cron = Crons(schedule)
         if schedule.intervals and (end := cron.before(at + _INSTANT)) and (start := cron.before(end)):
             return Tick(start, end)
     elif schedule is not None and schedule.kind == "delta" and schedule.intervals:
         return Tick(_stepped(schedule, at, -1), at)
-    return Tick(at, at)
+    return Tick(at - timedelta(seconds=schedule.span if schedule else 0), at)
 
 
 def ticks_after(schedule: Schedule, after: datetime) -> Iterator[Tick]:
@@ -41,8 +41,9 @@ def ticks_after(schedule: Schedule, after: datetime) -> Iterator[Tick]:
             yield Tick(schedule.start, schedule.start)
         return
     moments = _cron_moments(schedule, after) if schedule.kind == "cron" else _delta_moments(schedule, after)
-    for start, end in pairwise(moments) if schedule.intervals else ((moment, moment) for moment in moments):
-        if schedule.end is not None and start > schedule.end:
+    span = timedelta(seconds=schedule.span)
+    for start, end in pairwise(moments) if schedule.intervals else ((at - span, at) for at in moments):
+        if schedule.end is not None and start + span > schedule.end:
             return
         if end > after:
             yield Tick(start, end)
@@ -50,7 +51,7 @@ def ticks_after(schedule: Schedule, after: datetime) -> Iterator[Tick]:
 
 def _cron_moments(schedule: Schedule, after: datetime) -> Iterator[datetime]:
     """Yield from the last moment that is not after ``after``, or from the schedule's first."""
-    cron = Cron(schedule.cron, schedule.timezone)
+    cron = Crons(schedule)
     moment = cron.before(after + _INSTANT)
     if schedule.start is not None and (moment is None or moment < schedule.start):
         moment = cron.after(schedule.start - _INSTANT)

@@ -3,8 +3,8 @@
 from enum import StrEnum
 from typing import Any
 
+from cauce.model.data import Data
 from cauce.model.runs import UNMAPPED
-from cauce.model.spec import Data
 
 
 class EventKind(StrEnum):
@@ -15,6 +15,8 @@ class EventKind(StrEnum):
     ATTEMPT_ENDED = "attempt_ended"
     RETRY_PLANNED = "retry_planned"
     TASK_NOT_RUN = "task_not_run"
+    TASK_EDITED = "task_edited"
+    DEADLINE_MISSED = "deadline_missed"
 
     # Emitted by tasks.
     INPUT = "input"

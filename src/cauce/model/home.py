@@ -16,11 +16,15 @@ class Home:
         self.database = self.path / "cauce.db"
         self.write_lock = self.path / "cauce.db.lock"
         self.key = self.path / "secret.key"
+        self.settings = self.path / "cauce.toml"
         self.owners = self.path / "owners"
 
     def create(self) -> None:
         """Logs and values are as private as the data that tasks handle."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def bell(self, reader: str) -> Path:
+        return self.owners / f"{reader}.bell"
 
     def values(self, run: str) -> Path:
         return self.path / "values" / run

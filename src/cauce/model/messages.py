@@ -4,11 +4,24 @@ from typing import Any
 
 from msgspec import Struct
 
+from cauce.model.data import Data
 from cauce.model.errors import ErrorInfo
 from cauce.model.events import LoggedEvent
 from cauce.model.problems import Problem
-from cauce.model.runs import Attempt, AttemptId, Ending, Outcome, RunInfo, RunRecord, TaskRecord
-from cauce.model.spec import Data, WorkflowSpec
+from cauce.model.runs import (
+    Attempt,
+    AttemptId,
+    Ending,
+    FoundRun,
+    NewRun,
+    Outcome,
+    RunInfo,
+    RunQuery,
+    RunRecord,
+    TaskRecord,
+)
+from cauce.model.spec import Deadline, WorkflowSpec
+from cauce.model.starters import Evaluation, Occasion
 from cauce.model.states import State
 from cauce.model.values import StoredValue, ValueQuery
 
@@ -62,7 +75,17 @@ class CheckConfig(Message, frozen=True):
     config: dict[str, Any]
 
 
-Call = ConcludeAttempt | ConcludeRun | CheckConfig
+class MissDeadline(Message, frozen=True):
+    run: RunRecord
+    deadline: Deadline
+
+
+class Evaluate(Message, frozen=True):
+    workflow: str
+    occasion: Occasion
+
+
+Call = ConcludeAttempt | ConcludeRun | MissDeadline | CheckConfig | Evaluate
 Job = RunAttempt | Call
 
 
@@ -74,6 +97,8 @@ class Load(Message, frozen=True):
 
     template: str
     code: Code
+    lazy: bool = False
+    """Import it only when a job needs it, and send no ``Loaded``."""
 
 
 class Prepare(Message, frozen=True):
@@ -93,6 +118,17 @@ class Stop(Message, frozen=True):
     attempt: AttemptId
 
 
+class Watch(Message, frozen=True):
+    """Run a deferral's waiter until it fires. Its run has a template's name, but need not have a process."""
+
+    attempt: AttemptId
+    waiter: bytes
+
+
+class Unwatch(Message, frozen=True):
+    attempt: AttemptId
+
+
 class Release(Message, frozen=True):
     template: str
 
@@ -107,12 +143,26 @@ class Answer(Message, frozen=True):
     values: list[StoredValue] = []
     tasks: list[TaskRecord] = []
     refusal: str | None = None
+    runs: list[FoundRun] | None = None
 
 
-ToWorker = Load | Prepare | Start | Stop | Release | VariableChanged | Answer
+ToWorker = Load | Prepare | Start | Stop | Watch | Unwatch | Release | VariableChanged | Answer
 
 
 # From the worker.
+
+
+class Reads(Data, frozen=True):
+    """What an import looked at besides its source, so that a change to any of it can load the file again."""
+
+    files: tuple[str, ...] = ()
+    """Absolute paths, also of those that it looked for and did not find."""
+    folders: tuple[str, ...] = ()
+    """Those that it listed."""
+    variables: tuple[str, ...] = ()
+    connections: tuple[str, ...] = ()
+    outside: bool = False
+    """It used the network, a database or another program."""
 
 
 class Loaded(Message, frozen=True):
@@ -123,6 +173,7 @@ class Loaded(Message, frozen=True):
     warnings: list[Problem] = []
     output: str = ""
     """What the import printed."""
+    reads: Reads = Reads()
 
 
 class Recorded(Message, frozen=True):
@@ -143,6 +194,24 @@ class Ended(Message, frozen=True):
 class Returned(Message, frozen=True):
     call: int
     problems: list[Problem] = []
+    evaluation: Evaluation | None = None
+
+
+class Fired(Message, frozen=True):
+    attempt: AttemptId
+    event: bytes
+
+
+class GetConnection(Message, frozen=True):
+    id: str
+
+
+class GetRuns(Message, frozen=True):
+    query: RunQuery
+
+
+class StartRun(Message, frozen=True):
+    run: NewRun
 
 
 class GetVariable(Message, frozen=True):
@@ -163,7 +232,7 @@ class GetTasks(Message, frozen=True):
     run: str
 
 
-Question = GetVariable | SetVariable | GetValues | GetTasks
+Question = GetVariable | SetVariable | GetConnection | GetValues | GetTasks | GetRuns | StartRun
 
 
 class Ask(Message, frozen=True):
@@ -171,7 +240,7 @@ class Ask(Message, frozen=True):
     question: Question
 
 
-FromWorker = Loaded | Recorded | Ended | Returned | Ask
+FromWorker = Loaded | Recorded | Ended | Returned | Fired | Ask
 
 
 def failure(start: Start, summary: str, state: State = State.FAILED) -> Ended | Returned:

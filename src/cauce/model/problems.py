@@ -33,6 +33,14 @@ class Refusal(Exception):
         self.problems = [Problem(message, place)]
 
 
+class NotFound(Refusal):
+    pass
+
+
+class Conflict(Refusal):
+    """It is sound in itself, but not as things stand."""
+
+
 class ManyRefusals(Refusal):
     """Several faults found together, such as those of one config."""
 

@@ -5,8 +5,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from cauce.model.data import Data
 from cauce.model.errors import ErrorInfo
-from cauce.model.spec import Data, RetryPolicy, Source
+from cauce.model.spec import RetryPolicy, Source
+from cauce.model.starters import AssetEvent, AssetUpdate
 from cauce.model.states import State
 
 UNMAPPED = -1
@@ -35,9 +37,12 @@ class RunInfo(Data, frozen=True):
     interval_start: datetime
     interval_end: datetime
     started_at: float
-    trigger: Literal["manual", "scheduled", "backfill", "asset"] = "manual"
+    """While it is queued, when it was made."""
+    trigger: Literal["manual", "scheduled", "backfill", "asset", "sensor"] = "manual"
     config: dict[str, Any] = {}
     tags: dict[str, str] = {}
+    asset_events: tuple[AssetEvent, ...] = ()
+    """The updates that started it."""
     previous_success: PastRun | None = None
     """Of the workflow's successful runs with an earlier logical date, the latest."""
 
@@ -62,11 +67,24 @@ class AttemptId(Data, frozen=True):
     """How often this attempt has given up its process to wait."""
 
 
+class Deferral(Data, frozen=True):
+    """A wait that holds no process. Only a worker looks inside its bytes."""
+
+    waiter: bytes
+    """What the triggers' process waits on."""
+    then: bytes
+    """What the attempt does next."""
+    timeout_at: float | None = None
+    fired: bool = False
+    event: bytes | None = None
+    """What the waiter gave. None once ``fired`` means that the wait timed out."""
+
+
 class Outcome(Data, frozen=True):
     """How an attempt ended."""
 
     state: State
-    """Success, failed, skipped, removed or cancelled; or waiting, to go on at ``resume_at``."""
+    """Success, failed, skipped, removed or cancelled; or waiting, for ``resume_at`` or a deferral."""
     produced: dict[str, Extent] = {}
     """The outputs that a successful attempt produced."""
     skip: tuple[str, ...] = ()
@@ -75,6 +93,9 @@ class Outcome(Data, frozen=True):
     """Replaces the node's policy for this failure."""
     resume_at: float | None = None
     error: ErrorInfo | None = None
+    deferral: Deferral | None = None
+    updated: tuple[AssetUpdate, ...] = ()
+    """The assets that a successful attempt updated."""
 
 
 class TaskRecord(Struct):
@@ -96,6 +117,9 @@ class TaskRecord(Struct):
     ended_at: float | None = None
     produced: dict[str, Extent] = {}
     skip: tuple[str, ...] = ()
+    deferral: Deferral | None = None
+    marked: State | None = None
+    """The state that someone has asked for while it ran. It takes it once its attempt has been stopped."""
 
     @property
     def label(self) -> str:
@@ -113,6 +137,37 @@ class Attempt(Data, frozen=True):
     """As in ``TaskRecord``: this is try ``id.number - spent`` of those that the retry policy allows."""
     lengths: tuple[tuple[Source, int], ...] = ()
     """For a copy of a mapped node, the length of each output that its scope was sized from."""
+    deferral: Deferral | None = None
+    """The wait that this round follows."""
+
+
+class RunQuery(Data, frozen=True):
+    """Which runs to fetch. Answers come newest first."""
+
+    workflow: str
+    logical_dates: tuple[datetime, ...] | None = None
+    name: str | None = None
+    with_tasks: bool = False
+    limit: int = 100
+
+
+class FoundRun(Data, frozen=True):
+    record: RunRecord
+    """Without its config."""
+    tasks: list[TaskRecord] = []
+
+
+class NewRun(Data, frozen=True):
+    """A run that a task asks the server for."""
+
+    id: str
+    """Chosen by the asker, so that asking again makes no second run."""
+    workflow: str
+    config: dict[str, Any] = {}
+    name: str | None = None
+    logical_date: datetime | None = None
+    reset: bool = False
+    """If the name is taken, clear that run and give it this config."""
 
 
 class Ending(Data, frozen=True):

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from cauce.model.errors import users_place
 from cauce.model.events import Event
-from cauce.model.runs import TaskRecord
+from cauce.model.runs import FoundRun, NewRun, RunQuery, TaskRecord
 from cauce.model.values import ValueQuery
 
 
@@ -19,6 +19,12 @@ class Runtime(Protocol):
 
     def set_variable(self, key: str, value: str | None) -> None:
         """Store a variable, or delete it."""
+
+    def connection(self, id: str) -> str | None:
+        """Return a stored connection, as the JSON that ``AIRFLOW_CONN_*`` takes."""
+
+    def runs(self, query: RunQuery) -> Sequence[FoundRun] | None:
+        """Find runs, or return None if there is no such workflow."""
 
     def add_secret(self, text: str) -> None:
         """Mask this text wherever it would be shown. Call it before the text is used."""
@@ -73,6 +79,9 @@ class TaskRuntime(RunRuntime, Protocol):
 
     def emit(self, event: Event) -> None: ...
 
+    def start_run(self, run: NewRun) -> FoundRun | None:
+        """Queue a run for the server. Return None if its name is taken, or raise ``Refusal``."""
+
     def flush(self) -> None:
         """Record what was put and emitted so far. Otherwise it is recorded with the outcome."""
 
@@ -92,6 +101,12 @@ class Standalone:
             self.variables.pop(key, None)
         else:
             self.variables[key] = value
+
+    def connection(self, id: str) -> str | None:
+        return None
+
+    def runs(self, query: RunQuery) -> Sequence[FoundRun] | None:
+        return None
 
     def add_secret(self, text: str) -> None:
         self.secrets.add(text)

@@ -1,17 +1,12 @@
 """A workflow as plain data: all that the engine, the store and the screens know of a user's file."""
 
-from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal
 
-from msgspec import Struct
-
+from cauce.model.data import Data
 from cauce.model.problems import Place, Refusal
+from cauce.model.starters import AnyStarter, Schedule
 from cauce.model.states import Rule
-
-
-class Data(Struct, frozen=True, omit_defaults=True):
-    """Immutable, and encoded without its defaults, so that a new field leaves stored data readable."""
 
 
 class Source(Data, frozen=True):
@@ -105,10 +100,15 @@ class NodeSpec(Data, frozen=True):
     max_active_across_runs: int | None = None
     pool: str | None = None
     pool_slots: int = 1
+    pool_optional: bool = False
+    """If there is no such pool, run without one. Otherwise wait for it to be made."""
     queue: str | None = None
     depends_on_past: bool = False
     wait_for_downstream: bool = False
-    sla: float | None = None
+    emails: tuple[str, ...] = ()
+    """Who is told when it misses a deadline, and as the next two say."""
+    email_on_failure: bool = False
+    email_on_retry: bool = False
     kind: str = ""
     """What users call it, such as the operator's class."""
     group: str | None = None
@@ -130,20 +130,14 @@ class EdgeLabel(Data, frozen=True):
     text: str
 
 
-class Schedule(Data, frozen=True):
-    kind: Literal["cron", "delta", "once", "continuous"]
-    cron: str = ""
-    """Five or six fields, or a preset such as ``@daily``."""
-    seconds: float = 0.0
-    months: int = 0
-    """A delta is ``months`` plus ``seconds``."""
-    timezone: str = "UTC"
-    """An IANA name, or an offset such as ``+05:30``."""
-    intervals: bool = True
-    """A run covers the time between two ticks. Otherwise it covers the instant of its tick."""
-    start: datetime | None = None
-    end: datetime | None = None
-    catchup: bool = False
+class Deadline(Data, frozen=True):
+    """A time by which a task, or the whole run, should have succeeded."""
+
+    seconds: float
+    after: Literal["interval_end", "logical_date", "created", "epoch"]
+    node: str | None = None
+    has_callback: bool = False
+    """``Workflow.miss`` has work to do."""
 
 
 class WorkflowSpec(Data, frozen=True):
@@ -153,9 +147,11 @@ class WorkflowSpec(Data, frozen=True):
     scopes: dict[str, Size] = {}
     groups: tuple[GroupSpec, ...] = ()
     labels: tuple[EdgeLabel, ...] = ()
-    schedule: Schedule | None = None
-    paused_at_first: bool | None = None
+    starters: tuple[AnyStarter, ...] = ()
+    deadlines: tuple[Deadline, ...] = ()
     max_active_tasks: int | None = None
+    """How many tasks may run at once in one run."""
+    max_active_tasks_across_runs: int | None = None
     max_active_runs: int | None = None
     timeout: float | None = None
     fail_fast: bool = False
@@ -171,6 +167,10 @@ class WorkflowSpec(Data, frozen=True):
     doc: str | None = None
     tags: tuple[str, ...] = ()
     owners: tuple[str, ...] = ()
+
+    @property
+    def schedules(self) -> list[Schedule]:
+        return [starter for starter in self.starters if isinstance(starter, Schedule)]
 
     def in_order(self) -> list[NodeSpec]:
         """Return the nodes with each after its upstreams, or refuse a cycle."""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from cauce.model.spec import Data
+from cauce.model.data import Data
 
 
 class ValueQuery(Data, frozen=True):

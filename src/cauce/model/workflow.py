@@ -5,7 +5,8 @@ from typing import Any, Protocol
 
 from cauce.model.runs import Attempt, Ending, Outcome, RunInfo, RunRecord
 from cauce.model.runtime import RunRuntime, TaskRuntime
-from cauce.model.spec import WorkflowSpec
+from cauce.model.spec import Deadline, WorkflowSpec
+from cauce.model.starters import Evaluation, Occasion
 
 
 class Execution(Protocol):
@@ -41,6 +42,12 @@ class Workflow(Protocol):
 
     def conclude(self, run: RunRecord, runtime: RunRuntime) -> None:
         """Run the callbacks of a run that has ended."""
+
+    def miss(self, run: RunRecord, deadline: Deadline, runtime: RunRuntime) -> None:
+        """Run the callback of a deadline that has passed."""
+
+    def evaluate(self, occasion: Occasion) -> Evaluation:
+        """Run a sensor's or an evaluated schedule's code, letting any exception through."""
 
 
 class Finder(Protocol):

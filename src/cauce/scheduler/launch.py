@@ -40,7 +40,7 @@ def manual_run(
 ) -> RunInfo:
     logical_date = (logical_date or datetime.fromtimestamp(now, UTC)).astimezone(UTC)
     try:
-        start, end = manual_interval(spec.schedule, logical_date)
+        start, end = manual_interval(next(iter(spec.schedules), None), logical_date)
     except Refusal as refusal:
         raise Refusal(str(refusal), spec.place) from None
     name = f"manual__{logical_date.isoformat()}"

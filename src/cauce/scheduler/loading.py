@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cauce.engine.cron import Cron
+from cauce.engine.cron import Crons
 from cauce.executors import Executor
 from cauce.model.messages import (
     Answer,
@@ -59,8 +59,8 @@ def _may_define_workflows(path: Path) -> bool:
 
 def schedule_problems(spec: WorkflowSpec) -> list[Problem]:
     try:
-        if spec.schedule is not None and spec.schedule.kind == "cron":
-            Cron(spec.schedule.cron, spec.schedule.timezone)
+        for schedule in spec.schedules:
+            Crons(schedule)
     except Refusal as refusal:
         return [Problem(f"The schedule of {spec.id!r}: {refusal}", spec.place)]
     return []

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from cauce.engine.run import Run
-from cauce.model.messages import Answer, Ask, GetTasks, GetValues, GetVariable, SetVariable
+from cauce.model.messages import Answer, Ask, GetConnection, GetTasks, GetValues, GetVariable, SetVariable
 from cauce.model.problems import Refusal
 from cauce.model.spec import Source
 from cauce.model.values import StoredValue, ValueQuery
-from cauce.store import values, variables
+from cauce.store import connections, values, variables
 from cauce.store.sealing import Sealer
 
 
@@ -22,6 +22,8 @@ def answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask:
             case SetVariable(key, value):
                 variables.put(connection, sealer, key, value)
                 return Answer(ask.asker)
+            case GetConnection(id):
+                return Answer(ask.asker, text=connections.get(connection, sealer, id))
             case GetValues(run, query) if run in runs:
                 return Answer(ask.asker, values=_values(connection, runs[run], query))
             case GetTasks(run) if run in runs:

@@ -12,7 +12,7 @@ from sqlalchemy.exc import DatabaseError, OperationalError
 
 from cauce.model.home import Home
 from cauce.model.problems import Refusal
-from cauce.store import schema
+from cauce.store import notices, schema
 from cauce.store.sealing import Sealer
 
 
@@ -58,9 +58,13 @@ class Database:
             with self._locked(), self._writer.begin():
                 # A deferred transaction that later writes fails at once if another wrote meanwhile.
                 _driver(self._writer).execute("BEGIN IMMEDIATE")
+                bells = self._writer.info["bells"] = set()
                 yield self._writer
         except (OperationalError, sqlite3.OperationalError) as error:
             raise Unwritable(getattr(error, "orig", error)) from error
+        if self.home:
+            for reader in bells:
+                notices.ring(self.home, reader)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:

@@ -1,16 +1,20 @@
 """Tells whether a run's owner is alive, by a lock that the kernel lets go of when it dies."""
 
 import fcntl
+import time
+from contextlib import suppress
 from typing import Self
 from uuid import uuid4
 
 from cauce.model.home import Home
 from cauce.model.problems import Refusal
 
+SERVER = "server"
+
 
 class Owner:
-    def __init__(self, home: Home) -> None:
-        self.id = uuid4().hex
+    def __init__(self, home: Home, id: str | None = None) -> None:
+        self.id = id or uuid4().hex
         self._path = home.owners / self.id
         try:
             home.create()
@@ -18,13 +22,21 @@ class Owner:
             self.lock = self._path.open("w")
         except OSError as error:
             raise Refusal(f"The home {home.path} cannot be written: {error}. Set CAUCE_HOME.") from None
-        fcntl.flock(self.lock, fcntl.LOCK_EX)
+        # Someone who only asks whether it is alive holds the lock for an instant.
+        for _ in range(20):
+            with suppress(BlockingIOError):
+                fcntl.flock(self.lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return
+            time.sleep(0.01)
+        raise Refusal(f"A server is already running on {home.path}. Stop it, or set another CAUCE_HOME.")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._path.unlink(missing_ok=True)
+        # The next server must lock the same file.
+        if self.id != SERVER:
+            self._path.unlink(missing_ok=True)
         self.lock.close()
 
 
@@ -37,5 +49,7 @@ def is_alive(home: Home, owner: str) -> bool:
         return True
     except FileNotFoundError:
         return False
-    path.unlink(missing_ok=True)
+    if owner != SERVER:
+        path.unlink(missing_ok=True)
+        home.bell(owner).unlink(missing_ok=True)
     return False

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 
 from cauce.model.errors import ErrorInfo
 from cauce.model.events import Event, LoggedEvent
-from cauce.model.problems import Refusal
+from cauce.model.problems import NotFound, Refusal
 from cauce.model.runs import AttemptId, Extent, RunInfo, RunRecord, TaskRecord
 from cauce.model.states import ACTIVE, State
 from cauce.store import tables
@@ -63,7 +63,7 @@ def find(connection: Connection, prefix: str) -> StoredRun:
     """Return the one run whose id starts like this."""
     found = search(connection, tables.run.c.id >= prefix, tables.run.c.id < f"{prefix}~", limit=2)
     if not found or not prefix:
-        raise Refusal(f"There is no run {prefix!r}. `cauce runs list` shows the runs.")
+        raise NotFound(f"There is no run {prefix!r}. `cauce runs list` shows the runs.")
     if len(found) > 1:
         raise Refusal(f"Several runs have an id that starts with {prefix!r}. Give more of it.")
     return found[0]

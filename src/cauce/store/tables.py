@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     Dialect,
@@ -60,6 +61,7 @@ run = Table(
     Column("workflow", Name, nullable=False),
     Column("name", Name, nullable=False),
     Column("version", ForeignKey("version.id"), nullable=False),
+    # Null for the server, whichever process that is.
     Column("owner", String(64)),
     Column("generation", Integer, nullable=False),
     Column("state", Word, nullable=False),
@@ -73,10 +75,16 @@ run = Table(
     Column("ended_at", Double),
     Column("config", LargeBinary),
     Column("tags", LargeBinary, nullable=False),
+    Column("asset_events", LargeBinary),
+    Column("backfill", Serial),
+    Column("created_at", Double, nullable=False),
     UniqueConstraint("id", name="run_id"),
     UniqueConstraint("workflow", "name", name="run_name"),
     Index("run_by_workflow", "workflow", "serial"),
-    Index("run_by_state", "state"),
+    Index("run_by_date", "workflow", "logical_date"),
+    Index("run_by_state", "state", "workflow"),
+    Index("run_by_version", "version"),
+    Index("run_by_backfill", "backfill"),
     sqlite_autoincrement=True,
 )
 
@@ -147,4 +155,163 @@ variable = Table(
     metadata,
     Column("name", Name, primary_key=True),
     Column("sealed", LargeBinary, nullable=False),
+    Column("description", Text),
+)
+
+connection = Table(
+    "connection",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
+)
+
+pool = Table(
+    "pool",
+    metadata,
+    Column("name", Name, primary_key=True),
+    # Null for no limit.
+    Column("slots", Integer),
+    Column("description", Text),
+    Column("include_deferred", Boolean, nullable=False),
+)
+
+token = Table(
+    "token",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("digest", String(64), nullable=False),
+    Column("name", Name, nullable=False),
+    Column("role", Word, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("expires_at", Double),
+    UniqueConstraint("digest", name="token_digest"),
+    sqlite_autoincrement=True,
+)
+
+# What the server's folder holds. A workflow's row outlives its file, and with it the pause state.
+
+file = Table(
+    "file",
+    metadata,
+    Column("digest", String(64), primary_key=True),
+    Column("path", Text, nullable=False),
+    Column("loaded_at", Double, nullable=False),
+    Column("errors", LargeBinary),
+    Column("warnings", LargeBinary),
+)
+
+workflow = Table(
+    "workflow",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("file", Text, nullable=False),
+    Column("present", Boolean, nullable=False),
+    Column("version", ForeignKey("version.id"), nullable=False),
+    # The version's spec leaves out what may move at each import. These are the starters as they stand.
+    Column("starters", LargeBinary, nullable=False),
+    Column("task_count", Integer, nullable=False),
+    Column("changed_at", Double, nullable=False),
+    # Null until someone has chosen.
+    Column("paused", Boolean),
+)
+
+starter = Table(
+    "starter",
+    metadata,
+    Column("workflow", Name, primary_key=True),
+    Column("name", Name, primary_key=True),
+    Column("paused", Boolean, nullable=False),
+    Column("since", Double, nullable=False),
+    Column("confirmed", Boolean, nullable=False),
+    Column("last_tick", Moment),
+    Column("last_event", Serial, nullable=False),
+    Column("cursor", Text),
+    Column("last_key", Text),
+    Column("evaluated_at", Double),
+    Column("skipped", Text),
+    Column("error", Text),
+)
+
+run_key = Table(
+    "run_key",
+    metadata,
+    Column("workflow", Name, primary_key=True),
+    Column("starter", Name, primary_key=True),
+    Column("digest", String(64), primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+asset_event = Table(
+    "asset_event",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("digest", String(64), nullable=False),
+    Column("at", Double, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Index("asset_event_by_asset", "digest", "serial"),
+    sqlite_autoincrement=True,
+)
+
+backfill = Table(
+    "backfill",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("workflow", Name, nullable=False),
+    Column("state", Word, nullable=False),
+    Column("plan", LargeBinary, nullable=False),
+    Column("config", LargeBinary),
+    Column("made", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("ended_at", Double),
+    sqlite_autoincrement=True,
+)
+
+# Work that is owed. Each row is written with the change that causes it, and deleted once it is done.
+
+deadline = Table(
+    "deadline",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("run", Serial, nullable=False),
+    Column("due_at", Double, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Index("deadline_by_time", "due_at"),
+)
+
+call = Table(
+    "call",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("run", Serial, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+alert = Table(
+    "alert",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    # Addresses, a line each. Null for the webhook.
+    Column("emails", Text),
+    Column("body", LargeBinary, nullable=False),
+    Column("due_at", Double, nullable=False),
+    Column("tries", Integer, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+notice = Table(
+    "notice",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("reader", String(64), nullable=False),
+    Column("kind", Word, nullable=False),
+    Column("subject", Text, nullable=False),
+    Index("notice_by_reader", "reader"),
+)
+
+fact = Table(
+    "fact",
+    metadata,
+    Column("name", Name, primary_key=True),
+    Column("body", LargeBinary, nullable=False),
 )

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, select
 
+from cauce.store import notices
 from cauce.store.sealing import Sealer
 from cauce.store.tables import variable
 
@@ -12,6 +13,14 @@ def get(connection: Connection, sealer: Sealer, key: str) -> str | None:
 
 
 def put(connection: Connection, sealer: Sealer, key: str, value: str | None) -> None:
-    connection.execute(variable.delete().where(variable.c.name == key))
-    if value is not None:
-        connection.execute(variable.insert().values(name=key, sealed=sealer.seal(value.encode())))
+    """Store a variable, or delete it. A file that sets what it reads must not load again for ever."""
+    old = get(connection, sealer, key)
+    if value == old:
+        return
+    if value is None:
+        connection.execute(variable.delete().where(variable.c.name == key))
+    else:
+        write = variable.insert() if old is None else variable.update().where(variable.c.name == key)
+        connection.execute(write.values(name=key, sealed=sealer.seal(value.encode())))
+    for reader in (notices.SCHEDULER, notices.CATALOG):
+        notices.post(connection, reader, "variable", key)

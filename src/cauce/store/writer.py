@@ -67,6 +67,7 @@ class RunWriter:
             # A config often holds passwords.
             "config": sealer.seal(json.encode(info.config)) if info.config else None,
             "tags": msgpack.encode(info.tags),
+            "created_at": info.started_at,
         }
         inserted = connection.execute(run.insert(), row).inserted_primary_key
         assert inserted is not None

@@ -149,7 +149,7 @@ class Child:
                 Ended(masker.recorded(report.recorded), masker.outcome(outcome), report.concluded)
             )
         elif report is not None:
-            self._context.report(Returned(report.call, masker.problems(report.problems)))
+            self._context.report(replace(report, problems=masker.problems(report.problems)))
         self._on_done(self)
 
     def _note_error(self, outcome: Outcome) -> None:

@@ -15,11 +15,13 @@ from msgspec import msgpack
 from cauce.model.errors import ErrorInfo
 from cauce.model.home import Home
 from cauce.model.messages import (
+    Call,
     CheckConfig,
-    ConcludeAttempt,
     ConcludeRun,
     Ended,
+    Evaluate,
     Job,
+    MissDeadline,
     Recorded,
     Returned,
     RunAttempt,
@@ -98,15 +100,20 @@ class _Child:
     def do(self, job: Job, call: int) -> Ended | Returned:
         heritage = self._heritage
         file = heritage.file or self._import()
-        name = job.workflow if isinstance(job, CheckConfig) else heritage.run and heritage.run.workflow
+        name = (
+            job.workflow
+            if isinstance(job, CheckConfig | Evaluate)
+            else heritage.run and heritage.run.workflow
+        )
         compiled = file.workflows.get(name or "")
         if isinstance(job, RunAttempt):
             if compiled is not None and job.attempt.id.node in compiled.nodes:
                 return self._run_attempt(compiled, job)
             return Ended(Recorded(job.attempt.id), _absent(file.errors))
-        problems = self._call(compiled, job) if compiled else file.errors
+        missing = file.errors or [Problem(f"The file no longer defines {name!r}.")]
+        returned = self._call(compiled, job, call) if compiled else Returned(call, missing)
         forking.finish_interpreter()
-        return Returned(call, problems)
+        return returned
 
     def _import(self) -> loader.LoadedFile:
         heritage = self._heritage
@@ -138,21 +145,24 @@ class _Child:
         if self._attempt and not self.link.postpone(number):
             self._attempt.interrupt()
 
-    def _call(
-        self, compiled: loader.Compiled, job: ConcludeAttempt | ConcludeRun | CheckConfig
-    ) -> list[Problem]:
+    def _call(self, compiled: loader.Compiled, job: Call, call: int) -> Returned:
         sources, keeper, run = self._heritage.sources, self._heritage.keeper, self._heritage.run
-        if isinstance(job, CheckConfig):
+        if isinstance(job, CheckConfig | Evaluate):
             with using(FileServices(self.link, sources)):
-                return jobs.check_config(compiled, job)
+                if isinstance(job, Evaluate):
+                    return jobs.evaluate(compiled, job, call)
+                return Returned(call, jobs.check_config(compiled, job))
         assert run is not None
-        if isinstance(job, ConcludeRun):
+        if isinstance(job, ConcludeRun | MissDeadline):
             with using(services := RunServices(self.link, sources, keeper, run.id)):
-                jobs.conclude_run(compiled, job, services)
+                if isinstance(job, MissDeadline):
+                    jobs.miss_deadline(compiled, job, services)
+                else:
+                    jobs.conclude_run(compiled, job, services)
         elif job.attempt.id.node in compiled.nodes:
             with using(runtime := TaskServices(self.link, sources, keeper, job.attempt.id, ())):
                 jobs.conclude_attempt(compiled, run, job, runtime)
-        return []
+        return Returned(call)
 
 
 def _absent(errors: list[Problem]) -> Outcome:

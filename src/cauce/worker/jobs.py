@@ -10,7 +10,7 @@ from types import FrameType
 from msgspec.structs import replace
 
 from cauce.model.errors import ErrorInfo, Stopped, TimedOut, describe
-from cauce.model.messages import CheckConfig, ConcludeAttempt, ConcludeRun
+from cauce.model.messages import CheckConfig, ConcludeAttempt, ConcludeRun, Evaluate, MissDeadline, Returned
 from cauce.model.problems import Problem
 from cauce.model.runs import Attempt, Ending, Outcome, RunInfo, will_retry
 from cauce.model.runtime import RunRuntime, TaskRuntime
@@ -86,6 +86,18 @@ def conclude_attempt(compiled: Compiled, run: RunInfo, job: ConcludeAttempt, run
 def conclude_run(compiled: Compiled, job: ConcludeRun, runtime: RunRuntime) -> None:
     with _reporting("A callback"):
         compiled.workflow.conclude(job.run, runtime)
+
+
+def miss_deadline(compiled: Compiled, job: MissDeadline, runtime: RunRuntime) -> None:
+    with _reporting("A callback"):
+        compiled.workflow.miss(job.run, job.deadline, runtime)
+
+
+def evaluate(compiled: Compiled, job: Evaluate, call: int) -> Returned:
+    try:
+        return Returned(call, evaluation=compiled.workflow.evaluate(job.occasion))
+    except (Exception, SystemExit) as error:
+        return Returned(call, problems_of(error, compiled.spec.place.file))
 
 
 def check_config(compiled: Compiled, job: CheckConfig) -> list[Problem]:

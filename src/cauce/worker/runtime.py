@@ -10,15 +10,18 @@ from cauce.model.events import Event, LoggedEvent
 from cauce.model.messages import (
     Answer,
     Fetched,
+    GetConnection,
+    GetRuns,
     GetTasks,
     GetValues,
     GetVariable,
     Question,
     Recorded,
     SetVariable,
+    StartRun,
 )
 from cauce.model.problems import Problem
-from cauce.model.runs import AttemptId, TaskRecord
+from cauce.model.runs import AttemptId, FoundRun, NewRun, RunQuery, TaskRecord
 from cauce.model.values import StoredValue, ValueQuery
 from cauce.worker.sources import Sources
 from cauce.worker.values import Handle, Keeper
@@ -45,6 +48,12 @@ class FileServices:
 
     def set_variable(self, key: str, value: str | None) -> None:
         self._link.ask(SetVariable(key, value))
+
+    def connection(self, id: str) -> str | None:
+        return self._link.ask(GetConnection(id)).text
+
+    def runs(self, query: RunQuery) -> Sequence[FoundRun] | None:
+        return self._link.ask(GetRuns(query)).runs
 
     def add_secret(self, text: str) -> None:
         self._link.add_secret(text)
@@ -112,6 +121,9 @@ class TaskServices(RunServices):
         self._pending.events.append(
             LoggedEvent(time.time(), event, attempt.node, attempt.index, attempt.number)
         )
+
+    def start_run(self, run: NewRun) -> FoundRun | None:
+        return next(iter(self._link.ask(StartRun(run)).runs or ()), None)
 
     def flush(self) -> None:
         if self._pending.values or self._pending.events:

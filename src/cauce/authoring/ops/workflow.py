@@ -18,7 +18,8 @@ from cauce.authoring.ops.runs import DagsterRun
 from cauce.model.problems import Place, Refusal
 from cauce.model.runs import Attempt, RunInfo, RunRecord
 from cauce.model.runtime import RunRuntime, TaskRuntime
-from cauce.model.spec import InputSpec, ItemsOf, NodeSpec, OutputSpec, Source, WorkflowSpec
+from cauce.model.spec import Deadline, InputSpec, ItemsOf, NodeSpec, OutputSpec, Source, WorkflowSpec
+from cauce.model.starters import Evaluation, Occasion
 from cauce.model.states import Rule
 
 if TYPE_CHECKING:
@@ -156,3 +157,9 @@ class JobWorkflow:
 
     def conclude(self, run: RunRecord, runtime: RunRuntime) -> None:
         """Jobs have no callbacks."""
+
+    def miss(self, run: RunRecord, deadline: Deadline, runtime: RunRuntime) -> None:
+        """Jobs have no deadlines."""
+
+    def evaluate(self, occasion: Occasion) -> Evaluation:
+        raise Refusal(f"{self.job.name!r} has no schedule or sensor {occasion.starter!r}.")

@@ -72,10 +72,7 @@ def compile_dag(dag: DAG) -> WorkflowSpec:
                 for name, group in groups
             ),
             labels=tuple(EdgeLabel(*edge, str(text)) for edge, text in dag.edge_labels.items()),
-            schedule=schedule_of(dag),
-            paused_at_first=None
-            if dag.is_paused_upon_creation is None
-            else bool(dag.is_paused_upon_creation),
+            starters=tuple(filter(None, [schedule_of(dag)])),
             max_active_tasks=_limit(dag, "max_active_tasks"),
             max_active_runs=_limit(dag, "max_active_runs"),
             timeout=_seconds(dag, "dagrun_timeout"),
@@ -117,7 +114,6 @@ def _node(task: BaseOperator, needs: Iterable[str], priority: int, decides_run: 
         queue=None if task.queue == BaseOperator.queue else _text(task.queue),
         depends_on_past=bool(task.depends_on_past or task.wait_for_downstream),
         wait_for_downstream=bool(task.wait_for_downstream),
-        sla=_seconds(task, "sla"),
         kind=task.operator_name,
         group=_id_of(task.task_group),
         doc=_text(task.doc_md or task.doc or task.doc_rst or task.doc_yaml or task.doc_json),

@@ -58,7 +58,9 @@ def _previous_date(ti: TaskInstance) -> datetime | None:
     if schedule and schedule.kind == "cron":
         from croniter import croniter
 
-        return convert_to_utc(croniter(schedule.cron, date.astimezone(run.dag.timezone)).get_prev(datetime))
+        return convert_to_utc(
+            croniter(schedule.crons[0], date.astimezone(run.dag.timezone)).get_prev(datetime)
+        )
     if schedule and schedule.kind == "delta":
         return date.subtract(months=schedule.months, seconds=schedule.seconds)
     return None

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cauce.authoring.tasks.datasets import Condition
 from cauce.authoring.tasks.exceptions import BadDefinition
-from cauce.model.spec import Schedule
+from cauce.model.starters import Schedule
 
 if TYPE_CHECKING:
     from cauce.authoring.tasks.dag import DAG
@@ -33,7 +33,7 @@ class ContinuousTimetable(Timetable):
 
 class CronDataIntervalTimetable(Timetable):
     def __init__(self, cron: str, timezone: str | tzinfo) -> None:
-        self.schedule = Schedule("cron", cron=cron, timezone=zone_name(timezone))
+        self.schedule = Schedule("cron", crons=(cron,), timezone=zone_name(timezone))
 
 
 class CronTriggerTimetable(Timetable):
@@ -41,7 +41,7 @@ class CronTriggerTimetable(Timetable):
         self, cron: str, *, timezone: str | tzinfo, interval: Any = None, run_immediately: Any = False
     ) -> None:
         _refuse_options(interval=interval, run_immediately=run_immediately)
-        self.schedule = Schedule("cron", cron=cron, timezone=zone_name(timezone), intervals=False)
+        self.schedule = Schedule("cron", crons=(cron,), timezone=zone_name(timezone), intervals=False)
 
 
 class DeltaDataIntervalTimetable(Timetable):
@@ -146,7 +146,7 @@ def _read(given: Any, zone: str, intervals: bool) -> Schedule | None:
     if given in ("@once", "@continuous"):
         return Schedule(given[1:])
     if isinstance(given, str):
-        return Schedule("cron", cron=given.strip(), timezone=zone, intervals=intervals)
+        return Schedule("cron", crons=(given.strip(),), timezone=zone, intervals=intervals)
     if isinstance(given, timedelta) or type(given).__name__ == "relativedelta":
         return replace(_every(given), timezone=zone, intervals=intervals)
     raise BadDefinition(

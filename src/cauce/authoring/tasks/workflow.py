@@ -18,9 +18,11 @@ from cauce.authoring.tasks.review import review
 from cauce.authoring.tasks.states import State as TaskStates
 from cauce.authoring.tasks.templates import file_endings
 from cauce.authoring.tasks.timezone import convert_to_utc
+from cauce.model.problems import Refusal
 from cauce.model.runs import Attempt, RunInfo, RunRecord
 from cauce.model.runtime import RunRuntime, TaskRuntime
-from cauce.model.spec import Combined, ItemsOf, Size, Source, WorkflowSpec
+from cauce.model.spec import Combined, Deadline, ItemsOf, Size, Source, WorkflowSpec
+from cauce.model.starters import Evaluation, Occasion
 from cauce.model.states import State
 from cauce.model.workflow import Execution
 
@@ -59,6 +61,12 @@ class DagWorkflow:
         return TaskExecution(
             DagRun(self.dag, run, runtime), self.dag.task_dict[node], attempt, runtime, mapped_keys
         )
+
+    def miss(self, run: RunRecord, deadline: Deadline, runtime: RunRuntime) -> None:
+        """No deadline of a DAG has a callback."""
+
+    def evaluate(self, occasion: Occasion) -> Evaluation:
+        raise Refusal("A DAG's schedule has no code of its own.")
 
     def conclude(self, run: RunRecord, runtime: RunRuntime) -> None:
         dag, succeeded = self.dag, run.state is State.SUCCESS

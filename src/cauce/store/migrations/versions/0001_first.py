@@ -11,12 +11,32 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "alert",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("emails", sa.Text(), nullable=True),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "asset_event",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("digest", sa.String(length=64), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("asset_event_by_asset", "asset_event", ["digest", "serial"], unique=False)
+    op.create_table(
         "attempt",
         sa.Column("run", Serial, nullable=False),
-        sa.Column("node", sa.String(250), nullable=False),
+        sa.Column("node", sa.String(length=250), nullable=False),
         sa.Column("idx", sa.Integer(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("state", sa.String(20), nullable=False),
+        sa.Column("state", sa.String(length=20), nullable=False),
         sa.Column("started_at", sa.Double(), nullable=False),
         sa.Column("ended_at", sa.Double(), nullable=True),
         sa.Column("error", sa.LargeBinary(), nullable=True),
@@ -24,11 +44,47 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "backfill",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("workflow", sa.String(length=250), nullable=False),
+        sa.Column("state", sa.String(length=20), nullable=False),
+        sa.Column("plan", sa.LargeBinary(), nullable=False),
+        sa.Column("config", sa.LargeBinary(), nullable=True),
+        sa.Column("made", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("serial"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "call",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("run", Serial, nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "connection",
+        sa.Column("id", sa.String(length=250), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "deadline",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("run", Serial, nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+    )
+    op.create_index("deadline_by_time", "deadline", ["due_at"], unique=False)
+    op.create_table(
         "event",
         sa.Column("run", Serial, nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
-        sa.Column("node", sa.String(250), nullable=True),
+        sa.Column("node", sa.String(length=250), nullable=True),
         sa.Column("idx", sa.Integer(), nullable=False),
         sa.Column("attempt", sa.Integer(), nullable=True),
         sa.Column("body", sa.LargeBinary(), nullable=False),
@@ -36,12 +92,68 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "fact",
+        sa.Column("name", sa.String(length=250), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "file",
+        sa.Column("digest", sa.String(length=64), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("loaded_at", sa.Double(), nullable=False),
+        sa.Column("errors", sa.LargeBinary(), nullable=True),
+        sa.Column("warnings", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
+        "notice",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("reader", sa.String(length=64), nullable=False),
+        sa.Column("kind", sa.String(length=20), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+    )
+    op.create_index("notice_by_reader", "notice", ["reader"], unique=False)
+    op.create_table(
+        "pool",
+        sa.Column("name", sa.String(length=250), nullable=False),
+        sa.Column("slots", sa.Integer(), nullable=True),
+        sa.Column("description", sa.Text(), nullable=True),
+        sa.Column("include_deferred", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "run_key",
+        sa.Column("workflow", sa.String(length=250), nullable=False),
+        sa.Column("starter", sa.String(length=250), nullable=False),
+        sa.Column("digest", sa.String(length=64), nullable=False),
+        sa.PrimaryKeyConstraint("workflow", "starter", "digest"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "starter",
+        sa.Column("workflow", sa.String(length=250), nullable=False),
+        sa.Column("name", sa.String(length=250), nullable=False),
+        sa.Column("paused", sa.Boolean(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.Column("confirmed", sa.Boolean(), nullable=False),
+        sa.Column("last_tick", sa.DateTime(), nullable=True),
+        sa.Column("last_event", Serial, nullable=False),
+        sa.Column("cursor", sa.Text(), nullable=True),
+        sa.Column("last_key", sa.Text(), nullable=True),
+        sa.Column("evaluated_at", sa.Double(), nullable=True),
+        sa.Column("skipped", sa.Text(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("workflow", "name"),
+    )
+    op.create_table(
         "task",
         sa.Column("run", Serial, nullable=False),
-        sa.Column("node", sa.String(250), nullable=False),
+        sa.Column("node", sa.String(length=250), nullable=False),
         sa.Column("idx", sa.Integer(), nullable=False),
         sa.Column("part_key", sa.Text(), nullable=True),
-        sa.Column("state", sa.String(20), nullable=False),
+        sa.Column("state", sa.String(length=20), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("round", sa.Integer(), nullable=False),
         sa.Column("spent", sa.Integer(), nullable=False),
@@ -53,14 +165,26 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "token",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("digest", sa.String(length=64), nullable=False),
+        sa.Column("name", sa.String(length=250), nullable=False),
+        sa.Column("role", sa.String(length=20), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("serial"),
+        sa.UniqueConstraint("digest", name="token_digest"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "value",
         sa.Column("serial", Serial, nullable=False),
         sa.Column("run", Serial, nullable=False),
-        sa.Column("node", sa.String(250), nullable=False),
+        sa.Column("node", sa.String(length=250), nullable=False),
         sa.Column("idx", sa.Integer(), nullable=False),
-        sa.Column("name", sa.String(250), nullable=False),
-        sa.Column("part", sa.String(250), nullable=False),
-        sa.Column("format", sa.String(20), nullable=False),
+        sa.Column("name", sa.String(length=250), nullable=False),
+        sa.Column("part", sa.String(length=250), nullable=False),
+        sa.Column("format", sa.String(length=20), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=True),
         sa.Column("file", sa.Text(), nullable=True),
         sa.Column("shown", sa.Text(), nullable=True),
@@ -70,14 +194,15 @@ def upgrade() -> None:
     )
     op.create_table(
         "variable",
-        sa.Column("name", sa.String(250), nullable=False),
+        sa.Column("name", sa.String(length=250), nullable=False),
         sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column("description", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
         "version",
-        sa.Column("id", sa.String(64), nullable=False),
-        sa.Column("workflow", sa.String(250), nullable=False),
+        sa.Column("id", sa.String(length=64), nullable=False),
+        sa.Column("workflow", sa.String(length=250), nullable=False),
         sa.Column("spec", sa.LargeBinary(), nullable=False),
         sa.Column("code", sa.LargeBinary(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
@@ -86,16 +211,16 @@ def upgrade() -> None:
     op.create_table(
         "run",
         sa.Column("serial", Serial, nullable=False),
-        sa.Column("id", sa.String(36), nullable=False),
-        sa.Column("workflow", sa.String(250), nullable=False),
-        sa.Column("name", sa.String(250), nullable=False),
-        sa.Column("version", sa.String(64), nullable=False),
-        sa.Column("owner", sa.String(64), nullable=True),
+        sa.Column("id", sa.String(length=36), nullable=False),
+        sa.Column("workflow", sa.String(length=250), nullable=False),
+        sa.Column("name", sa.String(length=250), nullable=False),
+        sa.Column("version", sa.String(length=64), nullable=False),
+        sa.Column("owner", sa.String(length=64), nullable=True),
         sa.Column("generation", sa.Integer(), nullable=False),
-        sa.Column("state", sa.String(20), nullable=False),
-        sa.Column("stopping", sa.String(20), nullable=True),
+        sa.Column("state", sa.String(length=20), nullable=False),
+        sa.Column("stopping", sa.String(length=20), nullable=True),
         sa.Column("reason", sa.Text(), nullable=True),
-        sa.Column("trigger", sa.String(20), nullable=False),
+        sa.Column("trigger", sa.String(length=20), nullable=False),
         sa.Column("logical_date", sa.DateTime(), nullable=False),
         sa.Column("interval_start", sa.DateTime(), nullable=False),
         sa.Column("interval_end", sa.DateTime(), nullable=False),
@@ -103,6 +228,9 @@ def upgrade() -> None:
         sa.Column("ended_at", sa.Double(), nullable=True),
         sa.Column("config", sa.LargeBinary(), nullable=True),
         sa.Column("tags", sa.LargeBinary(), nullable=False),
+        sa.Column("asset_events", sa.LargeBinary(), nullable=True),
+        sa.Column("backfill", Serial, nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(
             ["version"],
             ["version.id"],
@@ -112,5 +240,24 @@ def upgrade() -> None:
         sa.UniqueConstraint("workflow", "name", name="run_name"),
         sqlite_autoincrement=True,
     )
-    op.create_index("run_by_state", "run", ["state"], unique=False)
+    op.create_index("run_by_backfill", "run", ["backfill"], unique=False)
+    op.create_index("run_by_date", "run", ["workflow", "logical_date"], unique=False)
+    op.create_index("run_by_state", "run", ["state", "workflow"], unique=False)
+    op.create_index("run_by_version", "run", ["version"], unique=False)
     op.create_index("run_by_workflow", "run", ["workflow", "serial"], unique=False)
+    op.create_table(
+        "workflow",
+        sa.Column("id", sa.String(length=250), nullable=False),
+        sa.Column("file", sa.Text(), nullable=False),
+        sa.Column("present", sa.Boolean(), nullable=False),
+        sa.Column("version", sa.String(length=64), nullable=False),
+        sa.Column("starters", sa.LargeBinary(), nullable=False),
+        sa.Column("task_count", sa.Integer(), nullable=False),
+        sa.Column("changed_at", sa.Double(), nullable=False),
+        sa.Column("paused", sa.Boolean(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["version"],
+            ["version.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )

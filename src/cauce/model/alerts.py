@@ -1,0 +1,18 @@
+"""What people are told when something goes wrong."""
+
+from typing import Literal
+
+from cauce.model.data import Data
+from cauce.model.errors import ErrorInfo
+
+
+class Alert(Data, frozen=True):
+    kind: Literal["task_failed", "task_retrying", "run_failed", "deadline_missed", "starter_failed"]
+    at: float
+    workflow: str
+    summary: str
+    """One sentence, with secrets masked."""
+    run: str | None = None
+    task: str | None = None
+    attempt: int | None = None
+    error: ErrorInfo | None = None

@@ -1,0 +1,20 @@
+"""Connections, encrypted whole, as the JSON that ``AIRFLOW_CONN_*`` takes."""
+
+from sqlalchemy import Connection, select
+
+from cauce.store import notices, tables
+from cauce.store.sealing import Sealer
+
+_table = tables.connection
+
+
+def get(connection: Connection, sealer: Sealer, id: str) -> str | None:
+    sealed = connection.scalar(select(_table.c.sealed).where(_table.c.id == id))
+    return None if sealed is None else sealer.unseal(sealed).decode()
+
+
+def put(connection: Connection, sealer: Sealer, id: str, text: str | None) -> None:
+    connection.execute(_table.delete().where(_table.c.id == id))
+    if text is not None:
+        connection.execute(_table.insert().values(id=id, sealed=sealer.seal(text.encode())))
+    notices.post(connection, notices.CATALOG, "connection", id)
