@@ -100,6 +100,7 @@ def finish_interpreter() -> None:
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
     _flush_files()
+    _close_archives()
 
 
 def finish_template() -> None:
@@ -118,6 +119,20 @@ def _flush_files() -> None:
 
 
 _BUFFERED = frozenset({io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom})
+
+
+def _close_archives() -> None:
+    """A compressed file cannot be read until closing has written its end."""
+    if kinds := {getattr(sys.modules.get(module), name, None) for module, name in _ARCHIVES} - {None}:
+        archives = [found for found in gc.get_objects() if type(found) in kinds]
+        for archive in archives:
+            with suppress(Exception):
+                archive.close()
+        if archives:
+            _flush_files()
+
+
+_ARCHIVES = (("gzip", "GzipFile"), ("bz2", "BZ2File"), ("lzma", "LZMAFile"), ("zipfile", "ZipFile"))
 
 
 def _descriptors() -> set[int]:
@@ -171,5 +186,7 @@ def _native_threads() -> bool:
 def _has_numpy_generator() -> bool:
     if (numpy := sys.modules.get("numpy.random")) is None:
         return False
-    kinds, shared = (numpy.Generator, numpy.RandomState), numpy.mtrand._rand
-    return any(type(found) in kinds and found is not shared for found in gc.get_objects())
+    kinds = {numpy.Generator, numpy.RandomState, numpy.SeedSequence, *numpy.BitGenerator.__subclasses__()}
+    bits = numpy.get_bit_generator()
+    shared = set(map(id, (numpy.mtrand._rand, bits, bits._seed_seq)))
+    return any(type(found) in kinds and id(found) not in shared for found in gc.get_objects())
