@@ -1,15 +1,20 @@
 """Imports a user's modules from a version's own copy of their source."""
 
+import ast
 import linecache
 import os
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 
 from cauce.model.errors import is_users
+
+_LATE = re.compile(rb"^[ \t]+(from|import) ", re.MULTILINE)
 
 
 class Sources:
@@ -23,6 +28,21 @@ class Sources:
         if path not in self.files:
             self.files[path] = Path(path).read_bytes()
         return self.files[path]
+
+    def read_late_imports(self) -> None:
+        """Also take the local modules that functions will import when they are called."""
+        folders = [Path(folder) for folder in sys.path if is_users(folder + os.sep)]
+        # What an imported module imports at its top level is here already.
+        pending = [
+            path for path, source in self.files.items() if path.endswith(".py") and _LATE.search(source)
+        ]
+        while pending:
+            path = pending.pop()
+            for candidate in map(str, _importable(self.files[path], Path(path), folders)):
+                if candidate not in self.files:
+                    with suppress(OSError):
+                        self.read(candidate)
+                        pending.append(candidate)
 
     def install(self) -> None:
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
@@ -46,6 +66,20 @@ class Sources:
                 if candidate in self._pinned:
                     return self.spec(name, candidate)
         return found
+
+
+def _importable(source: bytes, file: Path, folders: list[Path]) -> Iterator[Path]:
+    """Yield every path that the import statements of a file could refer to."""
+    with suppress(SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(source)):
+            if not isinstance(node, ast.Import | ast.ImportFrom):
+                continue
+            level, package = (node.level, node.module) if isinstance(node, ast.ImportFrom) else (0, None)
+            for alias in node.names:
+                for path in file.parents[level - 1 : level] if level else folders:
+                    for part in filter(None, f"{package or ''}.{alias.name}".split(".")):
+                        path /= part
+                        yield from (path / "__init__.py", path.with_suffix(".py"))
 
 
 class _Loader(SourceFileLoader):

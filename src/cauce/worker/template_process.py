@@ -70,6 +70,7 @@ class _Template:
     def _import(self, plan: Plan) -> Imported:
         modules, environment = set(sys.modules), dict(os.environ)
         file = self._heritage.file = loader.load(plan.code, self._heritage.sources)
+        self._heritage.sources.read_late_imports()
         code = replace(plan.code, sources=self._heritage.sources.files)
         specs = [compiled.spec for compiled in file.workflows.values()]
         loaded = Loaded(plan.name, code, specs, file.errors, list(self._services.warnings))
