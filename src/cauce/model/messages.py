@@ -103,6 +103,8 @@ class Load(Message, frozen=True):
 
 class Prepare(Message, frozen=True):
     run: RunInfo
+    variables: dict[str, str] = {}
+    """Stored ones, to be masked: a value reused by a retry may hold a secret that no task asks for again."""
 
 
 class Start(Message, frozen=True):

@@ -35,6 +35,7 @@ from cauce.model.values import StoredValue
 from cauce.scheduler import questions
 from cauce.scheduler.inputs import Inputs
 from cauce.scheduler.launch import Launch
+from cauce.store import variables
 from cauce.store.database import Database
 from cauce.store.writer import RunWriter
 
@@ -66,7 +67,11 @@ class Scheduler:
     def open(self, launch: Launch) -> Run:
         """Take on a stored run, whose template the executor has been told to load."""
         info = launch.record.info
-        self._executor.send([Prepare(info)])
+        stored = {}
+        if launch.tasks:
+            with self._database.read() as connection:
+                stored = variables.every(connection, self._database.sealer)
+        self._executor.send([Prepare(info, stored)])
         self.engine.open(launch.record, launch.graph, launch.tasks)
         self._writers[info.id] = launch.writer
         return self.runs.setdefault(info.id, self.engine.runs[info.id])

@@ -12,6 +12,11 @@ def get(connection: Connection, sealer: Sealer, key: str) -> str | None:
     return None if sealed is None else sealer.unseal(sealed).decode()
 
 
+def every(connection: Connection, sealer: Sealer) -> dict[str, str]:
+    rows = connection.execute(select(variable.c.name, variable.c.sealed))
+    return {name: sealer.unseal(sealed).decode() for name, sealed in rows}
+
+
 def put(connection: Connection, sealer: Sealer, key: str, value: str | None) -> None:
     """Store a variable, or delete it. A file that sets what it reads must not load again for ever."""
     old = get(connection, sealer, key)

@@ -92,9 +92,11 @@ class Masker:
     def _event(self, logged: LoggedEvent) -> LoggedEvent:
         event = logged.event
         metadata = {
-            key: replace(entry, value=self.nested(entry.value)) for key, entry in event.metadata.items()
+            self.text(key): replace(entry, value=self.nested(entry.value))
+            for key, entry in event.metadata.items()
         }
-        return replace(logged, event=replace(event, message=self.nested(event.message), metadata=metadata))
+        name, message = self.nested([event.name, event.message])
+        return replace(logged, event=replace(event, name=name, message=message, metadata=metadata))
 
 
 def _bytes(text: str) -> bytes:

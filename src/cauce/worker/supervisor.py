@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from msgspec import msgpack
 
-from cauce.authoring.tasks.environment import environment_secrets
+from cauce.authoring.tasks.environment import environment_secrets, variable_secrets
 from cauce.model.home import Home
 from cauce.model.messages import (
     Answer,
@@ -70,9 +70,12 @@ class Supervisor:
                     peer.send(message)
             case Load(template):
                 self._workshops[template] = Workshop(self._context, message, self._templates)
-            case Prepare(run):
+            case Prepare(run, variables):
                 self._mask(run.config)
-                self._workshops[run.id].prepare(message)
+                for key, text in variables.items():
+                    for secret in variable_secrets(key, text):
+                        self._context.masker.add(secret)
+                self._workshops[run.id].prepare(Prepare(run))
             case Stop(attempt):
                 self._workshops[attempt.run].stop(attempt)
             case Release(template):
