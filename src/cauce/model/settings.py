@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Meta, Struct
@@ -32,6 +32,8 @@ def read_settings() -> Settings:
             try:
                 given[field.name] = msgspec.convert(text, field.type, strict=False)
             except msgspec.ValidationError as error:
-                raise Refusal(f"{variable} cannot be {text!r}: {error}.") from None
+                choices = get_args(field.type) if get_origin(field.type) is Literal else ()
+                why = f"Choose from {', '.join(choices)}" if choices else error
+                raise Refusal(f"{variable} cannot be {text!r}. {why}.") from None
     settings = Settings(**given)
     return msgspec.structs.replace(settings, home=os.path.abspath(os.path.expanduser(settings.home)))  # noqa: PTH100, PTH111
