@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.support.command import Cauce
+from tests.support.processes import Stage
 
 pytest_plugins = ["tests.support.servers"]
 
@@ -19,3 +20,10 @@ def clean_environment(monkeypatch, tmp_path):
 @pytest.fixture
 def cauce(tmp_path):
     return Cauce(tmp_path)
+
+
+@pytest.fixture
+def stage(cauce):
+    stage = Stage(cauce)
+    yield stage
+    stage.clear()

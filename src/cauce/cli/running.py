@@ -99,7 +99,8 @@ class _Session:
 
     def load(self, wanted: str | None) -> tuple[Loaded, WorkflowSpec]:
         loaded = self._loader.loaded()
-        print(printable(loaded.output), end="", file=sys.stderr)
+        if loaded.output:
+            print(printable(loaded.output).removesuffix("\n"), file=sys.stderr)
         show_problems("warning", loaded.warnings)
         if loaded.errors:
             raise ManyRefusals(loaded.errors)
@@ -125,7 +126,8 @@ class _Session:
                 run = scheduler.open(launch)
                 scheduler.turn([])
                 handled = 0
-                while scheduler.runs:
+                # The run's own callbacks outlast it in the scheduler. A second Ctrl-C does not wait for them.
+                while scheduler.engine.runs if handled > 1 else scheduler.runs:
                     messages = scheduler.wait()
                     while handled < len(interrupts):
                         reason = f"It was cancelled by {interrupts[handled]}"
