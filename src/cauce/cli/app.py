@@ -8,11 +8,13 @@ from typer import Argument, Exit, Option, echo
 import cauce
 from cauce.cli import runs
 from cauce.cli.common import AsJson, Slots, group
+from cauce.cli.settings import settings
 
 app = group("Run Airflow DAGs and Dagster jobs on one small, durable engine.")
 job = group("Dagster's spelling of `cauce run`.")
 app.add_typer(runs.app, name="runs")
 app.add_typer(job, name="job")
+app.command()(settings)
 
 Config = Annotated[
     list[Path] | None,

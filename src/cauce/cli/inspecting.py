@@ -13,9 +13,9 @@ from cauce.executors.local import LocalExecutor
 from cauce.model.home import Home
 from cauce.model.messages import Answer, Ask, GetVariable, SetVariable
 from cauce.model.problems import Place, Problem, Refusal
-from cauce.model.settings import read_settings
 from cauce.model.spec import WorkflowSpec
 from cauce.scheduler.loading import Loader, code_for, schedule_problems, workflow_files
+from cauce.store.settings import read_settings
 
 
 def inspect_path(path: Path, upcoming: int, after: str | None, as_json: bool) -> int:

@@ -15,11 +15,12 @@ from cauce.executors.local import LocalExecutor
 from cauce.model.home import Home
 from cauce.model.messages import Answer, Ask, Code, Load, Loaded
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal, suggest
-from cauce.model.settings import Settings, read_settings
+from cauce.model.settings import Settings
 from cauce.model.spec import WorkflowSpec
 from cauce.model.states import ACTIVE, State
 from cauce.scheduler.loading import Loader, code_for, schedule_problems
 from cauce.store.owners import Owner
+from cauce.store.settings import read_settings
 
 if TYPE_CHECKING:
     from cauce.scheduler.launch import Launch

@@ -26,7 +26,7 @@ from cauce.model.messages import (
 )
 from cauce.model.problems import Place, Problem
 from cauce.model.runs import AttemptId
-from cauce.model.settings import Settings
+from cauce.model.settings import Settings, task_environment
 from cauce.worker.channel import Channel, frame
 from cauce.worker.process_tree import exit_text
 
@@ -113,6 +113,7 @@ class LocalExecutor:
                     str(theirs.fileno()),
                     json.encode(self._settings),
                 ],
+                env=task_environment(self._settings),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno(), *self._holding],

@@ -1,19 +1,34 @@
-"""Settings, each read from the variable ``CAUCE_`` + its name."""
+"""What can be set. ``store.settings`` reads it, and docs/settings.md describes it."""
 
 import os
 import sys
-from typing import Annotated, Literal, get_args, get_origin
+from typing import Annotated, Literal, Self
 
-import msgspec
 from msgspec import Meta, Struct
 
-from cauce.model.problems import Refusal
+Seconds = Annotated[float, Meta(gt=0, le=1e9)]
+Port = Annotated[int, Meta(ge=0, le=65535)]
 
-Seconds = Annotated[float, Meta(gt=0)]
+SECRET_VARIABLES = ("CAUCE_SMTP_PASSWORD", "AIRFLOW__SMTP__SMTP_PASSWORD", "CAUCE_ALERT_WEBHOOK")
+
+
+class Secret(Struct, dict=True):
+    """Its text is not a field, so it is in no repr and no encoding: a worker gets an empty shell."""
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        secret = cls()
+        vars(secret)["text"] = text
+        return secret
+
+    def reveal(self) -> str:
+        return str(vars(self)["text"])
 
 
 class Settings(Struct, frozen=True):
     home: str = "~/.cauce"
+    host: str = "127.0.0.1"
+    port: Port = 3000
     slots: Annotated[int, Meta(gt=0)] = 32
     """How many tasks may run at once."""
     # On macOS, system libraries crash in a child that was forked and did not exec.
@@ -22,18 +37,25 @@ class Settings(Struct, frozen=True):
     callback_timeout: Seconds = 300.0
     stop_grace: Seconds = 5.0
     """How long a task has between SIGTERM and SIGKILL."""
+    airflow_defaults: Literal[2, 3] | None = None
+    retention_days: Annotated[float, Meta(gt=0, le=36500)] | None = None
+    """How long ended runs are kept. None is for ever."""
+
+    alert_webhook: Secret | None = None
+    smtp_host: str | None = None
+    smtp_port: Port | None = None
+    smtp_user: str | None = None
+    smtp_password: Secret | None = None
+    smtp_mail_from: str = "cauce@localhost"
+    smtp_starttls: bool | None = None
+    """None requires it of any server but one on this machine."""
+    smtp_ssl: bool = False
+    alert_timeout: Seconds = 30.0
 
 
-def read_settings() -> Settings:
-    given = {}
-    for field in msgspec.structs.fields(Settings):
-        variable = f"CAUCE_{field.name.upper()}"
-        if text := os.environ.get(variable):
-            try:
-                given[field.name] = msgspec.convert(text, field.type, strict=False)
-            except msgspec.ValidationError as error:
-                choices = get_args(field.type) if get_origin(field.type) is Literal else ()
-                why = f"Choose from {', '.join(choices)}" if choices else error
-                raise Refusal(f"{variable} cannot be {text!r}. {why}.") from None
-    settings = Settings(**given)
-    return msgspec.structs.replace(settings, home=os.path.abspath(os.path.expanduser(settings.home)))  # noqa: PTH100, PTH111
+def task_environment(settings: Settings) -> dict[str, str]:
+    """Return the environment for a process that runs users' code."""
+    environment = {name: text for name, text in os.environ.items() if name not in SECRET_VARIABLES}
+    if settings.airflow_defaults:
+        environment["CAUCE_AIRFLOW_DEFAULTS"] = str(settings.airflow_defaults)
+    return environment

@@ -1,0 +1,139 @@
+"""Reads the settings: from ``CAUCE_*``, or else the TOML file, or else Airflow's variables."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+
+from cauce.model.home import Home
+from cauce.model.problems import ManyRefusals, Place, Problem, Refusal, suggest
+from cauce.model.settings import Secret, Settings
+
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+_VARIABLES = {f"CAUCE_{name.upper()}": name for name in _TYPES}
+_AIRFLOWS = {f"AIRFLOW__SMTP__{name.upper()}": name for name in _TYPES if name.startswith("smtp_")}
+_FILE_VARIABLE = "CAUCE_CONFIG"
+
+
+@dataclass(frozen=True)
+class Configuration:
+    settings: Settings
+    origins: dict[str, str]
+    """For each setting that was given, the variable's name or the file's path."""
+
+    def shown(self) -> list[dict[str, Any]]:
+        """Return each setting for people to read, without secrets."""
+        return [
+            {"name": name, "value": "***" if isinstance(value, Secret) else value}
+            | {"source": self.origins.get(name, "default")}
+            for name, value in msgspec.structs.asdict(self.settings).items()
+        ]
+
+
+@dataclass(frozen=True)
+class _Given:
+    name: str
+    value: Any
+    origin: str
+    place: Place | None = None
+    """Where it is in the file. None for a variable."""
+
+
+def read_settings() -> Settings:
+    return read_configuration().settings
+
+
+def read_configuration() -> Configuration:
+    named = os.environ.get(_FILE_VARIABLE)
+    home = os.environ.get("CAUCE_HOME") or Settings().home
+    file = Path(_absolute(named)) if named else Home(_absolute(home)).settings
+    values, origins, problems = {"home": home}, {}, list(_misspelt_variables())
+    for given in (*_from_variables(_AIRFLOWS), *_from_file(file, bool(named)), *_from_variables(_VARIABLES)):
+        try:
+            if given.name == "home" and given.place and not named:
+                raise ValueError(f"The home's own file cannot move it. Set CAUCE_HOME or {_FILE_VARIABLE}.")
+            values[given.name], origins[given.name] = _convert(given), given.origin
+        except ValueError as error:
+            problems.append(Problem(str(error), given.place))
+    if problems:
+        raise ManyRefusals(problems)
+    values["home"] = _absolute(values["home"], file.parent if origins.get("home") == str(file) else Path())
+    return Configuration(msgspec.structs.replace(Settings(), **values), origins)
+
+
+def _absolute(path: str, start: Path = Path()) -> str:
+    return os.path.abspath(start / os.path.expanduser(path))  # noqa: PTH100, PTH111 - links stay as given
+
+
+def _from_variables(names: dict[str, str]) -> Iterator[_Given]:
+    for variable, name in names.items():
+        if text := os.environ.get(variable):
+            yield _Given(name, text, variable)
+
+
+def _misspelt_variables() -> Iterator[Problem]:
+    """Only near misses: users' own programs, and platforms, also name variables ``CAUCE_*``."""
+    known = [variable.removeprefix("CAUCE_") for variable in (*_VARIABLES, _FILE_VARIABLE)]
+    for variable in os.environ:
+        if variable.startswith("CAUCE_") and (name := variable.removeprefix("CAUCE_")) not in known:
+            from difflib import get_close_matches
+
+            for nearest in get_close_matches(name, known, n=1, cutoff=0.85):
+                yield Problem(f"{variable} is not a setting. Did you mean CAUCE_{nearest}?")
+
+
+def _from_file(file: Path, required: bool) -> Iterator[_Given]:
+    if not required and not os.path.lexists(file):
+        return
+    import tomllib
+
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+        table = tomllib.loads(text)
+    except OSError as error:
+        raise Refusal(f"The settings cannot be read: {error.strerror}.", Place(str(file))) from None
+    except UnicodeDecodeError:
+        raise Refusal("This is not UTF-8 text. Save it as UTF-8.", Place(str(file))) from None
+    except tomllib.TOMLDecodeError as error:
+        raise Refusal(f"This is not valid TOML: {error}.", Place(str(file))) from None
+    for name, value in table.items():
+        found = re.search(rf"""^[ \t\["']*{re.escape(name)}["' \t]*[=.\]]""", text, re.MULTILINE)
+        line = text.count("\n", 0, found.start()) + 1 if found else None
+        yield _Given(name, value, str(file), Place(str(file), line))
+
+
+def _convert(given: _Given) -> Any:
+    label = given.name if given.place else given.origin
+    if given.name not in _TYPES:
+        if isinstance(given.value, dict):
+            hint = suggest(f"{label}_{next(iter(given.value), '')}", _TYPES)
+            raise ValueError(f"Settings have no sections such as [{label}].{hint}")
+        raise ValueError(f"There is no setting {label!r}.{suggest(label, _TYPES)}")
+    if _TYPES[given.name] == Secret | None:
+        # No message here may repeat the value.
+        if not isinstance(given.value, str):
+            raise ValueError(f"{label} must be text, in quotes.")
+        if given.name == "alert_webhook" and given.value and not _is_web_address(given.value):
+            raise ValueError(f"{label} must be a URL that starts with https:// or http://, with no spaces.")
+        return Secret.of(given.value) if given.value else None
+    if given.value == "" or (isinstance(given.value, str) and not given.value.isprintable()):
+        raise ValueError(f"{label} cannot be {given.value!r}: Expected one line of text.")
+    try:
+        return msgspec.convert(given.value, _TYPES[given.name], strict=given.place is not None)
+    except msgspec.ValidationError as error:
+        choices = re.search(r"Literal\[(.*?)\]", str(_TYPES[given.name]))
+        reason = f"Choose from {choices[1]}" if choices else str(error).replace(" | null", "")
+        raise ValueError(f"{label} cannot be {given.value!r}: {reason}.") from None
+
+
+def _is_web_address(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return bool(re.fullmatch(r"https?://[!-~]+", text) and url.hostname and url.port != 0)
+    except ValueError:
+        return False
