@@ -1,6 +1,5 @@
 """Runs jobs one at a time in the caller's own process, with values passed by reference."""
 
-import logging
 import signal
 import sys
 import threading
@@ -10,6 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from cauce.authoring.tasks.environment import environment_secrets
+from cauce.executors.inline_output import masked_output
 from cauce.model.errors import ErrorInfo
 from cauce.model.messages import (
     Answer,
@@ -33,9 +34,10 @@ from cauce.model.messages import (
 from cauce.model.problems import Refusal
 from cauce.model.runs import AttemptId, Outcome, RunInfo
 from cauce.model.runtime import Runtime, current, standalone, using
+from cauce.model.secrets import secrets_in
 from cauce.model.states import State
 from cauce.model.values import StoredValue
-from cauce.worker import jobs, logs
+from cauce.worker import jobs
 from cauce.worker.loader import Compiled
 from cauce.worker.masking import Masker
 from cauce.worker.runtime import RunServices, TaskServices
@@ -76,7 +78,7 @@ class InlineExecutor:
         self._cancelled: set[AttemptId] = set()
         self._answer = Answer(0)
         self._lock = threading.RLock()
-        for secret in standalone.secrets:
+        for secret in (*standalone.secrets, *environment_secrets()):
             self._masker.add(secret)
 
     def send(self, messages: Sequence[ToWorker]) -> None:
@@ -88,6 +90,8 @@ class InlineExecutor:
                     self._cancelled.add(attempt)
                 case Prepare(run):
                     self._run: RunInfo = run
+                    for secret in secrets_in(run.config):
+                        self._masker.add(secret)
                     self._compiled.workflow.warm(run)
                 case Answer():
                     self._answer = message
@@ -97,7 +101,7 @@ class InlineExecutor:
             time.sleep(max(timeout or 0, 0))
             return []
         start = self._waiting.popleft()
-        with self._logging():
+        with masked_output(self._masker):
             match job := start.job:
                 case RunAttempt(attempt) if attempt.id in self._cancelled:
                     return [failure(start, "", State.CANCELLED)]
@@ -140,39 +144,24 @@ class InlineExecutor:
         key = (job.attempt.id.node, job.attempt.id.index)
         self.errors.pop(key, None)
         with using(runtime):
-            with _alarm(attempt.node.timeout, attempt.interrupt):
+            timeout, began = attempt.node.timeout, time.monotonic()
+            with _alarm(timeout, attempt.interrupt):
                 outcome = attempt.run()
             if isinstance(attempt.error, KeyboardInterrupt):
                 raise attempt.error
-            if attempt.stopped and outcome.state is not State.FAILED:
-                outcome = Outcome(State.FAILED, error=ErrorInfo(jobs.timeout_text(attempt.node.timeout)))
+            # The task may have swallowed the signal, or be on a thread that cannot get one.
+            overran = attempt.stopped or (timeout is not None and time.monotonic() - began > timeout)
+            if overran and outcome.state is not State.FAILED:
+                outcome = Outcome(
+                    State.FAILED, error=ErrorInfo(jobs.timeout_text(timeout), attempt.node.place)
+                )
             if outcome.state is State.FAILED and attempt.error is not None:
                 self.errors[key] = attempt.error
             if outcome.error:
-                print(self._masker.text(f"{key[0]} failed at {outcome.error.headline()}"), file=sys.stderr)
+                print(f"{key[0]} failed at {outcome.error.headline()}", file=sys.stderr)
             if attempt.node.has_callbacks and outcome.state is not State.WAITING:
                 attempt.conclude(outcome)
         return Ended(runtime.take(), outcome)
-
-    @contextmanager
-    def _logging(self) -> Iterator[None]:
-        """Show tasks' log records, masked, unless the caller has set up logging of their own."""
-        root, masker = logging.getLogger(), self._masker
-
-        class Masked(logging.Formatter):
-            def format(self, record: logging.LogRecord) -> str:
-                return masker.text(super().format(record))
-
-        handler, level = logging.StreamHandler(), root.level
-        handler.setFormatter(Masked(logs.FORMAT))
-        if not root.handlers:
-            root.addHandler(handler)
-        root.setLevel(min(level, logging.INFO))
-        try:
-            yield
-        finally:
-            root.removeHandler(handler)
-            root.setLevel(level)
 
 
 @contextmanager
