@@ -34,6 +34,11 @@ def test_dates_times_and_keys_stay_text(read):
     assert values == {"day": "2024-03-05", "at": "12:30", "on": 1, "2024": 2}
 
 
+def test_zeros_and_spaces_that_leave_no_doubt(read):
+    values = read("month: 07\nnone: 0\nzip: '01234'\nprice: 5\xa0zł\ngap: '\xa0'").values
+    assert values == {"month": 7, "none": 0, "zip": "01234", "price": "5\xa0zł", "gap": "\xa0"}
+
+
 def test_anchors_and_merges(read):
     values = read("a: &base {x: 1, y: 1}\nb: &more\n  <<: *base\n  y: 2\nc: *more").values
     assert values["b"] == values["c"] == {"x": 1, "y": 2}
@@ -50,6 +55,15 @@ def test_later_files_win_key_by_key(read):
         ("hosts:\n  - a\n  - \u2018b\u2019", 3, "curly quotes"),
         ("a: 1\nb: 2\na: 3", 3, "already set on line 1"),
         ("a:\n\tb: 1", 2, "spaces, not tabs"),
+        ("a: 1\nport: 0123", 2, "octal"),
+        ("a: .inf", 1, "infinity"),
+        ("a: !!int many", 1, "does not fit its tag"),
+        ("a:\n\xa0\xa0b: 1", 2, "no-break"),
+        ("a:\n  b:\xa01", 2, "no-break"),
+        ("a:\n  b:\xa01\n  c: 2", 2, "no-break"),
+        ("a:\n  -\xa0x", 2, "no-break"),
+        ("```yaml\na: 1\n```", 1, "Remove the ```"),
+        ('{\n  // the host\n  "a": 1\n}', 2, "Start a comment with #"),
         ("a: [1\nb: 2", 2, "not valid YAML"),
         ("- 1\n- 2", 1, "must be a mapping"),
         ("a: !!python/object/apply:os.getcwd []", 1, "tag"),

@@ -2,11 +2,15 @@
 
 
 def main() -> None:
+    import io
     import sys
 
     from cauce.cli.app import app
     from cauce.model.problems import Refusal
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Tasks may print anything, whatever this terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="cauce")
     except Refusal as refusal:

@@ -1,5 +1,6 @@
 """Reads a run's config from YAML or JSON files, and remembers the line of each entry."""
 
+import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,6 +15,17 @@ Key = tuple[str | int, ...]
 
 _CURLY = "“”‘’„‚«»"  # noqa: RUF001
 _MOST_ENTRIES = 1_000_000
+# Up to 07, both readings agree.
+_OCTAL = re.compile(r"[-+]?0+[1-7][0-7_]+")
+# No-break and other wide spaces come along with text copied from a web page.
+_ODD_SPACE = "[\u00a0\u2000-\u200b\u202f\u3000]"
+_ODD_SPACE_FIX = "There is a no-break or wide space here. Type a plain one."
+_HINTS = {
+    r"^ *\t": "Indent with spaces, not tabs.",
+    r"^\s*```": "Remove the ``` lines around it.",
+    r"^\s*//": "Start a comment with #, not //.",
+    _ODD_SPACE: _ODD_SPACE_FIX,
+}
 
 
 class _Loader(yaml.SafeLoader):
@@ -59,7 +71,7 @@ class Config:
             raise Refusal(f"The config cannot be read: {error.strerror}.", Place(str(file))) from None
         except UnicodeDecodeError:
             raise Refusal("The config is not UTF-8 text. Save it as UTF-8.", Place(str(file))) from None
-        if file.suffix == ".json":
+        if file.suffix.lower() == ".json":
             # YAML reads all of JSON but its tabs, which cannot be inside its strings.
             text = text.replace("\t", " ")
         self._places[()] = Place(str(file))
@@ -68,10 +80,7 @@ class Config:
             root = loader.get_single_node()
             values = None if root is None else self._build(loader, root, ())
         except yaml.MarkedYAMLError as error:
-            place = Place(str(file), error.problem_mark.line + 1 if error.problem_mark else None)
-            hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
-            said = ", ".join(filter(None, [error.context, error.problem]))
-            raise Refusal(f"The config is not valid YAML or JSON: {said}.{hint}", place) from None
+            raise _not_valid(error, file, text) from None
         except (yaml.YAMLError, RecursionError) as error:
             raise Refusal(
                 f"The config cannot be read: {str(error).splitlines()[0]}.", Place(str(file))
@@ -106,7 +115,19 @@ class Config:
                 entries[name] = self._build(loader, item, (*key, name))
             return entries
         self._check_text(node)
-        value = loader.construct_object(node)
+        if node.tag.endswith(":int") and _OCTAL.fullmatch(node.value):
+            self._complain(
+                node,
+                "YAML reads a number that starts with 0 as octal. "
+                "Drop the 0 for a number, or use quotes for text.",
+            )
+        try:
+            value = loader.construct_object(node)
+        except (ValueError, KeyError, AttributeError):
+            self._complain(node, "This value does not fit its tag. Write the plain value.")
+            return None
+        if isinstance(value, float) and not math.isfinite(value):
+            self._complain(node, "A config cannot hold infinity or NaN. Give a number, or null.")
         if isinstance(value, str):
             # JSON writes an emoji as two escapes, which YAML leaves apart.
             return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -140,12 +161,29 @@ class Config:
                 f"This is wrapped in curly quotes ({node.value[0]} {node.value[-1]}), which would be "
                 'part of the text. Use straight quotes ("), or none.',
             )
+        elif node.style is None and re.search(f"(^-?|:){_ODD_SPACE}|{_ODD_SPACE}$", node.value):
+            # YAML takes it for a letter, so an indent, a dash or a colon would silently lose its meaning.
+            self._complain(node, _ODD_SPACE_FIX)
 
     def _complain(self, node: yaml.Node, message: str) -> None:
         self._problems.append(Problem(message, self._place(node)))
 
     def _place(self, node: yaml.Node) -> Place:
         return Place(self._places[()].file, node.start_mark.line + 1)
+
+
+def _not_valid(error: yaml.MarkedYAMLError, file: Path, text: str) -> Refusal:
+    said = ", ".join(filter(None, [error.context, error.problem]))
+    message = f"The config is not valid YAML or JSON: {said}."
+    if error.problem_mark is None:
+        return Refusal(message, Place(str(file)))
+    line, lines = error.problem_mark.line + 1, text.split("\n")
+    # The parser often trips on the line after the fault.
+    for number in filter(None, (line, line - 1)):
+        for pattern, hint in _HINTS.items():
+            if number <= len(lines) and re.search(pattern, lines[number - 1]):
+                return Refusal(f"The config is not valid YAML or JSON. {hint}", Place(str(file), number))
+    return Refusal(message, Place(str(file), line))
 
 
 def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
-from cauce.cli.output import parse_time, printable, show_problems
+from cauce.cli.output import parse_time, printable, reader_may_leave, show_problems
 from cauce.executors.local import LocalExecutor
 from cauce.model.home import Home
 from cauce.model.messages import Answer, Ask, Code, Load, Loaded
@@ -68,6 +68,8 @@ def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
         raise Refusal(f"Run {info.id} is still running. Wait for it to end, or cancel it.")
     if stored.record.state is State.SUCCESS:
         raise Refusal(f"Run {info.id} succeeded, so there is nothing to retry. `cauce run` makes a new one.")
+    if not Path(old.file).is_file():
+        raise Refusal("The run's file is gone. Put it back, or make a new run.", Place(old.file))
     with ExitStack() as stack:
         session = _Session(stack, read_settings(), info.id, Code(old.file, old.workdir, old.roots))
         loaded, spec = session.load(info.workflow)
@@ -143,7 +145,7 @@ class _Session:
                 "error", [Problem(f"The run was stopped, as the store cannot be written: {error}.")]
             )
             return 1
-        with self.database.read() as connection:
+        with self.database.read() as connection, reader_may_leave():
             report.show_ending(connection, run.id, as_json)
         return 0 if run.record.state is State.SUCCESS else 1
 
@@ -183,7 +185,7 @@ def _choose(loaded: Loaded, wanted: str | None) -> WorkflowSpec:
     if wanted is None and len(known) > 1:
         raise Refusal(f"This file has several workflows. Name one of them: {listed}", place)
     if wanted is not None and wanted not in known:
-        raise Refusal(
-            f"There is no workflow {wanted!r}.{suggest(wanted, known)} This file has: {listed}", place
-        )
+        is_config = wanted.endswith((".yaml", ".yml", ".json"))
+        hint = " Put `-c` before a config file." if is_config else suggest(wanted, known)
+        raise Refusal(f"There is no workflow {wanted!r}.{hint} This file has: {listed}", place)
     return known[wanted] if wanted else loaded.workflows[0]
