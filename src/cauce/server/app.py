@@ -1,0 +1,37 @@
+"""Puts the API together."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fastapi import Depends, FastAPI
+
+import cauce
+from cauce.model.settings import Settings
+from cauce.server import failures
+from cauce.server.access import Authentication, authorize
+from cauce.server.objects import Failure
+from cauce.server.routes import status, tokens
+from cauce.store.database import Database
+
+_LARGEST_BODY = 16 << 20
+
+
+@contextmanager
+def application(database: Database, settings: Settings, owner_token: str) -> Iterator[FastAPI]:
+    app = FastAPI(
+        title="Cauce",
+        version=cauce.__version__,
+        # FastAPI's own pages load scripts from other hosts.
+        openapi_url=None,
+        redirect_slashes=False,
+        dependencies=[Depends(authorize)],
+        max_body_size=_LARGEST_BODY,
+        responses={"default": {"model": Failure, "description": "A refusal"}},
+        exception_handlers=dict.fromkeys((*failures.EXPECTED, Exception), failures.handle),
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.add_middleware(Authentication, database=database, owner_token=owner_token)
+    for module in (status, tokens):
+        app.include_router(module.router)
+    app.state.database = database
+    yield app

@@ -1,0 +1,31 @@
+"""How the server is, and what it offers."""
+
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request
+from typing_extensions import TypedDict
+
+from cauce.server.access import VIEWER, needs
+from cauce.server.routes.common import Store
+from cauce.store import owners
+
+router = APIRouter(tags=["status"])
+
+
+class Health(TypedDict):
+    status: Literal["ok", "degraded"]
+    scheduler_alive: bool
+
+
+@router.get("/health", openapi_extra=needs("anyone"))
+async def health(database: Store) -> Health:
+    assert database.home is not None
+    alive = owners.is_alive(database.home, owners.SERVER)
+    return {"status": "ok" if alive else "degraded", "scheduler_alive": alive}
+
+
+@router.get("/openapi.json", openapi_extra=VIEWER)
+def openapi(request: Request) -> dict[str, Any]:
+    description: dict[str, Any] = request.app.openapi()
+    schemes = {"securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}}}
+    return description | {"security": [{"bearer": []}], "components": description["components"] | schemes}

@@ -1,0 +1,51 @@
+"""Bearer tokens. Only a digest of each is kept: they are random, so a slow hash would add nothing."""
+
+import secrets
+from dataclasses import dataclass
+from hashlib import sha256
+
+from sqlalchemy import Connection, select
+
+from cauce.store.tables import token
+
+_columns = select(token.c.serial, token.c.name, token.c.role, token.c.created_at, token.c.expires_at)
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    name: str
+    role: str
+    created_at: float
+    expires_at: float | None
+
+
+def new_text() -> str:
+    # The prefix lets a scanner recognise one, and keeps it from starting like an option.
+    return f"cauce_{secrets.token_urlsafe(32)}"
+
+
+def add(
+    connection: Connection, text: str, name: str, role: str, now: float, expires_at: float | None
+) -> Token:
+    row = {"digest": _digest(text), "name": name, "role": role, "created_at": now, "expires_at": expires_at}
+    connection.execute(token.insert(), row)
+    return Token(*connection.execute(_columns.where(token.c.digest == row["digest"])).one())
+
+
+def valid(connection: Connection, text: str, now: float) -> Token | None:
+    unexpired = token.c.expires_at.is_(None) | (token.c.expires_at > now)
+    row = connection.execute(_columns.where(token.c.digest == _digest(text), unexpired)).first()
+    return None if row is None else Token(*row)
+
+
+def listed(connection: Connection) -> list[Token]:
+    return [Token(*row) for row in connection.execute(_columns.order_by(token.c.serial))]
+
+
+def revoke(connection: Connection, id: int) -> bool:
+    return bool(connection.execute(token.delete().where(token.c.serial == id)).rowcount)
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()

@@ -1,0 +1,44 @@
+import socket
+
+import pytest
+
+from cauce.model.home import Home
+from cauce.model.problems import Refusal
+from cauce.server import address
+from cauce.server.listening import Api
+from cauce.store import owners
+from cauce.store.database import Database
+from cauce.store.settings import read_settings
+from tests.support.api import Caller
+
+
+@pytest.fixture
+def database():
+    with Database(Home(read_settings().home)) as database:
+        yield database
+
+
+def test_it_publishes_its_address_for_the_owner_and_cleans_up(database):
+    home = database.home
+    with Api(database, read_settings(), "127.0.0.1", 0) as api:
+        assert address.find(home.path) == (api.url, api.token)
+        assert (home.path / "server.json").stat().st_mode & 0o077 == 0
+        assert Caller(api.url).get("/health") == {"status": "degraded", "scheduler_alive": False}
+        with owners.Owner(home, owners.SERVER):
+            assert Caller(api.url).get("/health") == {"status": "ok", "scheduler_alive": True}
+        assert Caller(api.url)("GET", "/openapi.json").status == 401
+        assert "/api/tokens" in Caller(api.url, api.token).get("/openapi.json")["paths"]
+    assert not list(home.path.glob("*server.json*"))
+    with Api(database, read_settings(), "127.0.0.1", int(api.url.rpartition(":")[2])) as again:
+        assert again.url == api.url
+        assert Caller(again.url, api.token)("GET", "/openapi.json").status == 401
+
+
+def test_a_port_that_cannot_be_had_is_refused(database):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(Refusal, match=f"Port {port} on 127.0.0.1 is taken"):
+            Api(database, read_settings(), "127.0.0.1", port).__enter__()
+    with pytest.raises(Refusal, match="port 70000"):
+        Api(database, read_settings(), "127.0.0.1", 70000).__enter__()
+    assert address.find(database.home.path) is None
