@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any, Self
 
 from sqlalchemy import URL, Connection, StaticPool, create_engine, event
@@ -75,6 +76,23 @@ class Database:
         ):
             _driver(connection).execute("BEGIN")
             yield connection
+
+    def copy_to(self, path: Path) -> None:
+        """Write the store as it is at one moment to a new file. Writers are not held up."""
+        try:
+            with self._engine.connect() as connection:
+                _driver(connection).execute("VACUUM INTO ?", [str(path)])
+        except sqlite3.DatabaseError as error:
+            raise Unwritable(error) from error
+
+    def damage(self) -> list[str]:
+        """Read the whole store, and say what is corrupt."""
+        try:
+            with self.read() as connection:
+                found = _driver(connection).execute("PRAGMA integrity_check(10)")
+                return [text for (text,) in found if text != "ok"]
+        except sqlite3.DatabaseError as error:
+            return [str(error)]
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

@@ -83,6 +83,7 @@ run = Table(
     Index("run_by_workflow", "workflow", "serial"),
     Index("run_by_date", "workflow", "logical_date"),
     Index("run_by_state", "state", "workflow"),
+    Index("run_by_outcome", "workflow", "state", "ended_at"),
     Index("run_by_version", "version"),
     Index("run_by_backfill", "backfill"),
     sqlite_autoincrement=True,
@@ -297,6 +298,14 @@ alert = Table(
     Column("due_at", Double, nullable=False),
     Column("tries", Integer, nullable=False),
     sqlite_autoincrement=True,
+)
+
+# A run that has been deleted, while its other rows and its files are still to go.
+remains = Table(
+    "remains",
+    metadata,
+    Column("run", Serial, primary_key=True, autoincrement=False),
+    Column("id", String(36), nullable=False),
 )
 
 notice = Table(

@@ -124,6 +124,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
+        "remains",
+        sa.Column("run", Serial, autoincrement=False, nullable=False),
+        sa.Column("id", sa.String(length=36), nullable=False),
+        sa.PrimaryKeyConstraint("run"),
+    )
+    op.create_table(
         "run_key",
         sa.Column("workflow", sa.String(length=250), nullable=False),
         sa.Column("starter", sa.String(length=250), nullable=False),
@@ -242,6 +248,7 @@ def upgrade() -> None:
     )
     op.create_index("run_by_backfill", "run", ["backfill"], unique=False)
     op.create_index("run_by_date", "run", ["workflow", "logical_date"], unique=False)
+    op.create_index("run_by_outcome", "run", ["workflow", "state", "ended_at"], unique=False)
     op.create_index("run_by_state", "run", ["state", "workflow"], unique=False)
     op.create_index("run_by_version", "run", ["version"], unique=False)
     op.create_index("run_by_workflow", "run", ["workflow", "serial"], unique=False)
