@@ -13,8 +13,9 @@ def _from(module: str, names: str, **renamed: str) -> dict[str, str]:
 _ERRORS = _from(
     "errors",
     """
-    DagsterConfigMappingFunctionError DagsterError DagsterInvalidConfigDefinitionError
-    DagsterInvalidConfigError DagsterInvalidDefinitionError DagsterInvalidInvocationError
+    DagsterConfigMappingFunctionError DagsterError DagsterExecutionStepExecutionError
+    DagsterInvalidConfigDefinitionError DagsterInvalidConfigError
+    DagsterInvalidDefinitionError DagsterInvalidInvocationError
     DagsterInvalidSubsetError DagsterInvariantViolationError DagsterMaxRetriesExceededError
     DagsterResourceFunctionError DagsterStepOutputNotFoundError DagsterTypeCheckDidNotPass
     DagsterTypeCheckError DagsterUnknownResourceError DagsterUserCodeExecutionError
@@ -25,7 +26,7 @@ NATIVE: dict[str, str] = {
     **_ERRORS,
     **_from("op", "op OpDefinition"),
     **_from("graph", "graph GraphDefinition"),
-    **_from("job", "job JobDefinition"),
+    **_from("job", "job JobDefinition validate_run_config"),
     **_from("definitions", "Definitions"),
     **_from("ports", "In Out DynamicOut GraphIn GraphOut"),
     **_from(

@@ -96,9 +96,8 @@ class Handle:
     def _refuse(self, *_: object) -> NoReturn:
         what = f"the output {self.name!r} of {self.node!r}" if self.node else f"the input {self.name!r}"
         raise DagsterInvalidDefinitionError(
-            f"In a graph's body, {what} has no value yet, so it cannot be unpacked, indexed, "
-            "tested or mapped "
-            "over. Do that inside an op, or declare several outputs with out={...}, or a DynamicOut."
+            f"In a graph's body, {what} has no value yet, so it cannot be unpacked, indexed, tested or "
+            "mapped over. Do that inside an op, or declare several outputs with out={...}, or a DynamicOut."
         )
 
     __iter__ = __getitem__ = __bool__ = map = collect = _refuse

@@ -16,16 +16,25 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class OpInGraph:
-    """``context.op``: one use of an op, under its alias."""
+    """``context.op`` and ``context.op_handle``: one use of an op, under its alias."""
 
     name: str
     definition: "OpDefinition"
     tags: Mapping[str, str]
+    id: str
+    """With the graphs that it is in, joined by dots."""
+
+    def __str__(self) -> str:
+        return self.id
+
+    @property
+    def path(self) -> list[str]:
+        return self.id.split(".")
 
 
 class OpExecutionContext(InRun):
     log = log
-    has_partition_key = False
+    has_partition_key = has_assets_def = False
     op: OpInGraph
 
     def __init__(
@@ -52,6 +61,12 @@ class OpExecutionContext(InRun):
         return self
 
     @property
+    def op_handle(self) -> OpInGraph:
+        return self.op
+
+    node_handle = op_handle
+
+    @property
     def op_def(self) -> "OpDefinition":
         return self.op.definition
 
@@ -70,6 +85,9 @@ class OpExecutionContext(InRun):
     @property
     def selected_output_names(self) -> set[str]:
         return set(self.op_def.outs)
+
+    def describe_op(self) -> str:
+        return f'op "{self.op}"'
 
     def has_tag(self, key: str) -> bool:
         return key in self.run.tags

@@ -134,9 +134,8 @@ def resolve_type(annotation: Any) -> DagsterType:
         return resolve_type(origin)
     if not isinstance(annotation, type):
         raise DagsterInvalidDefinitionError(
-            f"{annotation!r} cannot be checked as the type of an input or output. Use a class, "
-            "a DagsterType, "
-            "Any, or a list, dict, set, tuple or union of these."
+            f"{annotation!r} cannot be checked as the type of an input or output. "
+            "Use a class, a DagsterType, Any, or a list, dict, set, tuple or union of these."
         )
     return _BY_CLASS.get(dict if is_typeddict(annotation) else annotation) or PythonObjectDagsterType(
         annotation

@@ -57,11 +57,15 @@ class DagsterMaxRetriesExceededError(DagsterError):
 
 
 class DagsterUserCodeExecutionError(DagsterError):
-    """User code other than an op's body raised. The cause is that exception."""
+    """User code raised. The cause is that exception."""
 
     @property
     def user_exception(self) -> BaseException | None:
         return self.__cause__
+
+
+class DagsterExecutionStepExecutionError(DagsterUserCodeExecutionError):
+    """How a result reports an exception from an op's body."""
 
 
 class DagsterTypeCheckError(DagsterUserCodeExecutionError):

@@ -1,5 +1,6 @@
 """What an op yields or logs: its outputs, and news of the data that it touched."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -35,6 +36,9 @@ class Output(_Record, Generic[T]):
         self.metadata = as_metadata(metadata)
         self.tags = tags
 
+    def with_metadata(self, metadata: Mapping[str, Any] | None) -> "Output[T]":
+        return Output(self.value, self.output_name, metadata, tags=self.tags)
+
 
 class DynamicOutput(_Record, Generic[T]):
     def __init__(
@@ -58,7 +62,7 @@ class _AssetEvent(_Record):
         tags: Mapping[str, str] | None = None,
     ) -> None:
         if isinstance(asset_key, str):
-            asset_key = AssetKey.from_user_string(asset_key)
+            asset_key = [part for part in re.split(r"[^A-Za-z0-9_]", asset_key) if part]
         self.asset_key = asset_key if isinstance(asset_key, AssetKey) else AssetKey(asset_key)
         self.description = description
         self.metadata = as_metadata(metadata)

@@ -31,6 +31,8 @@ class OpExecution:
         self._runtime = runtime
         self._step: Step = workflow.job.plan.steps[attempt.id.node]
         self._may_retry = True
+        self._loads = 0
+        """How many stored values the latest input was made of."""
 
     def run(self) -> Outcome:
         step, attempt = self._step, self._attempt
@@ -40,12 +42,12 @@ class OpExecution:
             context = OpExecutionContext(
                 run,
                 provision.only(step.definition.required_resource_keys),
-                resolved.ops[step.key],
+                resolved.ops.get(step.key),
                 self._report,
                 attempt.id.number - attempt.spent - 1,
                 attempt.key,
             )
-            context.op = OpInGraph(step.name, step.definition, step.tags)
+            context.op = OpInGraph(step.name, step.definition, step.tags, step.id)
             self._take(context, step.definition.apply(context, self._inputs(context, resolved)))
             for output in implied(context):
                 self._accept(context, output)
@@ -83,13 +85,14 @@ class OpExecution:
             kind, label = port.dagster_type, f"input {name!r}"
             if kind is Nothing:
                 continue
+            self._loads = 0
             value = self._load(self._step.feeds[name], resolved)
             inputs[name] = value = port.default_value if value is ABSENT else value
             verdict = check_type(context, kind, value, label)
             event = Event(
                 EventKind.INPUT, name, verdict.description, verdict.success, recorded(verdict.metadata)
             )
-            self._emit(event, verdict)
+            self._emit(event, (verdict, self._loads))
             insist(context, kind, verdict, label)
         return inputs
 
@@ -100,6 +103,7 @@ class OpExecution:
         if isinstance(feed, Open):
             return resolved.inputs.get(feed.key, feed.port.default_value)
         found = self._runtime.pull(self._query(feed))
+        self._loads += len(found)
         if feed.collected:
             return [value.load() for value in found]
         return found[0].load() if found else ABSENT
@@ -149,8 +153,7 @@ class OpExecution:
         verdict = check_type(context, kind, output.value, label)
         metadata = recorded(verdict.metadata | output.metadata)
         title = f"{name}[{part}]" if part else name
-        self._emit(
-            Event(EventKind.OUTPUT, title, verdict.description, verdict.success, metadata), (output, verdict)
-        )
+        event = Event(EventKind.OUTPUT, title, verdict.description, verdict.success, metadata)
+        self._emit(event, (output, verdict, verdict.success and kind is not Nothing))
         insist(context, kind, verdict, label)
         self._runtime.put(name, output.value, part=part)

@@ -31,14 +31,17 @@ from cauce.model.spec import WorkflowSpec
 class _Here(JobWorkflow):
     def __init__(self, job: JobDefinition, config: dict[str, Any], run: DagsterRun, fail_fast: bool) -> None:
         super().__init__(job)
-        self.resolved = self._complete_config.resolve(config)
+        self.resolved = self.config.resolve(config)
         self.run = run
         self.fail_fast = fail_fast
         self.provision = Provision()
         self.originals: list[object] = []
 
     def compile(self) -> WorkflowSpec:
-        return replace(super().compile(), fail_fast=self.fail_fast)
+        spec = super().compile()
+        # Ops that are ready together run by name, which decides whose error is raised.
+        nodes = tuple(sorted(spec.nodes, key=lambda node: node.id))
+        return replace(spec, nodes=nodes, fail_fast=self.fail_fast)
 
     def check_config(self, config: dict[str, Any]) -> None:
         """Already done, since resources are built before the run."""

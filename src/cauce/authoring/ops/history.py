@@ -7,6 +7,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from cauce.authoring.in_process import InProcessRun
+from cauce.authoring.ops.errors import DagsterError, DagsterExecutionStepExecutionError
+from cauce.authoring.ops.retries import Failure, RetryRequested
 from cauce.model.errors import describe
 from cauce.model.events import EventKind, LoggedEvent
 from cauce.model.runs import UNMAPPED, task_label
@@ -19,8 +21,10 @@ class DagsterEventType(StrEnum):
     RUN_FAILURE = PIPELINE_FAILURE = "PIPELINE_FAILURE"
     STEP_START = "STEP_START"
     STEP_RESTARTED = "STEP_RESTARTED"
+    LOADED_INPUT = "LOADED_INPUT"
     STEP_INPUT = "STEP_INPUT"
     STEP_OUTPUT = "STEP_OUTPUT"
+    HANDLED_OUTPUT = "HANDLED_OUTPUT"
     STEP_SUCCESS = "STEP_SUCCESS"
     STEP_FAILURE = "STEP_FAILURE"
     STEP_SKIPPED = "STEP_SKIPPED"
@@ -51,6 +55,8 @@ class DagsterEvent:
     is_step_skipped = _is(Type.STEP_SKIPPED)
     is_step_up_for_retry = _is(Type.STEP_UP_FOR_RETRY)
     is_successful_output = _is(Type.STEP_OUTPUT)
+    is_loaded_input = _is(Type.LOADED_INPUT)
+    is_handled_output = _is(Type.HANDLED_OUTPUT)
     is_step_materialization = _is(Type.ASSET_MATERIALIZATION)
     is_asset_observation = _is(Type.ASSET_OBSERVATION)
     is_expectation_result = _is(Type.STEP_EXPECTATION_RESULT)
@@ -76,6 +82,10 @@ class DagsterEvent:
     @property
     def node_name(self) -> str | None:
         return self.node_handle and self.node_handle.rpartition(".")[2]
+
+    @property
+    def materialization(self) -> Any:
+        return self.event_specific_data.materialization
 
     @property
     def asset_key(self) -> Any:
@@ -111,41 +121,44 @@ class _Translator:
 
     def events(self) -> Iterator[DagsterEvent]:
         for logged in self._done.events:
-            if logged.node is not None and (found := self._translate(logged, logged.node)):
+            if logged.node is not None:
                 task = self._tasks.get((logged.node, logged.index))
                 label = task.label if task else task_label(logged.node, UNMAPPED)
-                yield DagsterEvent(found[0], label, SimpleNamespace(**found[1]), logged.event.message)
+                for event_type, data in self._translate(logged, logged.node):
+                    yield DagsterEvent(event_type, label, SimpleNamespace(**data), logged.event.message)
 
-    def _translate(self, logged: LoggedEvent, node: str) -> tuple[DagsterEventType, dict[str, Any]] | None:
-        kind, name = logged.event.kind, logged.event.name
-        if kind in _USER_EVENTS:
-            event_type, attribute = _USER_EVENTS[kind]
-            return event_type, {attribute: next(self._originals)}
-        match kind:
+    def _translate(self, logged: LoggedEvent, node: str) -> Iterator[tuple[DagsterEventType, dict[str, Any]]]:
+        name = logged.event.name
+        match logged.event.kind:
+            case kind if kind in _USER_EVENTS:
+                event_type, attribute = _USER_EVENTS[kind]
+                yield event_type, {attribute: next(self._originals)}
             case EventKind.ATTEMPT_STARTED:
                 self._failure = None
-                return Type.STEP_START if logged.attempt == 1 else Type.STEP_RESTARTED, {}
+                yield Type.STEP_START if logged.attempt == 1 else Type.STEP_RESTARTED, {}
             case EventKind.INPUT:
-                return Type.STEP_INPUT, {"input_name": name, "type_check_data": next(self._originals)}
+                verdict, loads = next(self._originals)
+                yield from [(Type.LOADED_INPUT, {"input_name": name})] * loads
+                yield Type.STEP_INPUT, {"input_name": name, "type_check_data": verdict}
             case EventKind.OUTPUT:
-                output, verdict = next(self._originals)
-                data = {
-                    "output_name": output.output_name,
-                    "mapping_key": getattr(output, "mapping_key", None),
-                }
-                return Type.STEP_OUTPUT, data | {"metadata": output.metadata, "type_check_data": verdict}
+                output, verdict, is_kept = next(self._originals)
+                key = getattr(output, "mapping_key", None)
+                data = {"output_name": output.output_name, "mapping_key": key}
+                details = {"metadata": output.metadata, "type_check_data": verdict}
+                yield Type.STEP_OUTPUT, data | details | {"step_output_handle": SimpleNamespace(**data)}
+                if is_kept:
+                    yield Type.HANDLED_OUTPUT, data
             case EventKind.FAILURE_DETAILS:
                 self._failure = next(self._originals)
             case EventKind.RETRY_PLANNED:
-                return Type.STEP_UP_FOR_RETRY, {}
+                yield Type.STEP_UP_FOR_RETRY, {}
             case EventKind.TASK_NOT_RUN if name == State.SKIPPED:
-                return Type.STEP_SKIPPED, {}
+                yield Type.STEP_SKIPPED, {}
             case EventKind.ATTEMPT_ENDED if name == State.SUCCESS:
-                return Type.STEP_SUCCESS, {}
+                yield Type.STEP_SUCCESS, {}
             case EventKind.ATTEMPT_ENDED if logged.attempt == self._tasks[node, logged.index].attempts:
-                error = self._done.errors.get((node, logged.index))
-                return Type.STEP_FAILURE, {"error": _ErrorData.of(error), "user_failure_data": self._failure}
-        return None
+                error = _ErrorData.of_step(self._done.errors.get((node, logged.index)))
+                yield Type.STEP_FAILURE, {"error": error, "user_failure_data": self._failure}
 
 
 @dataclass(frozen=True)
@@ -161,6 +174,14 @@ class _ErrorData:
             return None
         info = describe(error)
         return cls(type(error).__name__, info.summary, info.trace, cls.of(error.__cause__))
+
+    @classmethod
+    def of_step(cls, error: BaseException | None) -> "_ErrorData | None":
+        """Give the user's own exception as the cause, which is where their tests look for it."""
+        data = cls.of(error)
+        if data is None or isinstance(error, DagsterError | Failure | RetryRequested):
+            return data
+        return cls(DagsterExecutionStepExecutionError.__name__, data.message, data.trace, data)
 
     def to_string(self) -> str:
         return self.trace

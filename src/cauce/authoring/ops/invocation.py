@@ -13,7 +13,7 @@ from cauce.authoring.ops.context import OpExecutionContext, OpInGraph
 from cauce.authoring.ops.dagster_types import DagsterType, Nothing
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvalidInvocationError
 from cauce.authoring.ops.events import UserEvent
-from cauce.authoring.ops.outputs import admit, check_type, from_return, implied, insist
+from cauce.authoring.ops.outputs import admit, from_return, implied, insist
 from cauce.authoring.ops.provision import Provision
 from cauce.authoring.ops.resources import InitResourceContext, Resources
 from cauce.authoring.ops.runs import DagsterRun
@@ -85,7 +85,7 @@ class DirectOpContext(OpExecutionContext, _OwnsResources):
             raise DagsterInvalidDefinitionError(
                 f"{op} needs the resource {missing[0]!r}. Give it in build_op_context(resources=...)."
             )
-        self.op = OpInGraph(op.name, op, op.tags)
+        self.op = OpInGraph(op.name, op, op.tags, op.name)
         for record in (self._events, self._metadata, self._produced):
             record.clear()
         try:
@@ -167,7 +167,7 @@ def _checked_inputs(context: OpExecutionContext, given: dict[str, Any]) -> dict[
 
 
 def _check(context: OpExecutionContext, kind: DagsterType, value: Any, port: str) -> None:
-    insist(context, kind, check_type(context, kind, value, port), port)
+    insist(context, kind, kind.type_check(context, value), port)
 
 
 def _checked_event(context: OpExecutionContext, event: Any) -> Any:

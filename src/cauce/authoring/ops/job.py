@@ -111,6 +111,14 @@ class JobDefinition:
         return execute(bound, as_plain(run_config) or {}, run_id, as_tags(tags), raise_on_error)
 
 
+def validate_run_config(job_def: JobDefinition, run_config: Any = None) -> dict[str, Any]:
+    """Return the config with its defaults, or raise ``DagsterInvalidConfigError``."""
+    from cauce.authoring.ops.workflow import JobWorkflow
+
+    config: dict[str, Any] = as_plain(run_config) or {}
+    return JobWorkflow(job_def).config.resolve(config).tree
+
+
 def job(compose_fn: Callable[..., Any] | None = None, **options: Any) -> Any:
     def define(function: Callable[..., Any]) -> JobDefinition:
         return GraphDefinition(function, name=options.get("name")).to_job(**options)

@@ -20,10 +20,12 @@ from cauce.authoring.ops.run_settings import SECTIONS, RunSettings
 class Resolved:
     """One run's config, checked and with its defaults, by where each part is in the config."""
 
+    tree: dict[str, Any]
     settings: RunSettings
     resources: dict[str, Any] = field(default_factory=dict)
     """For each resource that the job needs, in the order to build them."""
     ops: dict[Key, Any] = field(default_factory=dict)
+    """An op with no config may be absent."""
     inputs: dict[Key, Any] = field(default_factory=dict)
 
 
@@ -53,9 +55,22 @@ class _Mapped(Field):
 
 
 class _Ops(Shape):
+    def __init__(self, fields: Mapping[str, Any] | None = None, description: str | None = None) -> None:
+        super().__init__(fields, description)
+        self._configurable = {
+            name: entry for name, entry in self.fields.items() if entry not in (_PLAIN, _IGNORED)
+        }
+
+    def read(self, value: Any, key: Key, reading: Reading) -> Any:
+        """Pass over ops with nothing to configure. Each attempt reads the config, however large the job."""
+        if isinstance(value, Mapping) and value.keys() <= self.fields.keys():
+            given = {name: self.fields[name] for name in value}
+            return Shape(self._configurable | given).read(value, key, reading)
+        return super().read(value, key, reading)
+
     def json_schema(self) -> dict[str, Any]:
         """Leave out ops with nothing to configure, so that a form shows only what matters."""
-        shown = Shape({name: entry for name, entry in self.fields.items() if entry not in (_PLAIN, _IGNORED)})
+        shown = Shape(self._configurable)
         return shown.json_schema() | {"additionalProperties": len(shown.fields) < len(self.fields)}
 
 
@@ -163,7 +178,7 @@ class JobConfig:
             (key for key in self._needed if key not in self._table.keys), {}, reading
         )
         reading.conclude()
-        resolved = Resolved(RunSettings(tree["execution"], tree["loggers"], reading))
+        resolved = Resolved(tree, RunSettings(tree["execution"], tree["loggers"], reading))
         reading.conclude()
         for key in self._needed:
             resolved.resources[key] = held[key] if key in held else tree["resources"][key]["config"]
@@ -179,7 +194,6 @@ class JobConfig:
         if not isinstance(definition, GraphDefinition):
             resolved.ops[key] = entry.get("config")
             return
-        ops = entry["config" if definition.mappings else "ops"]
-        for name, node in definition.node_dict.items():
+        for name, inner_entry in entry["config" if definition.mappings else "ops"].items():
             if (inner := (*key, "ops", name)) in self._selected:
-                self._spread(node.definition, ops[name], inner, resolved)
+                self._spread(definition.node_dict[name].definition, inner_entry, inner, resolved)

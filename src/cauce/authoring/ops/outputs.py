@@ -42,6 +42,10 @@ def from_return(context: OpExecutionContext, result: Any) -> Iterator[AnyOutput]
         raise _violation(context, f"returned {got}. Return a tuple of its outputs: {', '.join(ports)}.")
     for (name, port), value in zip(ports.items(), result, strict=True):
         if not port.is_dynamic:
+            if port.is_wrapped and not isinstance(value, Output):
+                raise _violation(context, f"is annotated to return an Output for {name!r}. Wrap the value.")
+            if port.is_wrapped is False and isinstance(value, Output):
+                raise _violation(context, f"returned an Output for {name!r}. Annotate it as Output[...].")
             yield (
                 _named(context, value, name)
                 if isinstance(value, Output | DynamicOutput)

@@ -120,8 +120,7 @@ class Plan:
             if origin.scope and tap.scope != origin.scope:
                 raise DagsterInvalidDefinitionError(
                     f"{step.id!r} uses a dynamic output of {origin.id!r}, which is itself mapped. "
-                    "Mapping cannot "
-                    "be nested: collect the first fan-out, and start the second from that.",
+                    "Mapping cannot be nested: collect the first fan-out, and start the second from that.",
                     step.place,
                 )
         self.steps[step.id] = step

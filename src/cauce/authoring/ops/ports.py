@@ -37,6 +37,8 @@ class GraphIn(In):
 
 class Out:
     is_dynamic = False
+    is_wrapped: bool | None = None
+    """Whether the return annotation says that the value comes in an ``Output``. None without one."""
 
     def __init__(
         self,
@@ -106,8 +108,8 @@ def outputs_of(
     if out is None:
         out = DynamicOut() if _is_dynamic_list(returns) else Out()
     outputs = declared_outputs(owner, out)
-    yields = isgeneratorfunction(function) or isasyncgenfunction(function)
-    if returns is UNANNOTATED or not outputs or (yields and _is_stream(returns)):
+    # A generator's annotation describes its events, not its values.
+    if returns is UNANNOTATED or not outputs or isgeneratorfunction(function) or isasyncgenfunction(function):
         return outputs
     annotations = (returns,) if len(outputs) == 1 else get_args(returns)
     if len(outputs) > 1 and (get_origin(returns) is not tuple or len(annotations) != len(outputs)):
@@ -115,6 +117,7 @@ def outputs_of(
             f"{owner} has {len(outputs)} outputs, so its return annotation must be a tuple of as many types."
         )
     for port, annotation in zip(outputs.values(), annotations, strict=True):
+        port.is_wrapped = _is_output(annotation)
         if not port.is_typed:
             port.dagster_type = _type_of_value(annotation)
     return outputs
@@ -128,10 +131,8 @@ def _expect(kind: type, argument: str, owner: str, declared: Mapping[str, object
             )
 
 
-def _is_stream(annotation: Any) -> bool:
-    return getattr(get_origin(annotation) or annotation, "__name__", "").endswith(
-        ("Iterator", "Iterable", "Generator")
-    )
+def _is_output(annotation: Any) -> bool:
+    return (get_origin(annotation) or annotation) is Output
 
 
 def _is_dynamic_list(annotation: Any) -> bool:

@@ -53,10 +53,15 @@ class ConfigurableResource(Config, DefinesResource, Generic[T]):
             raise DagsterInvalidDefinitionError(
                 f"{cls.__name__} has no field {unknown[0]!r}.{suggest(unknown[0], cls.model_fields)}"
             )
-        return _define(cls, given)
+        shape, defaults = shape_of(cls), config_of(cls, given)
+        # A permissive resource's extra settings have no field to hold them as defaults.
+        shape.fields |= {name: Field(Any) for name in defaults if name not in shape.fields}
+        return _define(cls, given, Field(shape.with_defaults(defaults)))
 
     def get_resource_definition(self) -> ResourceDefinition:
-        return _define(type(self), dict(self))
+        """Config that a run gives for it replaces all of its settings, not just those named."""
+        model, values = type(self), dict(self)
+        return _define(model, values, Field(shape_of(model), config_of(model, values)))
 
     def get_resource_context(self) -> InitResourceContext:
         if self._resource_context is None:
@@ -82,17 +87,15 @@ class ConfigurableResource(Config, DefinesResource, Generic[T]):
             self.teardown_after_execution(context)
 
 
-def _define(model: type[ConfigurableResource[Any]], values: dict[str, Any]) -> ResourceDefinition:
+def _define(
+    model: type[ConfigurableResource[Any]], values: dict[str, Any], field: Field
+) -> ResourceDefinition:
     def start(context: InitResourceContext) -> AbstractContextManager[Any]:
         instance = model(**context.resource_config, **context.nested)
         instance._resource_context = context
         return instance.yield_for_execution(context)
 
-    shape = shape_of(model)
-    defaults = config_of(model, values)
-    # A permissive resource's extra settings have no field to hold them as defaults.
-    shape.fields |= {name: Field(Any) for name in defaults if name not in shape.fields}
-    definition = ResourceDefinition(start, shape.with_defaults(defaults), model.__doc__)
+    definition = ResourceDefinition(start, field, model.__doc__)
     definition.name = model.__name__
     definition.model = model
     definition.nested = {name: values[name] for name in model._resource_fields() if name in values}

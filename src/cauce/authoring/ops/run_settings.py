@@ -1,5 +1,6 @@
 """The sections of a run's config that are about the run itself: ``execution`` and ``loggers``."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from cauce.authoring.ops.config.reading import Key, Reading
@@ -52,3 +53,25 @@ class RunSettings:
             reading.fault(key, "cannot be negative. Give the most ops that may run at once.")
         self.retries = "disabled" not in options.get("retries", ())
         self.log_level: str = loggers["console"]["config"].get("log_level", "DEBUG")
+
+
+def own_limit(job_config: object) -> int | None:
+    """Return how many ops a job's own config lets run at once. Its faults are left to a run's check."""
+    given, reading = job_config if isinstance(job_config, Mapping) else {}, Reading()
+    sections = [shape.read(given.get(name, {}), (name,), reading) for name, shape in SECTIONS.items()]
+    if reading.faults:
+        return None
+    limit = RunSettings(sections[0], sections[1], reading).max_active_tasks
+    return None if reading.faults else limit
+
+
+def check_limit(settings: RunSettings, own: int | None) -> None:
+    """Refuse a run that asks for another limit: the engine takes it from the job, before any config."""
+    if settings.max_active_tasks != own:
+        reading = Reading()
+        reading.fault(
+            ("execution", "config"),
+            "changes how many ops run at once, which only the job's own config= can do. "
+            "Remove it, and set a limit for this run with --slots.",
+        )
+        reading.conclude()

@@ -14,6 +14,7 @@ from cauce.authoring.ops.logs import log
 from cauce.authoring.ops.plan import Step, Tap, members
 from cauce.authoring.ops.provision import Provision, ResourceTable
 from cauce.authoring.ops.retries import NEVER
+from cauce.authoring.ops.run_settings import check_limit, own_limit
 from cauce.authoring.ops.runs import DagsterRun
 from cauce.model.problems import Place, Refusal
 from cauce.model.runs import Attempt, RunInfo, RunRecord
@@ -33,8 +34,6 @@ def _scope_name(scope: Source) -> str:
 class JobWorkflow:
     def __init__(self, job: "JobDefinition") -> None:
         self.job = job
-        self._checked: tuple[dict[str, Any], Resolved] | None = None
-        self._settled: tuple[Resolved, DagsterRun] | None = None
 
     @cached_property
     def table(self) -> ResourceTable:
@@ -43,23 +42,15 @@ class JobWorkflow:
     def _needed(self, step: Step) -> list[str]:
         return self.table.needed(step.definition.required_resource_keys, f"Op {step.id!r}", step.place)
 
-    def _config(self, needed: list[str]) -> JobConfig:
-        job = self.job
-        return JobConfig(job.graph, job.plan, self.table, needed, job.config, job.input_values)
-
-    def _all_needed(self, steps: Iterator[Step]) -> list[str]:
-        return list(dict.fromkeys(key for step in steps for key in self._needed(step)))
-
     @cached_property
-    def _complete_config(self) -> JobConfig:
-        steps = self.job.plan.steps.values()
-        return self._config(
-            self._all_needed(step for step in steps if step.definition.required_resource_keys)
-        )
+    def config(self) -> JobConfig:
+        job = self.job
+        needed = dict.fromkeys(key for step in job.plan.steps.values() for key in self._needed(step))
+        return JobConfig(job.graph, job.plan, self.table, list(needed), job.config, job.input_values)
 
     def _config_schema(self) -> dict[str, Any] | None:
         try:
-            return self._complete_config.json_schema()
+            return self.config.json_schema()
         except Refusal:
             # Another file may yet bind its resources or inputs. Until then, only a run is refused.
             return None
@@ -74,6 +65,7 @@ class JobWorkflow:
             scopes={_scope_name(step.scope): ItemsOf(step.scope) for step in steps if step.scope},
             groups=tuple(job.plan.groups),
             timeout=number_in_tag(job.run_tags, "dagster/max_runtime", job.place) or None,
+            max_active_tasks=own_limit(job.config),
             config_schema=self._config_schema(),
             style="dagster",
             description=job.description,
@@ -114,33 +106,18 @@ class JobWorkflow:
             place=step.place,
         )
 
-    def resolve(self, config: dict[str, Any]) -> Resolved:
-        """Read a config once, though it is checked and then used: mappings are the user's code."""
-        if self._checked is None or self._checked[0] is not config:
-            self.check_config(config)
-        assert self._checked is not None
-        return self._checked[1]
-
     def check_config(self, config: dict[str, Any]) -> None:
-        self._checked = config, self._complete_config.resolve(config)
-
-    def max_active_tasks(self, config: dict[str, Any]) -> int | None:
-        """Return the limit that the ``execution`` section of a run's config sets."""
-        return self.resolve(config).settings.max_active_tasks
+        check_limit(self.config.resolve(config).settings, own_limit(self.job.config))
 
     def warm(self, run: RunInfo) -> None:
-        if self._checked and self._checked[0] == run.config:
-            self._checked = run.config, self._checked[1]
-            self.settle(run)
         if any(step.definition.is_async for step in self.job.plan.steps.values()):
             import_module("asyncio")
 
     def settle(self, run: RunInfo) -> tuple[Resolved, DagsterRun]:
-        if self._settled is None or self._settled[1].run_id != run.id:
-            resolved = self.resolve(run.config)
-            log.setLevel(resolved.settings.log_level)
-            self._settled = resolved, self.job.run_of(run.id, run.config, run.tags)
-        return self._settled
+        """Read the run's config, in the attempt's own process: mappings are the user's code."""
+        resolved = self.config.resolve(run.config)
+        log.setLevel(resolved.settings.log_level)
+        return resolved, self.job.run_of(run.id, run.config, run.tags)
 
     @contextmanager
     def resources_for(self, step: Step, resolved: Resolved, run: DagsterRun) -> Iterator[Provision]:

@@ -44,7 +44,10 @@ class Config(BaseModel, Structured):
         fields = type(self).model_fields
         for name, info in fields.items():
             key = info.alias or name
-            if key in given:
+            if key in given and given[key] is None and info.default is None:
+                # `host: str = None` is common, and pydantic checks what is given but not a default.
+                del given[key]
+            elif key in given:
                 given[key] = _for_pydantic(given[key], info)
             elif name not in given and info.is_required() and _is_optional(info.annotation):
                 given[key] = None
@@ -154,8 +157,8 @@ def shape_of(model: type[Config], without: object = None) -> Shape:
         except DagsterInvalidConfigDefinitionError:
             raise DagsterInvalidConfigDefinitionError(
                 f"{model.__name__}.{name} is annotated {info.annotation!r}, which config cannot hold. "
-                "Use str, "
-                "int, float, bool, an Enum, a Literal, another Config, or a list, dict or Optional of these."
+                "Use str, int, float, bool, an Enum, a Literal, another Config, "
+                "or a list, dict or Optional of these."
             ) from None
     return (Permissive if model.model_config.get("extra") == "allow" else Shape)(fields)
 

@@ -43,6 +43,14 @@ class Field:
     def default_provided(self) -> bool:
         return self.default_value is not ABSENT
 
+    @property
+    def holds_secret(self) -> bool:
+        kind = self.config_type
+        while isinstance(kind, Array | Map | Noneable):
+            kind = kind.inner_type
+        inner = kind.fields.values() if isinstance(kind, Shape) else ()
+        return self.is_secret or any(field.holds_secret for field in inner)
+
     def with_default(self, value: Any) -> "Field":
         field = copy(self)
         field.default_value, field.is_required = value, False
@@ -66,7 +74,7 @@ class Field:
         if self.description:
             schema["description"] = self.description
         # The spec is stored and shown, so it gets no default that may hold a secret.
-        secret = self.is_secret or is_sensitive(name) or any(secrets_in(self.default_value))
+        secret = self.holds_secret or is_sensitive(name) or any(secrets_in(self.default_value))
         if secret:
             return _without_defaults(schema)
         if self.default_provided and self.default_value != {}:
@@ -117,8 +125,16 @@ class Shape(ConfigType):
 
     def _refuse(self, name: Any, given: Mapping[str, Any], key: Key, reading: Reading) -> str:
         hint = suggest(str(name), (known for known in self.fields if known not in given))
-        reading.fault((*key, name), f"is not a known key.{hint or self._known() or ' Remove it.'}")
+        advice = hint or self._home_of(name) or self._known() or " Remove it."
+        reading.fault((*key, name), f"is not a known key.{advice}")
         return hint
+
+    def _home_of(self, name: Any) -> str:
+        """Catch a level that was left out, such as ``config`` under an op's name."""
+        for outer, field in self.fields.items():
+            if isinstance(field.config_type, Shape) and name in field.config_type.fields:
+                return f" Move it under {outer!r}."
+        return ""
 
     def _known(self) -> str:
         names = list(self.fields)
