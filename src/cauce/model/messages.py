@@ -1,6 +1,6 @@
 """What the scheduler and a worker say to each other."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -99,6 +99,8 @@ class Load(Message, frozen=True):
     code: Code
     lazy: bool = False
     """Import it only when a job needs it, and send no ``Loaded``."""
+    journal: str | None = None
+    """Observe the import, and keep notes in this file as it goes, in case it hangs or crashes."""
 
 
 class Prepare(Message, frozen=True):
@@ -154,13 +156,22 @@ ToWorker = Load | Prepare | Start | Stop | Watch | Unwatch | Release | VariableC
 # From the worker.
 
 
-class Reads(Data, frozen=True):
-    """What an import looked at besides its source, so that a change to any of it can load the file again."""
+Look = Literal["content", "listing", "presence", "link"]
+"""Reading a file, listing a folder, asking whether something is there, or asking where a link leads."""
 
-    files: tuple[str, ...] = ()
-    """Absolute paths, also of those that it looked for and did not find."""
-    folders: tuple[str, ...] = ()
-    """Those that it listed."""
+
+class Sight(Struct, frozen=True, array_like=True):
+    look: Look
+    path: str
+    stamp: str
+    """How it looked then."""
+
+
+class Reads(Data, frozen=True):
+    """What an observed import looked at, so that a change to any of it can load the file again."""
+
+    sights: tuple[Sight, ...] = ()
+    """Its source among them, and also what it looked for and did not find."""
     variables: tuple[str, ...] = ()
     connections: tuple[str, ...] = ()
     outside: bool = False

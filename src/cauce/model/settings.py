@@ -34,6 +34,10 @@ class Settings(Struct, frozen=True):
     # On macOS, system libraries crash in a child that was forked and did not exec.
     start_method: Literal["fork", "reimport", "spawn"] = "spawn" if sys.platform == "darwin" else "fork"
     import_timeout: Seconds = 60.0
+    reload_interval: Seconds = 30.0
+    """How often a file is loaded again if its import used the network, a database or another program."""
+    poll_files: bool = False
+    """Look for changes twice a second, for a file system that does not report them."""
     callback_timeout: Seconds = 300.0
     stop_grace: Seconds = 5.0
     """How long a task has between SIGTERM and SIGKILL."""

@@ -28,6 +28,7 @@ class Plan(Message, frozen=True):
     """Import the file once and fork; fork and then import it; or start an interpreter and then import it."""
     libraries: tuple[str, ...] = ()
     """Modules to load before forking, for children that import the file themselves."""
+    journal: str | None = None
 
 
 class Imported(Message, frozen=True):

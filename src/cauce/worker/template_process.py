@@ -6,7 +6,7 @@ import signal
 import socket
 import sys
 import traceback
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -20,6 +20,7 @@ from cauce.model.runtime import using
 from cauce.worker import child_process, forking, loader, logs, process_tree
 from cauce.worker.channel import Channel
 from cauce.worker.link import WorkerLink
+from cauce.worker.observing import Observer
 from cauce.worker.protocol import Briefing, Exited, Fork, Forked, Imported, Plan, Retire, ToTemplate
 from cauce.worker.runtime import ImportServices
 
@@ -59,7 +60,8 @@ class _Template:
     def __init__(self, channel: Channel[ToTemplate], plan: Plan) -> None:
         self._channel = channel
         self._heritage = child_process.Heritage.of(plan)
-        self._services = ImportServices(WorkerLink(channel), self._heritage.sources)
+        self._observer = Observer(channel, plan.journal, plan.code.workdir) if plan.journal else None
+        self._services = ImportServices(self._observer or WorkerLink(channel), self._heritage.sources)
         self._inheritance = forking.Inheritance()
         self._children: set[int] = set()
         with self._inheritance.watching(), using(self._services):
@@ -69,11 +71,14 @@ class _Template:
 
     def _import(self, plan: Plan) -> Imported:
         modules, environment = set(sys.modules), dict(os.environ)
-        file = self._heritage.file = loader.load(plan.code, self._heritage.sources)
-        self._heritage.sources.read_late_imports()
+        with self._observer.observing() if self._observer else nullcontext():
+            file = self._heritage.file = loader.load(plan.code, self._heritage.sources)
+            self._heritage.sources.read_late_imports()
         code = replace(plan.code, sources=self._heritage.sources.files)
         specs = [compiled.spec for compiled in file.workflows.values()]
         loaded = Loaded(plan.name, code, specs, file.errors, list(self._services.warnings))
+        if self._observer:
+            loaded = replace(loaded, reads=self._observer.reads())
         method = plan.settings.start_method
         if method == "fork" and self._inheritance.is_safe():
             return Imported(loaded, tuple(self._services.variables))

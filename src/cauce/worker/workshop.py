@@ -19,7 +19,7 @@ class Workshop:
     def __init__(self, context: Context, load: Load, processes: dict[int, Template]) -> None:
         self._context = context
         self._processes = processes
-        self._plan = Plan(load.template, load.code, context.settings)
+        self._plan = Plan(load.template, load.code, context.settings, journal=load.journal)
         self._announced = False
         self._released = False
         self._prepare: Prepare | None = None
