@@ -8,7 +8,7 @@ import pytest
 from cauce.model.messages import Code
 from cauce.model.runs import UNMAPPED
 from cauce.model.states import ACTIVE, UNSUCCESSFUL, Rule
-from cauce.scheduler import launch
+from cauce.scheduler import edits
 from cauce.store import runs
 from cauce.store.database import Database
 from tests.support import random_runs
@@ -134,7 +134,9 @@ def test_a_retry_reruns_each_failure_and_nothing_that_does_not_follow_one(databa
         with database.read() as connection:
             stored = runs.find(connection, simulation.run.id)
         simulation.started = []
-        simulation.open(launch.retry(database, stored, spec, Code("flow.py", "."), "owner", simulation.now))
+        simulation.open(
+            edits.retry_here(database, stored, spec, Code("flow.py", "."), "owner", simulation.now)
+        )
         simulation.finish(random.Random(seed))
         _, after, _ = simulation.stored()
         assert not {task.state for task in after} & ACTIVE

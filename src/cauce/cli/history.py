@@ -13,7 +13,7 @@ from cauce.cli.output import duration, iso, printable, show, show_json, show_tab
 from cauce.model.home import Home
 from cauce.model.problems import Refusal, suggest
 from cauce.model.runs import TaskRecord
-from cauce.scheduler.launch import settle_abandoned
+from cauce.scheduler.edits import settle_abandoned
 from cauce.store import runs
 from cauce.store.database import Database
 from cauce.store.settings import read_settings

@@ -17,7 +17,7 @@ from cauce.model.messages import Answer, Ask, Code, Load, Loaded
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal, suggest
 from cauce.model.settings import Settings
 from cauce.model.spec import WorkflowSpec
-from cauce.model.states import ACTIVE, State
+from cauce.model.states import State
 from cauce.scheduler.loading import Loader, code_for, schedule_problems
 from cauce.store.owners import Owner
 from cauce.store.settings import read_settings
@@ -57,17 +57,14 @@ def run_file(
 
 def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
     from cauce.cli.history import reading
-    from cauce.scheduler import launch
+    from cauce.scheduler import edits
     from cauce.store import runs, versions
 
     with reading() as (_, connection):
         stored = runs.find(connection, prefix)
         old = versions.code_of(connection, stored.version)
     info = stored.record.info
-    if stored.record.state in ACTIVE:
-        raise Refusal(f"Run {info.id} is still running. Wait for it to end, or cancel it.")
-    if stored.record.state is State.SUCCESS:
-        raise Refusal(f"Run {info.id} succeeded, so there is nothing to retry. `cauce run` makes a new one.")
+    edits.refuse_retry(stored.record)
     if not Path(old.file).is_file():
         raise Refusal("The run's file is gone. Put it back, or make a new run.", Place(old.file))
     with ExitStack() as stack:
@@ -77,7 +74,9 @@ def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
             raise ManyRefusals(
                 [*problems, Problem("The run's config no longer fits its code. Make a new run.")]
             )
-        reopened = launch.retry(session.database, stored, spec, loaded.code, session.owner.id, time.time())
+        reopened = edits.retry_here(
+            session.database, stored, spec, loaded.code, session.owner.id, time.time()
+        )
         return session.run(reopened, slots, as_json)
 
 
@@ -118,13 +117,18 @@ class _Session:
     def run(self, launch: "Launch", slots: int | None, as_json: bool) -> int:
         from cauce.cli import progress, report
         from cauce.scheduler.loop import Scheduler
+        from cauce.store import runs
         from cauce.store.database import Unwritable
 
         stream = sys.stderr if as_json else sys.stdout
         try:
             with progress.watching(self._home, launch, stream) as view, self._interrupts() as interrupts:
                 scheduler = Scheduler(
-                    self.database, self._executor, slots or self._settings.slots, view.observe
+                    self.database,
+                    self._executor,
+                    slots or self._settings.slots,
+                    view.observe,
+                    reader=self.owner.id,
                 )
                 run = scheduler.open(launch)
                 scheduler.turn([])
@@ -134,7 +138,7 @@ class _Session:
                     messages = scheduler.wait()
                     while handled < len(interrupts):
                         reason = f"It was cancelled by {interrupts[handled]}"
-                        scheduler.engine.cancel(run.id, reason, time.time(), teardowns_too=handled > 0)
+                        scheduler.cancel(run.id, reason, teardowns_too=handled > 0)
                         view.say(
                             "Killing what is left." if handled else "Cancelling. Press Ctrl-C again to kill."
                         )
@@ -146,8 +150,9 @@ class _Session:
             )
             return 1
         with self.database.read() as connection, reader_may_leave():
+            state = runs.find(connection, run.id).record.state
             report.show_ending(connection, run.id, as_json)
-        return 0 if run.record.state is State.SUCCESS else 1
+        return 0 if state is State.SUCCESS else 1
 
     @contextmanager
     def _interrupts(self) -> Iterator[list[str]]:

@@ -1,5 +1,6 @@
 """Puts tasks of a run back to waiting, with everything that was decided from them."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -97,3 +98,27 @@ def _is_resized(
         ),
     )
     return length(extent) != len(own)
+
+
+def descendants(graph: Graph, keys: set[TaskKey]) -> set[TaskKey]:
+    """Return what follows these tasks. A key that is unmapped stands for every copy."""
+    edges = [(parent, name) for name, links in graph.links.items() for parent in links.spec.upstream]
+    return _reached(graph, keys, edges)
+
+
+def ancestors(graph: Graph, keys: set[TaskKey]) -> set[TaskKey]:
+    edges = [
+        (name, parent) for name, links in reversed(graph.links.items()) for parent in links.spec.upstream
+    ]
+    return _reached(graph, keys, edges)
+
+
+def _reached(graph: Graph, keys: set[TaskKey], edges: list[tuple[str, str]]) -> set[TaskKey]:
+    given: dict[str, set[int]] = defaultdict(set)
+    reached: dict[str, set[int]] = defaultdict(set)
+    for name, index in keys:
+        given[name].add(index)
+    for near, far in edges:
+        if indexes := given[near] | reached[near]:
+            reached[far] |= indexes if graph.share_scope(near, far) else {UNMAPPED}
+    return {(name, index) for name, indexes in reached.items() for index in indexes}

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
 
+from cauce.engine.claims import Claims, Pools, claims_of, kept_while_deferred
 from cauce.engine.graph import Graph
-from cauce.engine.limits import Claim, Claims, Dispatcher
+from cauce.engine.limits import Dispatcher
 from cauce.engine.run import Run
 from cauce.model.changes import Changes
 from cauce.model.events import LoggedEvent
-from cauce.model.runs import AttemptId, Ending, Outcome, RunRecord, TaskRecord
+from cauce.model.runs import AttemptId, Deferral, Ending, Outcome, RunRecord, TaskRecord
 from cauce.model.states import ACTIVE, State
 
 
@@ -19,48 +20,80 @@ class Decisions:
     changes: dict[str, Changes] = field(default_factory=dict)
     """By run. The attempts in them may start once they are committed."""
     to_stop: list[AttemptId] = field(default_factory=list)
+    watches: dict[AttemptId, Deferral | None] = field(default_factory=dict)
+    """Deferrals to begin watching, and None for those to forget."""
 
 
 class Engine:
-    def __init__(self, slots: int) -> None:
+    def __init__(self, slots: int, pools: Pools = None) -> None:
+        """Given pools, it is the server's: it also holds back tasks that depend on the past."""
         self.runs: dict[str, Run] = {}
-        self._dispatcher: Dispatcher[tuple[Run, TaskRecord]] = Dispatcher(slots)
+        self.pools = pools
+        """Runs keep the pools that they were opened under."""
+        self.dispatcher: Dispatcher[tuple[Run, TaskRecord]] = Dispatcher(slots)
         self._held: dict[AttemptId, Claims] = {}
+        self._kept: dict[AttemptId, Claims] = {}
         self._touched: dict[str, Run] = {}
         # A timer with no task is its run's timeout.
         self._timers: list[tuple[float, int, Run, TaskRecord | None]] = []
         self._tickets = count()
 
-    def open(self, record: RunRecord, graph: Graph, tasks: Iterable[TaskRecord] = ()) -> None:
+    def open(self, record: RunRecord, graph: Graph, tasks: Iterable[TaskRecord] = ()) -> Run:
         """Take on a new run, or carry on with one from its stored tasks."""
-        run = self.runs[record.info.id] = self._touched[record.info.id] = Run(record, graph, tasks)
+        run = Run(record, graph, tasks, minds_past=self.pools is not None)
+        self.runs[run.id] = self._touched[run.id] = run
+        self.dispatcher.open(run.id)
         for task in run.progress.tasks():
             if task.state is State.RUNNING:
-                self._hold(run.attempt_id(task), _claims(run, task))
+                self._hold(run.attempt_id(task), self._claims(run, task))
         if graph.spec.timeout is not None:
             self._set_timer(record.info.started_at + graph.spec.timeout, run, None)
+        return run
+
+    def close(self, run_id: str) -> None:
+        """Forget a run, whatever it is doing."""
+        run = self.runs.pop(run_id)
+        self._touched.pop(run_id, None)
+        for places, slots in ((self._held, 1), (self._kept, 0)):
+            for attempt in [attempt for attempt in places if attempt.run == run_id]:
+                self.dispatcher.release(run_id, places.pop(attempt), slots=slots)
+        self.dispatcher.close(run_id)
+        self._timers = [timer for timer in self._timers if timer[2] is not run]
+        heapq.heapify(self._timers)
+
+    @property
+    def has_news(self) -> bool:
+        """Say whether anything has happened since the last ``decide``."""
+        return bool(self._touched)
 
     def is_running(self, attempt: AttemptId) -> bool:
         return attempt in self._held
 
     def note(self, run_id: str, events: Iterable[LoggedEvent]) -> None:
-        """Put events of a running attempt in their place among the run's own."""
-        run = self._touched[run_id] = self.runs[run_id]
-        run.changes.events += events
+        """Put events in their place among the run's own."""
+        self._touch(run_id).changes.events += events
 
     def attempt_ended(self, attempt: AttemptId, outcome: Outcome, now: float) -> Ending | None:
         """Return None, having changed nothing, for a stale or repeated report."""
         run = self.runs.get(attempt.run)
-        task = run.running_task(attempt) if run else None
-        if run is None or task is None:
+        task = run.task_of(attempt, State.RUNNING) if run else None
+        if task is None:
             return None
-        self._dispatcher.release(self._held.pop(attempt))
-        self._touched[run.id] = run
-        return run.settle(task, outcome, now)
+        self.dispatcher.release(attempt.run, self._held.pop(attempt))
+        return self._touch(attempt.run).settle(task, outcome, now)
+
+    def fired(self, attempt: AttemptId, event: bytes) -> None:
+        run = self.runs.get(attempt.run)
+        if run and (task := run.task_of(attempt, State.WAITING)) and task.deferral:
+            self._touch(run.id).queue(task, event)
+
+    def lift(self, run_id: str, node: str) -> None:
+        """Let a node go on that was held back by the run before."""
+        self._touch(run_id).lift(node)
 
     def cancel(self, run_id: str, reason: str, now: float, *, teardowns_too: bool = False) -> None:
-        if run := self.runs.get(run_id):
-            self._touched[run.id] = run
+        if run_id in self.runs:
+            run = self._touch(run_id)
             run.stop(State.CANCELLED, reason, now, unstarted=State.CANCELLED, teardowns_too=teardowns_too)
 
     def next_deadline(self) -> float | None:
@@ -68,62 +101,68 @@ class Engine:
         return self._timers[0][0] if self._timers else None
 
     def decide(self, now: float) -> Decisions:
+        decisions = Decisions()
         self._fire_timers(now)
         for run in self._touched.values():
             run.advance(now)
             for task in run.sleeping:
-                if task.due_at is not None and task.due_at > now:
+                if task.state is not State.WAITING or task.due_at is None:
+                    continue
+                if task.due_at > now:
                     self._set_timer(task.due_at, run, task)
-                elif task.state is State.WAITING:
+                else:
                     run.queue(task)
+            for attempt, deferred in run.watches.items():
+                decisions.watches[attempt] = deferred.deferral if deferred else None
+                self._keep(run, attempt, deferred)
             for task in run.ready:
-                self._dispatcher.add((run, task), run.id, run.node(task).priority, _claims(run, task))
-            run.ready, run.sleeping = [], []
-        for (run, task), claims in self._dispatcher.startable():
+                self.dispatcher.add((run, task), run.id, run.node(task).priority, self._claims(run, task))
+            run.ready, run.sleeping, run.watches = [], [], {}
+        for (run, task), claims in self.dispatcher.startable():
             # It may have been cancelled while it queued.
             if task.state is State.QUEUED:
-                run.start(task, now)
+                self._touch(run.id).start(task, now)
                 self._hold(run.attempt_id(task), claims)
-                self._touched[run.id] = run
 
-        decisions = Decisions()
-        for run in self._touched.values():
+        touched, self._touched = self._touched, {}
+        for run in touched.values():
             if run.changes != Changes():
                 decisions.changes[run.id], run.changes = run.changes, Changes()
             decisions.to_stop += run.to_stop
             run.to_stop = []
             if run.record.state not in ACTIVE:
-                del self.runs[run.id]
-                self._timers = [timer for timer in self._timers if timer[2] is not run]
-                heapq.heapify(self._timers)
-        self._touched = {}
+                self.close(run.id)
         return decisions
 
     def _fire_timers(self, now: float) -> None:
         while self._timers and self._timers[0][0] <= now:
-            _, _, run, task = heapq.heappop(self._timers)
-            self._touched[run.id] = run
+            at, _, run, task = heapq.heappop(self._timers)
+            self._touch(run.id)
             if task is None:
                 run.advance(now)
-                if run.record.state in ACTIVE:
+                if run.record.state in ACTIVE and not run.record.stopping:
                     reason = f"It ran for longer than its timeout of {run.spec.timeout:g} s"
                     run.stop(State.FAILED, reason, now, unstarted=State.SKIPPED)
-            elif task.state is State.WAITING:
+            elif task.state is State.WAITING and task.due_at == at:
                 run.queue(task)
+
+    def _touch(self, run_id: str) -> Run:
+        run = self._touched[run_id] = self.runs[run_id]
+        return run
 
     def _set_timer(self, at: float, run: Run, task: TaskRecord | None) -> None:
         heapq.heappush(self._timers, (at, next(self._tickets), run, task))
 
+    def _claims(self, run: Run, task: TaskRecord) -> Claims:
+        return claims_of(run.id, run.spec, run.node(task), self.pools)
+
     def _hold(self, attempt: AttemptId, claims: Claims) -> None:
-        self._dispatcher.take(claims)
+        self.dispatcher.take(attempt.run, claims)
         self._held[attempt] = claims
 
-
-def _claims(run: Run, task: TaskRecord) -> Claims:
-    node = run.node(task)
-    limits = (
-        (("run", run.id), run.spec.max_active_tasks),
-        (("copies", run.id, node.id), node.max_active),
-        (("task", run.spec.id, node.id), node.max_active_across_runs),
-    )
-    return tuple(Claim(limit, capacity) for limit, capacity in limits if capacity is not None)
+    def _keep(self, run: Run, attempt: AttemptId, deferred: TaskRecord | None) -> None:
+        if deferred is None:
+            self.dispatcher.release(run.id, self._kept.pop(attempt, ()), slots=0)
+        elif claims := kept_while_deferred(self._claims(run, deferred), self.pools):
+            self.dispatcher.take(run.id, claims, slots=0)
+            self._kept[attempt] = claims

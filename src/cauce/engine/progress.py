@@ -89,12 +89,15 @@ class Progress:
                 if not held.holds_open:
                     self._wake(held)
 
+    def reconsider(self, tasks: Iterable[TaskRecord]) -> None:
+        self._to_consider.extend(tasks)
+
     def verdicts(self, changes: Changes) -> Iterator[tuple[TaskRecord, State]]:
         """Yield each waiting task that can now be decided. The caller applies one before taking the next."""
         while self._to_consider:
             task = self._to_consider.popleft()
             node = self.nodes[task.node]
-            if task.state is not State.WAITING or task.due_at is not None or task.index not in node.tasks:
+            if task.state is not State.WAITING or task.is_asleep or task.index not in node.tasks:
                 continue
             if node.links.spec.scope is None or node.expanded:
                 verdict = self._verdict(node, task.index)

@@ -15,9 +15,11 @@ from cauce.model.states import ACTIVE, UNSUCCESSFUL, State
 
 
 class Run:
-    """Each method leaves what it did in ``changes``, and what it wants done in the three lists."""
+    """Each method leaves what it did in ``changes``, and what it wants done in the collections beside it."""
 
-    def __init__(self, record: RunRecord, graph: Graph, tasks: Iterable[TaskRecord]) -> None:
+    def __init__(
+        self, record: RunRecord, graph: Graph, tasks: Iterable[TaskRecord], *, minds_past: bool = False
+    ) -> None:
         self.record = record
         self.id = record.info.id
         self.spec = graph.spec
@@ -25,12 +27,19 @@ class Run:
         self.progress = Progress(graph, tasks, self.changes)
         every = self.progress.tasks()
         self.ready = [task for task in every if task.state is State.QUEUED]
-        self.sleeping = [task for task in every if task.state is State.WAITING and task.due_at is not None]
+        self.sleeping = [task for task in every if task.is_asleep]
+        self.watches: dict[AttemptId, TaskRecord | None] = {
+            self.attempt_id(task): task for task in self.sleeping if task.deferral
+        }
         self.to_stop = [
             self.attempt_id(task)
             for task in every
-            if record.stopping and task.state is State.RUNNING and self.node(task).role != "teardown"
+            if task.state is State.RUNNING
+            and (task.marked or (record.stopping and self.node(task).role != "teardown"))
         ]
+        self.held_back: dict[str, dict[int, TaskRecord]] = {}
+        """By node, the tasks that only wait for the run before this one."""
+        self._gated = {node.id for node in self.spec.nodes if minds_past and node.depends_on_past}
 
     def node(self, task: TaskRecord) -> NodeSpec:
         return self.progress.graph.links[task.node].spec
@@ -38,24 +47,28 @@ class Run:
     def attempt_id(self, task: TaskRecord) -> AttemptId:
         return AttemptId(self.id, task.node, task.index, task.attempts, task.round)
 
-    def running_task(self, attempt: AttemptId) -> TaskRecord | None:
-        """Return the attempt's task, unless the attempt has already been settled."""
+    def task_of(self, attempt: AttemptId, state: State) -> TaskRecord | None:
+        """Return the attempt's task if it is in this state, and has not moved on to another attempt."""
         node = self.progress.nodes.get(attempt.node)
         task = node.tasks.get(attempt.index) if node else None
-        return task if task and task.state is State.RUNNING and self.attempt_id(task) == attempt else None
+        return task if task and task.state is state and self.attempt_id(task) == attempt else None
 
     def attempt(self, task: TaskRecord) -> Attempt:
         scope = self.node(task).scope
         lengths = self.progress.lengths(scope) if scope else ()
-        return Attempt(self.attempt_id(task), task.started_at or 0.0, task.key, task.spent, lengths)
+        return Attempt(
+            self.attempt_id(task), task.started_at or 0.0, task.key, task.spent, lengths, task.deferral
+        )
 
     def advance(self, now: float) -> None:
         """Decide all that can be decided."""
         for task, verdict in self.progress.verdicts(self.changes):
-            if verdict is State.QUEUED:
-                self.queue(task)
-            else:
+            if verdict is not State.QUEUED:
                 self._end_unrun(task, verdict, now)
+            elif task.node in self._gated:
+                self.held_back.setdefault(task.node, {})[task.index] = task
+            else:
+                self.queue(task)
         if not self.progress.open and self.record.state in ACTIVE:
             state = self.record.stopping or self._final_state()
             self._change(state=state, ended_at=now, stopping=None)
@@ -63,7 +76,14 @@ class Run:
                 LoggedEvent(now, Event(EventKind.RUN_ENDED, state, self.record.reason))
             )
 
-    def queue(self, task: TaskRecord) -> None:
+    def lift(self, node: str) -> None:
+        self._gated.discard(node)
+        self.progress.reconsider(self.held_back.pop(node, {}).values())
+
+    def queue(self, task: TaskRecord, event: bytes | None = None) -> None:
+        if task.deferral:
+            self.watches[self.attempt_id(task)] = None
+            task.deferral = replace(task.deferral, fired=True, event=event)
         task.state, task.due_at = State.QUEUED, None
         self.changes.update(task)
         self.ready.append(task)
@@ -81,12 +101,17 @@ class Run:
         """Take the outcome of a running task's attempt."""
         attempt, node = self.attempt_id(task), self.node(task)
         stopped = self.record.stopping is not None and node.role != "teardown"
+        task.deferral = None
+        if task.marked:
+            return self._take_mark(task, task.marked, now, stopped=stopped)
         if stopped and outcome.state in (State.WAITING, State.CANCELLED):
             outcome = replace(outcome, state=self.record.stopping)
         self.changes.ended.append((attempt, outcome, now))
         if outcome.state is State.WAITING:
             task.round += 1
-            self._sleep(task, outcome.resume_at or now)
+            if deferral := outcome.deferral:
+                task.deferral, self.watches[self.attempt_id(task)] = deferral, task
+            self._sleep(task, deferral.timeout_at if deferral else outcome.resume_at or now)
             return Ending(outcome, will_retry=False)
 
         message = outcome.error.summary if outcome.error else None
@@ -114,6 +139,9 @@ class Run:
         """End the run in this state. Teardowns still get their turn, so that nothing set up is leaked."""
         if not self.record.stopping:
             self._change(stopping=state, reason=reason)
+        # What was set up is torn down, however the run before went.
+        for node in list(self._gated):
+            self.lift(node)
         for task in self.progress.tasks():
             if task.state not in ACTIVE or (self.node(task).role == "teardown" and not teardowns_too):
                 continue
@@ -122,7 +150,23 @@ class Run:
                 continue
             if task.round:
                 self.changes.ended.append((self.attempt_id(task), Outcome(state), now))
+                if task.deferral:
+                    self.watches[self.attempt_id(task)] = None
             self._end_unrun(task, state if task.attempts > task.spent else unstarted, now)
+
+    def _take_mark(self, task: TaskRecord, mark: State, now: float, *, stopped: bool) -> Ending:
+        """Whatever became of the attempt, the task gets the state that was asked for."""
+        outcome = Outcome(State.CANCELLED)
+        self.changes.ended.append((self.attempt_id(task), outcome, now))
+        self._log(task, now, Event(EventKind.ATTEMPT_ENDED, outcome.state))
+        task.marked = None
+        if mark is State.WAITING and not stopped:
+            task.state, task.spent, task.round, task.started_at = mark, task.attempts, 0, None
+            self.changes.update(task)
+            self.progress.reconsider([task])
+        else:
+            self._end(task, State.CANCELLED if mark is State.WAITING else mark, now)
+        return Ending(outcome, will_retry=False)
 
     def _final_state(self) -> State:
         failed = any(
@@ -130,7 +174,7 @@ class Run:
         )
         return State.FAILED if failed else State.SUCCESS
 
-    def _sleep(self, task: TaskRecord, until: float) -> None:
+    def _sleep(self, task: TaskRecord, until: float | None) -> None:
         task.state, task.due_at = State.WAITING, until
         self.changes.update(task)
         self.sleeping.append(task)
@@ -143,6 +187,7 @@ class Run:
 
     def _end(self, task: TaskRecord, state: State, now: float) -> None:
         task.state, task.ended_at, task.due_at, task.round = state, now, None, 0
+        task.deferral = None
         self.changes.update(task)
         self.progress.count_ended(task)
 

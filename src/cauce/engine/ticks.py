@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from itertools import count, pairwise
+from itertools import count, pairwise, takewhile
 from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
@@ -10,7 +10,7 @@ from dateutil.relativedelta import relativedelta
 from cauce.engine.cron import Crons
 from cauce.model.starters import Schedule
 
-_INSTANT = timedelta(microseconds=1)
+INSTANT = timedelta(microseconds=1)
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _LONGEST_MONTH = timedelta(days=31)
 
@@ -27,7 +27,7 @@ def manual_interval(schedule: Schedule | None, at: datetime) -> Tick:
     at = at.astimezone(UTC)
     if schedule is not None and schedule.kind == "cron":
         cron = Crons(schedule)
-        if schedule.intervals and (end := cron.before(at + _INSTANT)) and (start := cron.before(end)):
+        if schedule.intervals and (end := cron.before(at + INSTANT)) and (start := cron.before(end)):
             return Tick(start, end)
     elif schedule is not None and schedule.kind == "delta" and schedule.intervals:
         return Tick(_stepped(schedule, at, -1), at)
@@ -40,7 +40,7 @@ def ticks_after(schedule: Schedule, after: datetime) -> Iterator[Tick]:
         if schedule.start is not None and schedule.start > after:
             yield Tick(schedule.start, schedule.start)
         return
-    moments = _cron_moments(schedule, after) if schedule.kind == "cron" else _delta_moments(schedule, after)
+    moments = _moments(schedule, after)
     span = timedelta(seconds=schedule.span)
     for start, end in pairwise(moments) if schedule.intervals else ((at - span, at) for at in moments):
         if schedule.end is not None and start + span > schedule.end:
@@ -49,12 +49,21 @@ def ticks_after(schedule: Schedule, after: datetime) -> Iterator[Tick]:
             yield Tick(start, end)
 
 
+def latest_moment(schedule: Schedule, now: datetime) -> datetime | None:
+    """Return when a cron or a delta last came round."""
+    return max(takewhile(lambda moment: moment <= now, _moments(schedule, now)), default=None)
+
+
+def _moments(schedule: Schedule, after: datetime) -> Iterator[datetime]:
+    return _cron_moments(schedule, after) if schedule.kind == "cron" else _delta_moments(schedule, after)
+
+
 def _cron_moments(schedule: Schedule, after: datetime) -> Iterator[datetime]:
     """Yield from the last moment that is not after ``after``, or from the schedule's first."""
     cron = Crons(schedule)
-    moment = cron.before(after + _INSTANT)
+    moment = cron.before(after + INSTANT)
     if schedule.start is not None and (moment is None or moment < schedule.start):
-        moment = cron.after(schedule.start - _INSTANT)
+        moment = cron.after(schedule.start - INSTANT)
     while moment is not None:
         yield moment
         moment = cron.after(moment)

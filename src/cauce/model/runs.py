@@ -111,7 +111,7 @@ class TaskRecord(Struct):
     spent: int = 0
     """Attempts made before the task was last cleared. They do not count against its retries."""
     due_at: float | None = None
-    """When its retry or its next round may start."""
+    """When its retry or its next round may start, or its deferral times out."""
     started_at: float | None = None
     """When its latest attempt began."""
     ended_at: float | None = None
@@ -120,6 +120,11 @@ class TaskRecord(Struct):
     deferral: Deferral | None = None
     marked: State | None = None
     """The state that someone has asked for while it ran. It takes it once its attempt has been stopped."""
+
+    @property
+    def is_asleep(self) -> bool:
+        """It has been tried, and waits for a time or an event."""
+        return self.state is State.WAITING and (self.due_at is not None or self.deferral is not None)
 
     @property
     def label(self) -> str:

@@ -31,6 +31,8 @@ class Settings(Struct, frozen=True):
     port: Port = 3000
     slots: Annotated[int, Meta(gt=0)] = 32
     """How many tasks may run at once."""
+    max_active_runs: Annotated[int, Meta(gt=0)] = 16
+    """For a workflow that sets no limit of its own."""
     # On macOS, system libraries crash in a child that was forked and did not exec.
     start_method: Literal["fork", "reimport", "spawn"] = "spawn" if sys.platform == "darwin" else "fork"
     import_timeout: Seconds = 60.0

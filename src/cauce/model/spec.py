@@ -104,7 +104,9 @@ class NodeSpec(Data, frozen=True):
     """If there is no such pool, run without one. Otherwise wait for it to be made."""
     queue: str | None = None
     depends_on_past: bool = False
+    """It waits until it has succeeded or been skipped in the run before."""
     wait_for_downstream: bool = False
+    """With ``depends_on_past``, so must its children have."""
     emails: tuple[str, ...] = ()
     """Who is told when it misses a deadline, and as the next two say."""
     email_on_failure: bool = False

@@ -7,22 +7,23 @@ from typing import Any
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from cauce.engine import clearing
 from cauce.engine.graph import Graph
-from cauce.engine.run import Run
 from cauce.engine.ticks import manual_interval
 from cauce.model.changes import Changes
-from cauce.model.errors import ErrorInfo
 from cauce.model.events import Event, EventKind, LoggedEvent
 from cauce.model.messages import Code
-from cauce.model.problems import Refusal
-from cauce.model.runs import Outcome, RunInfo, RunRecord, TaskRecord
-from cauce.model.spec import RetryPolicy, WorkflowSpec
-from cauce.model.states import ACTIVE, State
-from cauce.store import owners, runs, versions
+from cauce.model.problems import Conflict, Refusal
+from cauce.model.runs import NewRun, RunInfo, RunRecord, TaskRecord
+from cauce.model.spec import WorkflowSpec
+from cauce.model.states import State
+from cauce.scheduler.graphs import graph_of
+from cauce.store import deadlines, notices, runs, tables, versions, workflows
 from cauce.store.database import Database
 from cauce.store.runs import StoredRun
-from cauce.store.writer import LostOwnership, RunWriter, unused_name
+from cauce.store.sealing import Sealer
+from cauce.store.writer import RunWriter, unused_name
+
+_LONGEST_NAME = 250
 
 
 @dataclass
@@ -48,6 +49,7 @@ def manual_run(
 
 
 def create(database: Database, info: RunInfo, spec: WorkflowSpec, code: Code, owner: str | None) -> Launch:
+    """Make a run that starts at once, outside the server's limits."""
     with database.write() as connection:
         record = RunRecord(
             replace(info, name=unused_name(connection, info.workflow, info.name)), State.RUNNING
@@ -55,55 +57,50 @@ def create(database: Database, info: RunInfo, spec: WorkflowSpec, code: Code, ow
         version = versions.save(connection, spec, code, info.started_at)
         writer = RunWriter.create(connection, database.sealer, record, version, owner)
         writer.apply(connection, Changes(events=[LoggedEvent(info.started_at, Event(EventKind.RUN_STARTED))]))
-    return Launch(record, Graph(spec), writer, [])
+        return Launch(runs.with_history(connection, record), Graph(spec), writer, [])
 
 
-def retry(
-    database: Database, stored: StoredRun, spec: WorkflowSpec, code: Code, owner: str, now: float
-) -> Launch:
-    """Reopen an ended run under the newest code, with what failed and all that follows from it cleared."""
-    graph, old = Graph(spec), stored.unsealed(database.sealer)
-    record = RunRecord(replace(old.info, started_at=now), State.RUNNING)
-    with database.write() as connection:
-        try:
-            writer = RunWriter.take_over(
-                connection, stored, versions.save(connection, spec, code, now), owner
-            )
-        except LostOwnership:
-            raise Refusal(f"Run {old.info.id} has just been taken up by another process.") from None
-        tasks = runs.tasks(connection, stored.serial)
-        changes = clearing.clear(graph, tasks, clearing.unfinished(tasks, stopped=old.reason is not None))
-        changes.run = record
-        changes.events.append(
-            LoggedEvent(now, Event(EventKind.RUN_STARTED, message="Retried from its failure"))
-        )
-        writer.apply(connection, changes)
-        waiting = [key for key, task in changes.updated.items() if task.state is State.WAITING]
-        writer.delete_values(connection, changes.dropped + waiting)
-        return Launch(record, graph, writer, runs.tasks(connection, stored.serial))
+def queue(connection: Connection, sealer: Sealer, info: RunInfo, version: str) -> RunWriter:
+    """Make a run for the server to admit."""
+    record = RunRecord(replace(info, name=unused_name(connection, info.workflow, info.name)), State.QUEUED)
+    writer = RunWriter.create(connection, sealer, record, version, None)
+    # A backfill is late by its nature.
+    if info.trigger != "backfill":
+        deadlines.set_for(connection, writer.serial, info, graph_of(connection, version).spec.deadlines)
+    return writer
 
 
-def settle_abandoned(database: Database, now: float) -> None:
-    """Mark as failed each run whose owner's process is gone."""
-    assert database.home is not None
-    with database.read() as connection:
-        active = runs.active(connection)
-    for owner in {stored.owner for stored in active if stored.owner}:
-        if not owners.is_alive(database.home, owner):
-            with database.write() as connection:
-                for stored in runs.active(connection):
-                    if stored.owner == owner:
-                        _fail(connection, stored, now)
+def named(connection: Connection, workflow: str, name: str) -> StoredRun | None:
+    found = runs.search(connection, tables.run.c.workflow == workflow, tables.run.c.name == name)
+    return next(iter(found), None)
 
 
-def _fail(connection: Connection, stored: StoredRun, now: float) -> None:
-    reason = "The process that ran it is gone"
-    writer = RunWriter.take_over(connection, stored, stored.version, None)
-    graph = Graph(versions.spec_of(connection, stored.version))
-    run = Run(replace(stored.record, stopping=None), graph, runs.tasks(connection, stored.serial))
-    run.stop(State.FAILED, reason, now, unstarted=State.CANCELLED, teardowns_too=True)
-    for task in run.progress.tasks():
-        if task.state in ACTIVE:
-            run.settle(task, Outcome(State.FAILED, retry=RetryPolicy(), error=ErrorInfo(reason)), now)
-    run.advance(now)
-    writer.apply(connection, run.changes)
+def queue_manual(connection: Connection, sealer: Sealer, new: NewRun, now: float) -> StoredRun:
+    """Queue a run of one of the server's workflows, paused or not. The caller has checked its config."""
+    version = workflows.find(connection, new.workflow).version
+    info = manual_run(graph_of(connection, version).spec, new.id, new.config, new.logical_date, now)
+    if new.name is not None:
+        if not (0 < len(new.name) <= _LONGEST_NAME and new.name.isprintable()):
+            raise Refusal(f"A run's name must be one line of 1 to {_LONGEST_NAME} characters.")
+        if named(connection, new.workflow, new.name):
+            raise Conflict(f"{new.workflow!r} already has a run named {new.name!r}. Choose another name.")
+        info = replace(info, name=new.name)
+    queue(connection, sealer, info, version)
+    notices.post(connection, notices.SCHEDULER, "workflow", new.workflow)
+    return runs.find(connection, new.id)
+
+
+def resume(connection: Connection, sealer: Sealer, stored: StoredRun) -> Launch:
+    """Take a run up where it stands, and shut out whoever held it."""
+    record = runs.with_history(connection, stored.unsealed(sealer))
+    writer = RunWriter.take_over(connection, stored, stored.version, stored.owner)
+    return Launch(record, graph_of(connection, stored.version), writer, runs.tasks(connection, stored.serial))
+
+
+def admit(connection: Connection, sealer: Sealer, stored: StoredRun, now: float) -> Launch:
+    """Start a queued run."""
+    admitted = resume(connection, sealer, stored)
+    admitted.record = RunRecord(replace(admitted.record.info, started_at=now), State.RUNNING)
+    started = LoggedEvent(now, Event(EventKind.RUN_STARTED))
+    admitted.writer.apply(connection, Changes(admitted.record, events=[started]))
+    return admitted

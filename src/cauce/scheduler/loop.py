@@ -2,9 +2,10 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from cauce.engine.core import Engine
@@ -17,6 +18,7 @@ from cauce.model.messages import (
     ConcludeAttempt,
     ConcludeRun,
     Ended,
+    Fired,
     FromWorker,
     Prepare,
     Recorded,
@@ -27,15 +29,17 @@ from cauce.model.messages import (
     Start,
     Stop,
     ToWorker,
+    Unwatch,
     VariableChanged,
+    Watch,
 )
-from cauce.model.runs import AttemptId
-from cauce.model.states import ACTIVE
+from cauce.model.runs import Attempt, AttemptId, Deferral, Ending, RunRecord, TaskRecord
+from cauce.model.states import ACTIVE, State
 from cauce.model.values import StoredValue
-from cauce.scheduler import questions
+from cauce.scheduler import launch, questions
 from cauce.scheduler.inputs import Inputs
 from cauce.scheduler.launch import Launch
-from cauce.store import variables
+from cauce.store import assets, notices, runs, variables
 from cauce.store.database import Database
 from cauce.store.writer import RunWriter
 
@@ -44,6 +48,12 @@ Observer = Callable[[str, Changes], None]
 
 
 class Scheduler:
+    """Drives the runs that it is given. Between turns, all that it knows of them is also in the store.
+
+    So others may edit a run there, and post a notice to ``reader``: the run is then read again.
+    After an exception from ``turn``, nothing of that turn has been done, and the object must be dropped.
+    """
+
     def __init__(
         self,
         database: Database,
@@ -51,41 +61,85 @@ class Scheduler:
         slots: int,
         observer: Observer = lambda run, changes: None,
         clock: Callable[[], float] = time.time,
+        reader: str = "",
     ) -> None:
         self.engine = Engine(slots)
         self.runs: dict[str, Run] = {}
-        """Those in the engine, and those that have ended but whose callbacks have not."""
+        """Those in the engine, and those outside it that have callbacks running."""
         self._database = database
         self._executor = executor
         self._observer = observer
         self._clock = clock
+        self._reader = reader
         self._writers: dict[str, RunWriter] = {}
         self._calls: dict[int, str] = {}
         self._call_numbers = count(1)
         self._have_values: set[AttemptId] = set()
+        self._stopping: set[AttemptId] = set()
+        self._orders: list[ToWorker] = []
+        self._committing: list[tuple[str, Changes]] = []
 
-    def open(self, launch: Launch) -> Run:
+    def open(self, stored: Launch) -> Run:
         """Take on a stored run, whose template the executor has been told to load."""
-        info = launch.record.info
-        stored = {}
-        if launch.tasks:
-            with self._database.read() as connection:
-                stored = variables.every(connection, self._database.sealer)
-        self._executor.send([Prepare(info, stored)])
-        self.engine.open(launch.record, launch.graph, launch.tasks)
-        self._writers[info.id] = launch.writer
-        return self.runs.setdefault(info.id, self.engine.runs[info.id])
+        with self._database.read() as connection:
+            self._prepare(connection, stored.record, stored.tasks)
+        self._act()
+        return self._open(stored)
+
+    def cancel(self, run: str, reason: str, *, teardowns_too: bool) -> None:
+        with self._database.write() as connection:
+            self._hear(connection)
+            self.engine.cancel(run, reason, self._clock(), teardowns_too=teardowns_too)
+            self._decide(connection, self._clock())
+        self._act()
 
     def wait(self) -> list[FromWorker]:
         deadline = self.engine.next_deadline()
         return self._executor.receive(None if deadline is None else deadline - self._clock())
 
     def turn(self, messages: Sequence[FromWorker]) -> None:
-        now = self._clock()
+        with self._database.write() as connection:
+            self._hear(connection)
+            self._step(connection, messages, self._clock())
+        self._act()
+
+    def _hear(self, connection: Connection) -> None:
+        for kind, subject in notices.take(connection, self._reader):
+            self._notice(connection, kind, subject)
+
+    def _notice(self, connection: Connection, kind: notices.Kind, subject: str) -> None:
+        if kind == "run" and subject in self.engine.runs and (stored := runs.get(connection, subject)):
+            self._close(subject)
+            run = self._open(launch.resume(connection, self._database.sealer, stored))
+            every = {(task.node, task.index): task for task in run.progress.tasks()}
+            self._committing.append((run.id, Changes(updated=every)))
+
+    def _prepare(self, connection: Connection, record: RunRecord, tasks: list[TaskRecord]) -> None:
+        known = variables.every(connection, self._database.sealer) if tasks else {}
+        self._orders.append(Prepare(record.info, known))
+
+    def _open(self, stored: Launch) -> Run:
+        run = self.runs[stored.record.info.id] = self.engine.open(stored.record, stored.graph, stored.tasks)
+        self._writers[run.id] = stored.writer
+        self._have_values.update(run.attempt_id(task) for task in stored.tasks if task.state is State.RUNNING)
+        # Asking twice would cut their grace short.
+        run.to_stop = [attempt for attempt in run.to_stop if attempt not in self._stopping]
+        return run
+
+    def _close(self, run_id: str) -> None:
+        run = self.engine.runs[run_id]
+        deferred = (task for task in run.progress.tasks() if task.is_asleep and task.deferral)
+        self._orders += (Unwatch(run.attempt_id(task)) for task in deferred)
+        self.engine.close(run_id)
+
+    def _step(self, connection: Connection, messages: Sequence[FromWorker], now: float) -> None:
+        self._take(connection, messages, now)
+        self._decide(connection, now)
+        self._answer(connection, messages, now)
+
+    def _take(self, connection: Connection, messages: Sequence[FromWorker], now: float) -> None:
         values: dict[str, list[StoredValue]] = defaultdict(list)
         replacing: set[str] = set()
-        asks: list[Ask] = []
-        orders: list[ToWorker] = []
         for message in messages:
             match message:
                 case (Recorded() as recorded) | Ended(recorded) if self.engine.is_running(recorded.attempt):
@@ -96,63 +150,100 @@ class Scheduler:
                         replacing.add(attempt.run)
                     self._have_values.add(attempt)
                     if isinstance(message, Ended):
-                        orders += self._settle(message, now)
-                case Ask():
-                    asks.append(message)
-                case Returned(call):
-                    self._calls.pop(call, None)
+                        self._settle(connection, message, now)
+                case Fired(attempt, event):
+                    self.engine.fired(attempt, self._database.sealer.seal(event))
+                case Returned():
+                    self._returned(connection, message, now)
+        for run, stored in values.items():
+            self._writers[run].put_values(connection, stored, replacing=run in replacing)
 
-        decisions = self.engine.decide(now)
-        changed = {run: Changes() for run in values} | decisions.changes
-        if changed or asks:
-            with self._database.write() as connection:
-                for run, changes in changed.items():
-                    self._writers[run].put_values(connection, values[run], replacing=run in replacing)
-                    self._writers[run].apply(connection, changes)
-                orders += self._answers(connection, asks)
-                for run, changes in changed.items():
-                    orders += self._starts(connection, run, changes)
-        orders += map(Stop, decisions.to_stop)
-        if orders:
-            self._executor.send(orders)
-        for run, changes in changed.items():
-            self._after_commit(run, changes)
-        self._release_ended()
-
-    def _settle(self, ended: Ended, now: float) -> list[Start]:
-        run = self.runs[ended.recorded.attempt.run]
-        task = run.running_task(ended.recorded.attempt)
+    def _settle(self, connection: Connection, ended: Ended, now: float) -> None:
+        which, outcome = ended.recorded.attempt, ended.outcome
+        run = self.runs[which.run]
+        task = run.task_of(which, State.RUNNING)
         assert task is not None
         attempt = None if ended.concluded or not run.node(task).has_callbacks else run.attempt(task)
-        ending = self.engine.attempt_ended(ended.recorded.attempt, ended.outcome, now)
-        self._have_values.discard(ended.recorded.attempt)
-        return [self._call(run.id, ConcludeAttempt(attempt, ending))] if attempt and ending else []
+        if outcome.deferral:
+            outcome = replace(outcome, deferral=_converted(outcome.deferral, self._database.sealer.seal))
+        ending = self.engine.attempt_ended(which, outcome, now)
+        assert ending is not None
+        self._have_values.discard(which)
+        self._stopping.discard(which)
+        if attempt:
+            self._call(connection, run.id, ConcludeAttempt(replace(attempt, deferral=None), ending))
+        self._settled(connection, run, task, ending, now)
 
-    def _answers(self, connection: Connection, asks: list[Ask]) -> Iterable[ToWorker]:
-        for ask in asks:
-            if isinstance(ask.question, SetVariable):
-                yield VariableChanged(ask.question.key)
-            yield questions.answer(connection, self._database.sealer, self.runs, ask)
+    def _settled(
+        self, connection: Connection, run: Run, task: TaskRecord, ending: Ending, now: float
+    ) -> None:
+        if ending.outcome.state is State.SUCCESS:
+            for update in ending.outcome.updated:
+                assets.record(connection, update, run.record.info, task, now)
 
-    def _starts(self, connection: Connection, run_id: str, changes: Changes) -> Iterable[Start]:
-        run = self.runs[run_id]
-        inputs = Inputs(connection, self._writers[run_id].serial, run)
-        for attempt in changes.started:
-            yield Start(run_id, RunAttempt(attempt, inputs.of(attempt)))
-        if changes.run and changes.run.state not in ACTIVE and run.spec.has_callbacks:
-            yield self._call(run_id, ConcludeRun(changes.run))
+    def _returned(self, connection: Connection, returned: Returned, now: float) -> None:
+        self._calls.pop(returned.call, None)
 
-    def _call(self, run: str, call: Call) -> Start:
-        number = next(self._call_numbers)
+    def _decide(self, connection: Connection, now: float) -> None:
+        decisions = self.engine.decide(now)
+        for run_id, changes in decisions.changes.items():
+            self._writers[run_id].apply(connection, changes)
+            self._committing.append((run_id, changes))
+            self._start(connection, self.runs[run_id], changes.started)
+            if changes.run and changes.run.state not in ACTIVE:
+                self._ended(connection, self.runs[run_id], now)
+        self._stopping.update(decisions.to_stop)
+        self._orders += map(Stop, decisions.to_stop)
+        unseal = self._database.sealer.unseal
+        for attempt, deferral in decisions.watches.items():
+            self._orders.append(Watch(attempt, unseal(deferral.waiter)) if deferral else Unwatch(attempt))
+
+    def _start(self, connection: Connection, run: Run, attempts: list[Attempt]) -> None:
+        inputs = Inputs(connection, self._writers[run.id].serial, run)
+        for attempt in attempts:
+            if attempt.deferral:
+                attempt = replace(
+                    attempt, deferral=_converted(attempt.deferral, self._database.sealer.unseal)
+                )
+            self._orders.append(Start(run.id, RunAttempt(attempt, inputs.of(attempt))))
+
+    def _ended(self, connection: Connection, run: Run, now: float) -> None:
+        if run.spec.has_callbacks:
+            self._call(connection, run.id, ConcludeRun(run.record))
+        # One of the server's runs, retried here: later ones may depend on it.
+        if self._reader != notices.SCHEDULER and run.record.info.trigger != "manual":
+            notices.post(connection, notices.SCHEDULER, "workflow", run.spec.id)
+
+    def _call(self, connection: Connection, run: str, call: Call) -> None:
+        self._send_call(run, call, next(self._call_numbers))
+
+    def _send_call(self, run: str, call: Call, number: int) -> None:
         self._calls[number] = run
-        return Start(run, call, number)
+        self._orders.append(Start(run, call, number))
 
-    def _after_commit(self, run: str, changes: Changes) -> None:
-        self._writers[run].remove_unused_files(self._database.home)
-        self._observer(run, changes)
+    def _answer(self, connection: Connection, messages: Sequence[FromWorker], now: float) -> None:
+        for ask in messages:
+            if isinstance(ask, Ask):
+                if isinstance(ask.question, SetVariable):
+                    self._orders.append(VariableChanged(ask.question.key))
+                self._orders.append(questions.answer(connection, self._database.sealer, self.runs, ask))
 
-    def _release_ended(self) -> None:
+    def _act(self) -> None:
+        committed, self._committing = self._committing, []
+        idle = []
         if len(self.runs) > len(self.engine.runs):
-            for run in self.runs.keys() - self.engine.runs.keys() - set(self._calls.values()):
-                del self.runs[run], self._writers[run]
-                self._executor.send([Release(run)])
+            idle = list(self.runs.keys() - self.engine.runs.keys() - set(self._calls.values()))
+        if orders := [*self._orders, *map(Release, idle)]:
+            self._orders = []
+            self._executor.send(orders)
+        for run, changes in committed:
+            self._observer(run, changes)
+        for run in idle:
+            del self.runs[run]
+            self._writers.pop(run, None)
+
+
+def _converted(deferral: Deferral, convert: Callable[[bytes], bytes]) -> Deferral:
+    """A trigger's arguments often hold passwords, so they are sealed wherever the scheduler keeps them."""
+    event = None if deferral.event is None else convert(deferral.event)
+    return replace(deferral, waiter=convert(deferral.waiter), then=convert(deferral.then), event=event)

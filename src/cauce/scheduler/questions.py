@@ -1,16 +1,30 @@
 """Answers what user code asks of the store."""
 
+import time
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from cauce.engine.run import Run
-from cauce.model.messages import Answer, Ask, GetConnection, GetTasks, GetValues, GetVariable, SetVariable
+from cauce.model.messages import (
+    Answer,
+    Ask,
+    GetConnection,
+    GetRuns,
+    GetTasks,
+    GetValues,
+    GetVariable,
+    SetVariable,
+    StartRun,
+)
 from cauce.model.problems import Refusal
+from cauce.model.runs import FoundRun, NewRun, RunQuery
 from cauce.model.spec import Source
 from cauce.model.values import StoredValue, ValueQuery
-from cauce.store import connections, values, variables
+from cauce.scheduler import edits, launch
+from cauce.store import connections, owners, tables, values, variables, workflows
+from cauce.store import runs as stored_runs
 from cauce.store.sealing import Sealer
 
 
@@ -24,6 +38,10 @@ def answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask:
                 return Answer(ask.asker)
             case GetConnection(id):
                 return Answer(ask.asker, text=connections.get(connection, sealer, id))
+            case GetRuns(query):
+                return Answer(ask.asker, runs=_runs(connection, query))
+            case StartRun(new):
+                return Answer(ask.asker, runs=_start(connection, sealer, new))
             case GetValues(run, query) if run in runs:
                 return Answer(ask.asker, values=_values(connection, runs[run], query))
             case GetTasks(run) if run in runs:
@@ -31,6 +49,39 @@ def answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask:
         raise Refusal("The run has ended.")
     except Refusal as refusal:
         return Answer(ask.asker, refusal=str(refusal))
+
+
+def _runs(connection: Connection, query: RunQuery) -> list[FoundRun] | None:
+    run = tables.run
+    conditions = [run.c.workflow == query.workflow]
+    if query.logical_dates is not None:
+        conditions.append(run.c.logical_date.in_(query.logical_dates))
+    if query.name is not None:
+        conditions.append(run.c.name == query.name)
+    found = stored_runs.search(connection, *conditions, limit=query.limit)
+    if not (
+        found
+        or workflows.listed(connection, query.workflow)
+        or stored_runs.recent(connection, query.workflow, 1)
+    ):
+        return None
+    return [
+        FoundRun(one.record, stored_runs.tasks(connection, one.serial) if query.with_tasks else [])
+        for one in found
+    ]
+
+
+def _start(connection: Connection, sealer: Sealer, new: NewRun) -> list[FoundRun]:
+    if (stored := stored_runs.get(connection, new.id)) is not None:
+        return [FoundRun(stored.record)]
+    if sealer.home is None or not owners.is_alive(sealer.home, owners.SERVER):
+        raise Refusal(f"Only a server can start a run of {new.workflow!r}. Start `cauce serve` on this home.")
+    if new.name is None or (stored := launch.named(connection, new.workflow, new.name)) is None:
+        return [FoundRun(launch.queue_manual(connection, sealer, new, time.time()).record)]
+    if not new.reset:
+        return []
+    edits.rerun(connection, sealer, stored, new.config, time.time())
+    return [FoundRun(stored_runs.find(connection, stored.record.info.id).record)]
 
 
 def _values(connection: Connection, run: Run, query: ValueQuery) -> list[StoredValue]:

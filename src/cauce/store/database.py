@@ -59,13 +59,17 @@ class Database:
             with self._locked(), self._writer.begin():
                 # A deferred transaction that later writes fails at once if another wrote meanwhile.
                 _driver(self._writer).execute("BEGIN IMMEDIATE")
+                # What must wait for the commit.
                 bells = self._writer.info["bells"] = set()
+                unused = self._writer.info["unused files"] = []
                 yield self._writer
         except (OperationalError, sqlite3.OperationalError) as error:
             raise Unwritable(getattr(error, "orig", error)) from error
         if self.home:
             for reader in bells:
                 notices.ring(self.home, reader)
+            for file in unused:
+                (self.home.path / file).unlink(missing_ok=True)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:

@@ -21,11 +21,20 @@ Kind = Literal["run", "workflow", "asset", "pools", "variable", "connection", "r
 
 _for_reader = notice.c.reader == bindparam("reader")
 _read = Prepared(notice.select().with_only_columns(notice.c.kind, notice.c.subject).where(_for_reader))
+_same = Prepared(
+    notice.select().where(
+        _for_reader, notice.c.kind == bindparam("kind"), notice.c.subject == bindparam("subject")
+    )
+)
+_insert = Prepared(notice.insert().inline())
 _delete = Prepared(notice.delete().where(_for_reader))
 
 
 def post(connection: Connection, reader: str, kind: Kind, subject: str = "") -> None:
-    connection.execute(notice.insert(), {"reader": reader, "kind": kind, "subject": subject})
+    row = {"reader": reader, "kind": kind, "subject": subject}
+    # With no server to take them, the same notices would pile up.
+    if not _same.all(connection, row):
+        _insert.each(connection, [row])
     ring_after_commit(connection, reader)
 
 

@@ -1,21 +1,12 @@
 """Pools: named limits that the server's runs share."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from sqlalchemy import Connection, select
 
+from cauce.model.pools import Pool
 from cauce.store import notices
 from cauce.store.tables import pool
-
-
-@dataclass(frozen=True)
-class Pool:
-    name: str
-    slots: int | None
-    """None is no limit."""
-    description: str | None = None
-    include_deferred: bool = False
-    """A deferred task keeps its places."""
 
 
 def listed(connection: Connection) -> list[Pool]:

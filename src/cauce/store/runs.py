@@ -1,5 +1,6 @@
 """Reads runs, their tasks, attempts and events."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +11,18 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 from cauce.model.errors import ErrorInfo
 from cauce.model.events import Event, LoggedEvent
 from cauce.model.problems import NotFound, Refusal
-from cauce.model.runs import AttemptId, Extent, RunInfo, RunRecord, TaskRecord
+from cauce.model.runs import AttemptId, Deferral, Extent, PastRun, RunInfo, RunRecord, TaskRecord
+from cauce.model.starters import AssetEvent
 from cauce.model.states import ACTIVE, State
 from cauce.store import tables
 from cauce.store.sealing import Sealer
 
-_result = msgpack.Decoder(tuple[dict[str, Extent], tuple[str, ...]])
+_result = msgpack.Decoder(tuple[dict[str, Extent], tuple[str, ...], Deferral | None, State | None])
+_asset_events = msgpack.Decoder(tuple[AssetEvent, ...])
 _event = msgpack.Decoder(Event)
+
+
+SERVED = tables.run.c.owner.is_(None)
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class StoredRun:
     owner: str | None
     generation: int
     sealed_config: bytes | None
+    backfill: int | None
+    created_at: float
 
     def unsealed(self, sealer: Sealer) -> RunRecord:
         config = json.decode(sealer.unseal(self.sealed_config)) if self.sealed_config else {}
@@ -44,10 +52,15 @@ class StoredAttempt:
 
 
 def search(
-    connection: Connection, *conditions: ColumnElement[bool], limit: int | None = None
+    connection: Connection,
+    *conditions: ColumnElement[bool],
+    order: Sequence[ColumnElement[Any]] = (),
+    limit: int | None = None,
 ) -> list[StoredRun]:
-    """Return runs, newest first."""
-    query = select(tables.run).where(*conditions).order_by(tables.run.c.serial.desc()).limit(limit)
+    """Return runs, newest first unless another order is given."""
+    query = (
+        select(tables.run).where(*conditions).order_by(*order or [tables.run.c.serial.desc()]).limit(limit)
+    )
     return [_run(row) for row in connection.execute(query)]
 
 
@@ -55,8 +68,29 @@ def recent(connection: Connection, workflow: str | None, limit: int) -> list[Sto
     return search(connection, *([tables.run.c.workflow == workflow] if workflow else []), limit=limit)
 
 
-def active(connection: Connection) -> list[StoredRun]:
-    return search(connection, tables.run.c.state.in_(ACTIVE))[::-1]
+def active(connection: Connection, *conditions: ColumnElement[bool]) -> list[StoredRun]:
+    """Return the runs that are queued or running, oldest first."""
+    return search(connection, tables.run.c.state.in_(ACTIVE), *conditions)[::-1]
+
+
+def get(connection: Connection, id: str) -> StoredRun | None:
+    return next(iter(search(connection, tables.run.c.id == id)), None)
+
+
+def before(connection: Connection, info: RunInfo, *conditions: ColumnElement[bool]) -> StoredRun | None:
+    """Return the workflow's run with the latest logical date before this one's."""
+    run = tables.run
+    query = select(run).where(run.c.workflow == info.workflow, run.c.logical_date < info.logical_date)
+    query = query.where(*conditions).order_by(run.c.logical_date.desc(), run.c.serial.desc()).limit(1)
+    return next(map(_run, connection.execute(query)), None)
+
+
+def with_history(connection: Connection, record: RunRecord) -> RunRecord:
+    if (found := before(connection, record.info, tables.run.c.state == State.SUCCESS)) is None:
+        return record
+    info, ended_at = found.record.info, found.record.ended_at or 0
+    past = PastRun(info.logical_date, info.interval_start, info.interval_end, info.started_at, ended_at)
+    return replace(record, info=replace(record.info, previous_success=past))
 
 
 def find(connection: Connection, prefix: str) -> StoredRun:
@@ -69,9 +103,10 @@ def find(connection: Connection, prefix: str) -> StoredRun:
     return found[0]
 
 
-def tasks(connection: Connection, serial: int) -> list[TaskRecord]:
+def tasks(connection: Connection, serial: int, *conditions: ColumnElement[bool]) -> list[TaskRecord]:
     task = tables.task
-    rows = connection.execute(select(task).where(task.c.run == serial).order_by(task.c.node, task.c.idx))
+    query = select(task).where(task.c.run == serial, *conditions)
+    rows = connection.execute(query.order_by(task.c.node, task.c.idx))
     return [
         TaskRecord(
             node, index, key, State(state), *counts_and_times, *(_result.decode(result) if result else ())
@@ -117,6 +152,9 @@ def _run(row: Row[Any]) -> StoredRun:
         started_at=row.started_at,
         trigger=row.trigger,
         tags=msgpack.decode(row.tags),
+        asset_events=_asset_events.decode(row.asset_events) if row.asset_events else (),
     )
     record = RunRecord(info, State(row.state), row.ended_at, row.reason, row.stopping and State(row.stopping))
-    return StoredRun(row.serial, record, row.version, row.owner, row.generation, row.config)
+    return StoredRun(
+        row.serial, record, row.version, row.owner, row.generation, row.config, row.backfill, row.created_at
+    )

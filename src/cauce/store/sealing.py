@@ -13,18 +13,18 @@ if TYPE_CHECKING:
 
 class Sealer:
     def __init__(self, home: Home | None) -> None:
-        self._home = home
+        self.home = home
 
     def seal(self, data: bytes) -> bytes:
         """Call this inside a write, whose lock keeps two processes from each making a key."""
-        if self._home is None:
+        if self.home is None:
             return data
-        if not self._home.key.exists():
-            _make_key(self._home)
+        if not self.home.key.exists():
+            _make_key(self.home)
         return self._fernet.encrypt(data)
 
     def unseal(self, sealed: bytes) -> bytes:
-        if self._home is None:
+        if self.home is None:
             return sealed
         from cryptography.fernet import InvalidToken
 
@@ -32,7 +32,7 @@ class Sealer:
             return self._fernet.decrypt(sealed)
         except (InvalidToken, OSError, ValueError):
             raise Refusal(
-                f"{self._home.key} is missing, or is not the key that this store was written with. "
+                f"{self.home.key} is missing, or is not the key that this store was written with. "
                 "Restore it from the same backup as the store."
             ) from None
 
@@ -40,8 +40,8 @@ class Sealer:
     def _fernet(self) -> "Fernet":
         from cryptography.fernet import Fernet
 
-        assert self._home is not None
-        return Fernet(self._home.key.read_bytes())
+        assert self.home is not None
+        return Fernet(self.home.key.read_bytes())
 
 
 def _make_key(home: Home) -> None:

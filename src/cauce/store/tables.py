@@ -264,6 +264,7 @@ backfill = Table(
     Column("made", Integer, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("ended_at", Double),
+    Index("backfill_by_workflow", "workflow", "state"),
     sqlite_autoincrement=True,
 )
 

@@ -12,8 +12,8 @@ from cauce.model.messages import Code
 from cauce.model.problems import NotFound, suggest
 from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import AnyStarter
-from cauce.store import notices, versions
-from cauce.store.tables import asset_event, starter, workflow
+from cauce.store import assets, notices, versions
+from cauce.store.tables import asset_event, run_key, starter, workflow
 
 _starters = msgpack.Decoder(tuple[AnyStarter, ...])
 
@@ -102,6 +102,9 @@ def register(connection: Connection, spec: WorkflowSpec, code: Code, now: float)
         connection.execute(workflow.update().where(workflow.c.id == spec.id), row | {"changed_at": now})
     else:
         return
+    if old and not (old.present and old.starters == row["starters"]):
+        # A catch-up was confirmed for the schedule as it was.
+        connection.execute(starter.update().where(starter.c.workflow == spec.id), {"confirmed": False})
     known = set(connection.scalars(select(starter.c.name).where(starter.c.workflow == spec.id)))
     for new in (one for one in spec.starters if one.name not in known):
         # A pause holds for what is added later. Switching on does not.
@@ -130,6 +133,15 @@ def set_paused(connection: Connection, id: str, paused: bool, now: float, name: 
 def advance(connection: Connection, stored: StoredStarter, **progress: Any) -> None:
     address = (starter.c.workflow == stored.workflow, starter.c.name == stored.spec.name)
     connection.execute(starter.update().where(*address), progress)
+
+
+def claim_key(connection: Connection, stored: StoredStarter, key: str) -> bool:
+    """Note a run key. Return False if this starter has used it before."""
+    row = {"workflow": stored.workflow, "starter": stored.spec.name, "digest": assets.digest(key)}
+    if connection.execute(select(run_key).filter_by(**row)).first():
+        return False
+    connection.execute(run_key.insert(), row)
+    return True
 
 
 def _switched(connection: Connection, paused: bool, now: float) -> dict[str, Any]:

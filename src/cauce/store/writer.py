@@ -7,7 +7,6 @@ from msgspec import json, msgpack
 from sqlalchemy import Connection, Table, bindparam, func, select
 
 from cauce.model.changes import Changes, TaskKey
-from cauce.model.home import Home
 from cauce.model.runs import RunRecord, TaskRecord
 from cauce.model.states import State
 from cauce.model.values import StoredValue
@@ -46,7 +45,6 @@ class RunWriter:
         self.serial = serial
         self.generation = generation
         self._events = events
-        self._unused_files: list[str] = []
 
     @classmethod
     def create(
@@ -64,9 +62,9 @@ class RunWriter:
             "logical_date": info.logical_date,
             "interval_start": info.interval_start,
             "interval_end": info.interval_end,
-            # A config often holds passwords.
-            "config": sealer.seal(json.encode(info.config)) if info.config else None,
+            "config": _sealed(sealer, info.config),
             "tags": msgpack.encode(info.tags),
+            "asset_events": msgpack.encode(info.asset_events) if info.asset_events else None,
             "created_at": info.started_at,
         }
         inserted = connection.execute(run.insert(), row).inserted_primary_key
@@ -107,15 +105,21 @@ class RunWriter:
         _insert_event.each(connection, events)
         self._events += len(events)
 
+    def configure(self, connection: Connection, sealer: Sealer, config: dict[str, Any]) -> None:
+        connection.execute(_update_run, {"at_serial": self.serial, "config": _sealed(sealer, config)})
+
+    def join_backfill(self, connection: Connection, backfill: int) -> None:
+        connection.execute(_update_run, {"at_serial": self.serial, "backfill": backfill})
+
     def put_values(self, connection: Connection, values: Sequence[StoredValue], *, replacing: bool) -> None:
         latest = {(new.node, new.index, new.name, new.part): new for new in values}
-        self._unused_files += {new.file or "" for new in values} - {
+        connection.info["unused files"] += {new.file or "" for new in values} - {
             "",
             *(new.file for new in latest.values()),
         }
         for node, index, name, part in latest if replacing else ():
             address = self._address(node, index) | {"at_name": name, "at_part": part}
-            self._unused_files += connection.scalars(_file_of_value, address)
+            connection.info["unused files"] += connection.scalars(_file_of_value, address)
             connection.execute(_delete_value, address)
         rows = [
             self._new(new.node, new.index)
@@ -127,13 +131,8 @@ class RunWriter:
 
     def delete_values(self, connection: Connection, tasks: Iterable[TaskKey]) -> None:
         for key in tasks:
-            self._unused_files += connection.scalars(_files_of_task, self._address(*key))
+            connection.info["unused files"] += connection.scalars(_files_of_task, self._address(*key))
             connection.execute(_delete_values, self._address(*key))
-
-    def remove_unused_files(self, home: Home | None) -> None:
-        """Remove the files of deleted values. Call it once the deletion is committed."""
-        while home and self._unused_files:
-            (home.path / self._unused_files.pop()).unlink(missing_ok=True)
 
     def _write_attempts(self, connection: Connection, changes: Changes) -> None:
         states = [
@@ -180,6 +179,11 @@ def unused_name(connection: Connection, workflow: str, wanted: str) -> str:
     return next(name for name in numbered if name not in taken)
 
 
+def _sealed(sealer: Sealer, config: dict[str, Any]) -> bytes | None:
+    """A config often holds passwords."""
+    return sealer.seal(json.encode(config)) if config else None
+
+
 def _progress(record: RunRecord) -> dict[str, Any]:
     return {
         "state": record.state,
@@ -191,6 +195,7 @@ def _progress(record: RunRecord) -> dict[str, Any]:
 
 
 def _task_row(record: TaskRecord) -> dict[str, Any]:
+    result = (record.produced, record.skip, record.deferral, record.marked)
     return {
         "part_key": record.key,
         "state": record.state,
@@ -200,5 +205,5 @@ def _task_row(record: TaskRecord) -> dict[str, Any]:
         "due_at": record.due_at,
         "started_at": record.started_at,
         "ended_at": record.ended_at,
-        "result": msgpack.encode((record.produced, record.skip)) if record.produced or record.skip else None,
+        "result": msgpack.encode(result) if any(result) else None,
     }

@@ -1,0 +1,59 @@
+"""Which limits a task counts against."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from cauce.model.pools import Pool
+from cauce.model.spec import NodeSpec, WorkflowSpec
+
+DEFAULT_POOL = "default_pool"
+"""If someone makes it, it holds the tasks that name no pool."""
+
+
+class Limit(NamedTuple):
+    kind: Literal["no pool", "small pool", "copies", "task", "run", "workflow", "pool"]
+    holder: str
+    """A pool's name, a run's id or a workflow's id."""
+    node: str = ""
+
+
+class Claim(NamedTuple):
+    """Some of the places of one limit."""
+
+    limit: Limit
+    capacity: int
+    places: int = 1
+
+
+Claims = tuple[Claim, ...]
+Pools = Mapping[str, Pool] | None
+"""None for a run outside the server, to which pools do not apply."""
+
+
+def claims_of(run: str, spec: WorkflowSpec, node: NodeSpec, pools: Pools) -> Claims:
+    """Return them with the pool last, so that a task that waits for its own limits holds up no pool."""
+    limits = (
+        (Limit("copies", run, node.id), node.max_active),
+        (Limit("task", spec.id, node.id), node.max_active_across_runs),
+        (Limit("run", run), spec.max_active_tasks),
+        (Limit("workflow", spec.id), spec.max_active_tasks_across_runs),
+    )
+    own = tuple(Claim(limit, capacity) for limit, capacity in limits if capacity is not None)
+    if pools is None:
+        return own
+    name = node.pool or DEFAULT_POOL
+    if (pool := pools.get(name)) is None:
+        return own if name == DEFAULT_POOL or node.pool_optional else (*own, Claim(Limit("no pool", name), 0))
+    if pool.slots is None:
+        return own
+    # One that can never fit waits apart, or it would block the pool for all.
+    limit = Limit("small pool" if node.pool_slots > pool.slots else "pool", name)
+    return (*own, Claim(limit, pool.slots, node.pool_slots))
+
+
+def kept_while_deferred(claims: Claims, pools: Pools) -> Claims:
+    return tuple(
+        claim
+        for claim in claims
+        if pools and claim.limit.kind == "pool" and pools[claim.limit.holder].include_deferred
+    )

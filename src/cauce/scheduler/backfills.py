@@ -1,0 +1,192 @@
+"""Runs a schedule's past intervals, a few at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice, takewhile
+from typing import Any, Literal
+from uuid import uuid4
+
+from sqlalchemy import Connection
+
+from cauce.engine import clearing
+from cauce.engine.graph import Graph
+from cauce.engine.ticks import INSTANT, Tick, ticks_after
+from cauce.model.changes import Changes, TaskKey
+from cauce.model.problems import Conflict, NotFound, Refusal, suggest
+from cauce.model.runs import UNMAPPED, RunInfo, TaskRecord
+from cauce.model.starters import Schedule
+from cauce.model.states import ACTIVE, State
+from cauce.scheduler import edits, launch
+from cauce.scheduler.graphs import graph_of
+from cauce.store import backfills, notices, runs, tables, workflows
+from cauce.store.backfills import Backfill, Plan, Rerun
+from cauce.store.runs import StoredRun
+from cauce.store.sealing import Sealer
+from cauce.store.writer import RunWriter
+
+_MOST_RUNS = 20_000
+_INTERVALS_PER_TURN = 100
+
+
+@dataclass(frozen=True)
+class Request:
+    workflow: str
+    start: datetime
+    end: datetime
+    """The first and the last logical date, both included."""
+    tasks: Sequence[str] | None = None
+    """Ids or groups. In a new run, the other tasks end ``removed``."""
+    upstream: bool = False
+    """Also run all that those tasks follow."""
+    max_active_runs: int = 10
+    rerun: Rerun = "none"
+    """Which of the runs that exist already are run again."""
+    backwards: bool = False
+    config: dict[str, Any] = field(default_factory=dict)
+
+
+def preview(
+    connection: Connection, request: Request, now: float
+) -> list[tuple[Tick, Literal["new", "rerun", "keep"]]]:
+    """Say what a backfill would do with each interval."""
+    plan = _plan(connection, request, now)
+    found: list[tuple[Tick, Literal["new", "rerun", "keep"]]] = []
+    for tick in map(Tick._make, plan.intervals):
+        stored = run_for(connection, request.workflow, tick)
+        found.append(
+            (tick, "new" if stored is None else "rerun" if _edit(connection, stored, plan) else "keep")
+        )
+    return found
+
+
+def create(connection: Connection, sealer: Sealer, request: Request, now: float) -> Backfill:
+    plan = _plan(connection, request, now)
+    notices.post(connection, notices.SCHEDULER, "workflow", request.workflow)
+    return backfills.add(connection, sealer, request.workflow, plan, request.config, now)
+
+
+def switch(
+    connection: Connection, id: int, state: Literal["running", "paused", "cancelled"], now: float
+) -> None:
+    """Its runs that have begun go on. Cancelling also cancels those that are queued."""
+    backfill = backfills.find(connection, id)
+    if backfill.ended_at is not None:
+        raise Conflict(f"Backfill {id} is already over: {backfill.state}.")
+    backfills.update(connection, id, state=state, ended_at=now if state == "cancelled" else None)
+    if state == "cancelled":
+        for stored in runs.search(
+            connection, tables.run.c.backfill == id, tables.run.c.state == State.QUEUED
+        ):
+            edits.cancel(connection, stored, now, "Its backfill was cancelled")
+    notices.post(connection, notices.SCHEDULER, "workflow", backfill.workflow)
+
+
+def feed(
+    connection: Connection, sealer: Sealer, backfill: Backfill, version: str, active: int, now: float
+) -> bool:
+    """Queue runs up to its limit. Return True if it has more to do at once."""
+    plan, made = backfill.plan, backfill.made
+    for tick in map(Tick._make, plan.intervals[made : made + _INTERVALS_PER_TURN]):
+        if active >= plan.max_active_runs:
+            break
+        active += _run(connection, sealer, backfill, tick, version, now)
+        made += 1
+    if made == len(plan.intervals) and not active:
+        backfills.update(connection, backfill.id, made=made, state="ended", ended_at=now)
+    elif made > backfill.made:
+        backfills.update(connection, backfill.id, made=made)
+    return made < len(plan.intervals) and active < plan.max_active_runs
+
+
+def run_for(connection: Connection, workflow: str, tick: Tick) -> StoredRun | None:
+    """Return the run that a schedule or a backfill has made for an interval."""
+    run = tables.run
+    same = (run.c.workflow == workflow, run.c.logical_date == tick.start)
+    return next(
+        iter(runs.search(connection, *same, run.c.trigger.in_(["scheduled", "backfill"]), limit=1)), None
+    )
+
+
+def _plan(connection: Connection, request: Request, now: float) -> Plan:
+    workflow = workflows.find(connection, request.workflow)
+    graph = graph_of(connection, workflow.version)
+    schedule = next((one.spec for one in workflow.starters if isinstance(one.spec, Schedule)), None)
+    if schedule is None or schedule.kind not in ("cron", "delta") or schedule.evaluated:
+        raise Refusal(f"{workflow.id!r} has no schedule with dates to fill. Trigger it with a logical date.")
+    if request.start > request.end:
+        raise Refusal("The backfill's start is after its end.")
+    if request.max_active_runs < 1:
+        raise Refusal("A backfill's max_active_runs must be 1 or more.")
+    if request.backwards and any(node.depends_on_past for node in graph.spec.nodes):
+        raise Refusal(f"{workflow.id!r} has tasks that depend on the past, so it cannot be run backwards.")
+    due = takewhile(
+        lambda tick: tick.start <= request.end and tick.end.timestamp() <= now,
+        ticks_after(schedule, request.start - INSTANT),
+    )
+    ticks = list(islice((tick for tick in due if tick.start >= request.start), _MOST_RUNS + 1))
+    if len(ticks) > _MOST_RUNS:
+        raise Refusal(f"That is more than {_MOST_RUNS:,} runs. Split the range into several backfills.")
+    if not ticks:
+        since = f" Its schedule starts on {schedule.start.isoformat()}." if schedule.start else ""
+        raise Refusal(f"{workflow.id!r} has no whole interval that starts in that range.{since}")
+    ordered = tuple(reversed(ticks) if request.backwards else ticks)
+    return Plan(ordered, _nodes(graph, request), request.max_active_runs, request.rerun)
+
+
+def _nodes(graph: Graph, request: Request) -> tuple[str, ...] | None:
+    if request.tasks is None:
+        return None
+    keys: set[TaskKey] = set()
+    for name in request.tasks:
+        found = (
+            [name] if name in graph.links else [node for node in graph.links if node.startswith(f"{name}.")]
+        )
+        if not found:
+            raise NotFound(f"{request.workflow!r} has no task {name!r}.{suggest(name, graph.links)}")
+        keys.update((node, UNMAPPED) for node in found)
+    if not keys:
+        raise Refusal("Choose at least one task.")
+    return tuple(
+        sorted(node for node, _ in keys | (clearing.ancestors(graph, keys) if request.upstream else keys))
+    )
+
+
+def _run(
+    connection: Connection, sealer: Sealer, backfill: Backfill, tick: Tick, version: str, now: float
+) -> bool:
+    config, plan = backfill.config(sealer), backfill.plan
+    if stored := run_for(connection, backfill.workflow, tick):
+        if (edit := _edit(connection, stored, plan)) is None:
+            return False
+        edit.commit(now)
+        writer = RunWriter(stored.serial, stored.generation, 0)
+        if config:
+            writer.configure(connection, sealer, config)
+    else:
+        name = f"backfill__{tick.start.isoformat()}"
+        info = RunInfo(str(uuid4()), backfill.workflow, name, tick.start, *tick, now, "backfill", config)
+        writer, changes = launch.queue(connection, sealer, info, version), Changes()
+        for node in graph_of(connection, version).links.keys() - plan.nodes if plan.nodes else ():
+            changes.create(TaskRecord(node, state=State.REMOVED))
+        writer.apply(connection, changes)
+    writer.join_backfill(connection, backfill.id)
+    return True
+
+
+def _edit(connection: Connection, stored: StoredRun, plan: Plan) -> edits.Edit | None:
+    """Return the clearing that an existing run needs. What an earlier backfill left out is always run."""
+    if stored.record.state in ACTIVE:
+        return None
+    edit = edits.Edit(connection, stored)
+    failed = (
+        edit.unfinished() if plan.rerun == "failed" and stored.record.state is not State.SUCCESS else set()
+    )
+    keys = {
+        (task.node, task.index)
+        for task in edit.tasks()
+        if plan.nodes is None or task.node in plan.nodes
+        if plan.rerun == "completed" or task.state is State.REMOVED or (task.node, task.index) in failed
+    }
+    edit.clear(keys, downstream=plan.nodes is None)
+    return edit if keys else None

@@ -1,0 +1,76 @@
+"""Records what a sensor's or a schedule's own code asked for: its runs, keys and cursor, all or nothing."""
+
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import Connection
+
+from cauce.model.messages import Returned
+from cauce.model.problems import Refusal
+from cauce.model.runs import RunInfo
+from cauce.model.starters import Evaluation, Occasion, Schedule
+from cauce.scheduler import launch
+from cauce.store import notices, workflows
+from cauce.store.sealing import Sealer
+from cauce.store.workflows import StoredStarter
+
+
+def record(
+    connection: Connection, sealer: Sealer, workflow: str, occasion: Occasion, returned: Returned, now: float
+) -> str | None:
+    """Return the error, if the starter has just begun to fail or a schedule has lost a tick to it."""
+    starters = (one for found in workflows.listed(connection, workflow) for one in found.starters)
+    starter = next((one for one in starters if one.spec.name == occasion.starter), None)
+    if starter is None or starter.paused:
+        return None
+    is_tick = isinstance(starter.spec, Schedule)
+    progress: dict[str, Any] = {"evaluated_at": occasion.at.timestamp(), "error": None, "skipped": None}
+    if is_tick:
+        progress["last_tick"] = occasion.at
+    try:
+        if returned.evaluation is None:
+            raise Refusal("\n".join(map(str, returned.problems)))
+        progress |= _queue(connection, sealer, starter, occasion, returned.evaluation, now)
+    except Refusal as refusal:
+        progress["error"] = str(refusal)
+    workflows.advance(connection, starter, **progress)
+    return progress["error"] if is_tick or starter.error is None else None
+
+
+def _queue(
+    connection: Connection,
+    sealer: Sealer,
+    starter: StoredStarter,
+    occasion: Occasion,
+    evaluation: Evaluation,
+    now: float,
+) -> dict[str, Any]:
+    targets = {request.workflow or starter.workflow for request in evaluation.requests}
+    versions = {target: workflows.find(connection, target).version for target in targets}
+    at, is_tick = occasion.at, isinstance(starter.spec, Schedule)
+    last_key, made, keys = starter.last_key, set(), set()
+    for request in evaluation.requests:
+        if request.key is not None:
+            if request.key in keys or not (is_tick or workflows.claim_key(connection, starter, request.key)):
+                continue
+            keys.add(last_key := request.key)
+        target, trigger = request.workflow or starter.workflow, "scheduled" if is_tick else "sensor"
+        info = RunInfo(
+            str(uuid4()),
+            target,
+            f"{trigger}__{at.isoformat()}",
+            *(at, at, at),
+            started_at=now,
+            trigger="scheduled" if is_tick else "sensor",
+            config=request.config,
+            tags=request.tags,
+        )
+        launch.queue(connection, sealer, info, versions[target])
+        made.add(target)
+    for target in made - {starter.workflow}:
+        notices.post(connection, notices.SCHEDULER, "workflow", target)
+    repeated = (
+        "Each run that it asked for had a key that it has used before." if evaluation.requests else None
+    )
+    skipped = None if made else evaluation.skipped or repeated
+    return {"cursor": evaluation.cursor, "last_key": last_key, "skipped": skipped}

@@ -1,0 +1,314 @@
+"""The server's scheduler: it also makes runs, admits them, and takes over from the one before it."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import count
+
+from msgspec.structs import replace
+from sqlalchemy import Connection, select
+
+from cauce.engine.core import Engine
+from cauce.engine.run import Run
+from cauce.executors import LastingExecutor, Mark
+from cauce.model.changes import Changes
+from cauce.model.data import Data
+from cauce.model.events import Event, EventKind, LoggedEvent
+from cauce.model.messages import (
+    Call,
+    Evaluate,
+    FromWorker,
+    Load,
+    MissDeadline,
+    Recorded,
+    Release,
+    Returned,
+    RunAttempt,
+    Start,
+    VariableChanged,
+    failure,
+)
+from cauce.model.pools import Pool
+from cauce.model.runs import Attempt, Ending, TaskRecord
+from cauce.model.settings import Settings
+from cauce.model.spec import Deadline
+from cauce.model.starters import Occasion
+from cauce.model.states import State
+from cauce.scheduler import evaluations, launch, past
+from cauce.scheduler.agenda import Agenda
+from cauce.scheduler.alerting import Alerting
+from cauce.scheduler.graphs import graph_of
+from cauce.scheduler.launch import Launch
+from cauce.scheduler.loop import Observer, Scheduler
+from cauce.scheduler.tending import Tending
+from cauce.store import assets, calls, deadlines, facts, notices, pools, runs, tables, versions
+from cauce.store.database import Database
+from cauce.store.runs import StoredRun
+from cauce.store.workflows import StoredWorkflow
+from cauce.store.writer import RunWriter
+
+# Work is done in portions, so that a thousand workflows that are due together never hold up a running task.
+_WORKFLOWS_PER_TURN = 20
+_DEADLINES_PER_TURN = 50
+
+
+class Capacity(Data, frozen=True):
+    """The server's own limits, stored for those who say why something waits."""
+
+    slots: int
+    max_active_runs: int
+
+
+class Service(Scheduler):
+    def __init__(
+        self,
+        database: Database,
+        executor: LastingExecutor,
+        settings: Settings,
+        observer: Observer = lambda run, changes: None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        super().__init__(database, executor, settings.slots, observer, clock, notices.SCHEDULER)
+        self.max_active_runs = settings.max_active_runs
+        self._worker = executor
+        self._alerting = Alerting(webhook=settings.alert_webhook is not None)
+        self._draining = False
+        self._agenda = Agenda()
+        self._followers: dict[str, set[str]] = defaultdict(set)
+        self._next_deadline: float | None = None
+        self._minding_past: dict[str, Run] = {}
+        self._stirred: set[str] = set()
+        """Workflows in whose runs something has changed, since their pasts were last looked at."""
+        self._evaluating: dict[int, tuple[str, Occasion]] = {}
+        # Apart from the stored calls' numbers, and from those of evaluations that outlive a scheduler.
+        self._evaluation_numbers = count(-time.time_ns(), -1)
+
+    def recover(self, *, draining: bool = False) -> None:
+        """Carry on from the store and from what the worker has in hand."""
+        with self._database.read() as connection:
+            committed = facts.get(connection, Mark)
+        holdings = self._worker.attach(committed)
+        with self._database.write() as connection:
+            now, sealer = self._clock(), self._database.sealer
+            notices.take(connection, self._reader)
+            self.engine = Engine(self.engine.dispatcher.slots, _pools(connection))
+            self._limit(connection, draining)
+            lost: list[FromWorker] = []
+            for stored in runs.active(connection, runs.SERVED, tables.run.c.state == State.RUNNING):
+                run = self._host(connection, launch.resume(connection, sealer, stored), stored.version)
+                running = (run.attempt(task) for task in run.progress.tasks() if task.state is State.RUNNING)
+                unknown = [attempt for attempt in running if attempt.id not in holdings.jobs]
+                if committed and committed.worker == holdings.worker:
+                    # The crash came between the commit and the order, so these have not begun.
+                    self._start(connection, run, unknown)
+                else:
+                    why = "The attempt was lost, because the worker that ran it is gone"
+                    lost += (failure(Start(run.id, RunAttempt(attempt)), why) for attempt in unknown)
+            for number, run_id, call in calls.owed(connection, sealer):
+                self._host_for_calls(connection, runs.find(connection, run_id))
+                self._calls[number] = run_id
+                if number not in holdings.jobs:
+                    self._send_call(run_id, call, number)
+            self._orders += map(Release, holdings.templates - self.runs.keys())
+            facts.put(connection, self._worker.mark)
+            unsettled = select(tables.run.c.workflow).where(tables.run.c.state == State.QUEUED).distinct()
+            for workflow in connection.scalars(unsettled.union(select(tables.workflow.c.id))):
+                self._agenda.plan(workflow, 0)
+            self._next_deadline = deadlines.earliest(connection)
+            self._step(connection, lost, now)
+        self._act()
+
+    def drain(self) -> None:
+        """Start nothing more."""
+        with self._database.write() as connection:
+            self._limit(connection, True)
+
+    @property
+    def busy(self) -> int:
+        """Return how many attempts and callbacks are running."""
+        return self.engine.dispatcher.running + len(self._calls)
+
+    def due_at(self) -> float | None:
+        """Return when the next turn is due if nothing arrives."""
+        own = [] if self._draining else [self._agenda.earliest(), self._next_deadline]
+        return min((at for at in (self.engine.next_deadline(), *own) if at is not None), default=None)
+
+    def admit(self, connection: Connection, stored: StoredRun, now: float) -> None:
+        self._host(connection, launch.admit(connection, self._database.sealer, stored, now), stored.version)
+
+    def send_back(self, connection: Connection, stored: StoredRun) -> bool:
+        run = self.engine.runs[stored.record.info.id]
+        if not run.held_back or not self.engine.dispatcher.is_idle(run.id):
+            return False
+        self._close(run.id)
+        self._writers[run.id].apply(connection, Changes(replace(run.record, state=State.QUEUED)))
+        return True
+
+    def evaluate(self, connection: Connection, workflow: StoredWorkflow, occasion: Occasion) -> None:
+        if all(
+            (id, other.starter) != (workflow.id, occasion.starter) for id, other in self._evaluating.values()
+        ):
+            number, template = next(self._evaluation_numbers), f"starter-{assets.digest(workflow.id)[:16]}"
+            self._evaluating[number] = workflow.id, occasion
+            self._orders.append(Load(template, versions.code_of(connection, workflow.version), lazy=True))
+            self._orders.append(Start(template, Evaluate(workflow.id, occasion), number))
+
+    def _limit(self, connection: Connection, draining: bool) -> None:
+        self._draining = draining
+        if draining:
+            self.engine.dispatcher.slots = 0
+        facts.put(connection, Capacity(self.engine.dispatcher.slots, self.max_active_runs))
+
+    def _host(self, connection: Connection, stored: Launch, version: str) -> Run:
+        self._orders.append(Load(stored.record.info.id, versions.code_of(connection, version), lazy=True))
+        self._prepare(connection, stored.record, stored.tasks)
+        return self._open(stored)
+
+    def _host_for_calls(self, connection: Connection, stored: StoredRun) -> None:
+        """Give the worker a run that is queued or has ended."""
+        if (id := stored.record.info.id) not in self.runs:
+            record, graph = stored.unsealed(self._database.sealer), graph_of(connection, stored.version)
+            tasks = runs.tasks(connection, stored.serial)
+            self._orders.append(Load(id, versions.code_of(connection, stored.version), lazy=True))
+            self._prepare(connection, record, tasks)
+            self.runs[id] = Run(record, graph, tasks)
+
+    def _open(self, stored: Launch) -> Run:
+        run = super()._open(stored)
+        if any(node.depends_on_past for node in run.spec.nodes):
+            self._minding_past[run.id] = run
+            self._stirred.add(run.spec.id)
+        return run
+
+    def _close(self, run_id: str) -> None:
+        super()._close(run_id)
+        self._minding_past.pop(run_id, None)
+
+    def _notice(self, connection: Connection, kind: notices.Kind, subject: str) -> None:
+        match kind:
+            case "run" if subject in self.engine.runs:
+                self._close(subject)
+                stored = runs.find(connection, subject)
+                self._host(
+                    connection, launch.resume(connection, self._database.sealer, stored), stored.version
+                )
+            case "workflow":
+                self._agenda.plan(subject, 0)
+                self._stirred.add(subject)
+            case "asset":
+                for workflow in self._followers.pop(subject, ()):
+                    self._agenda.plan(workflow, 0)
+            case "variable":
+                self._orders.append(VariableChanged(subject))
+            case "pools":
+                reopened = [runs.find(connection, id) for id in self.engine.runs]
+                for stored in reopened:
+                    self._close(stored.record.info.id)
+                self.engine.pools = _pools(connection)
+                for stored in reopened:
+                    self._open(launch.resume(connection, self._database.sealer, stored))
+
+    def _step(self, connection: Connection, messages: Sequence[FromWorker], now: float) -> None:
+        self._take(connection, messages, now)
+        # Other reports change nothing when they come again.
+        if any(isinstance(message, Recorded) for message in messages):
+            facts.put(connection, self._worker.mark)
+        self._decide(connection, now)
+        if not self._draining:
+            self._tend(connection, now)
+            self._miss_deadlines(connection, now)
+        while self._lift(connection) or self.engine.has_news:
+            self._decide(connection, now)
+        self._answer(connection, messages, now)
+
+    def _tend(self, connection: Connection, now: float) -> None:
+        due = self._agenda.take(now, _WORKFLOWS_PER_TURN)
+        for workflow in due:
+            tending = Tending(connection, self._database.sealer, self, workflow, now)
+            tending.do()
+            self._agenda.plan(workflow, tending.due_at)
+            for asset in tending.assets:
+                self._followers[asset].add(workflow)
+        if due:
+            self._next_deadline = deadlines.earliest(connection)
+
+    def _lift(self, connection: Connection) -> bool:
+        if not self._minding_past:
+            self._stirred.clear()
+            return False
+        stirred, self._stirred, lifted = self._stirred, set(), False
+        for run in self._minding_past.values():
+            if run.held_back and run.spec.id in stirred:
+                before = past.run_before(connection, run.record.info)
+                for node in list(run.held_back):
+                    if before is None or not past.obstacle(connection, before, run.progress.graph, node):
+                        self.engine.lift(run.id, node)
+                        lifted = True
+                if run.held_back and before and before.record.state is State.QUEUED:
+                    self._agenda.plan(run.spec.id, 0)
+        return lifted
+
+    def _miss_deadlines(self, connection: Connection, now: float) -> None:
+        if self._next_deadline is None or self._next_deadline > now:
+            return
+        for run_id, due_at, deadline in deadlines.take_due(connection, now, _DEADLINES_PER_TURN):
+            stored = runs.find(connection, run_id)
+            if not deadlines.was_met(connection, stored, deadline, due_at):
+                self._miss(connection, stored, deadline, due_at, now)
+        self._next_deadline = deadlines.earliest(connection)
+
+    def _miss(
+        self, connection: Connection, stored: StoredRun, deadline: Deadline, due_at: float, now: float
+    ) -> None:
+        id, spec = stored.record.info.id, graph_of(connection, stored.version).spec
+        said = self._alerting.deadline_missed(connection, stored, spec, deadline, due_at, now)
+        events = [LoggedEvent(now, Event(EventKind.DEADLINE_MISSED, message=said), deadline.node)]
+        if id in self.engine.runs:
+            self.engine.note(id, events)
+        else:
+            RunWriter.take_over(connection, stored, stored.version, stored.owner).apply(
+                connection, Changes(events=events)
+            )
+            if stored.owner:
+                notices.post(connection, stored.owner, "run", id)
+        if deadline.has_callback:
+            self._host_for_calls(connection, stored)
+            self._call(connection, id, MissDeadline(stored.unsealed(self._database.sealer), deadline))
+
+    def _start(self, connection: Connection, run: Run, attempts: list[Attempt]) -> None:
+        self._stirred.add(run.spec.id)
+        super()._start(connection, run, attempts)
+
+    def _settled(
+        self, connection: Connection, run: Run, task: TaskRecord, ending: Ending, now: float
+    ) -> None:
+        super()._settled(connection, run, task, ending, now)
+        self._alerting.attempt_ended(connection, run, task, ending, now)
+
+    def _ended(self, connection: Connection, run: Run, now: float) -> None:
+        super()._ended(connection, run, now)
+        self._alerting.run_ended(connection, run, now)
+        self._minding_past.pop(run.id, None)
+        self._agenda.plan(run.spec.id, 0)
+
+    def _call(self, connection: Connection, run: str, call: Call) -> None:
+        self._send_call(run, call, calls.owe(connection, self._database.sealer, run, call))
+
+    def _returned(self, connection: Connection, returned: Returned, now: float) -> None:
+        if self._calls.pop(returned.call, None):
+            calls.settle(connection, returned.call)
+        elif evaluated := self._evaluating.pop(returned.call, None):
+            workflow, occasion = evaluated
+            if error := evaluations.record(
+                connection, self._database.sealer, workflow, occasion, returned, now
+            ):
+                self._alerting.starter_failed(connection, workflow, occasion.starter, error, now)
+            self._agenda.plan(workflow, 0)
+
+    def _act(self) -> None:
+        self._worker.acknowledge()
+        super()._act()
+
+
+def _pools(connection: Connection) -> dict[str, Pool]:
+    return {pool.name: pool for pool in pools.listed(connection)}

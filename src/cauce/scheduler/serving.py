@@ -1,0 +1,74 @@
+"""Keeps the server's scheduler going, whatever becomes of its worker or its disk."""
+
+import logging
+import time
+
+from cauce.executors import LastingExecutor, WorkerGone
+from cauce.model.changes import Changes
+from cauce.model.events import EventKind
+from cauce.model.settings import Settings
+from cauce.scheduler.edits import settle_abandoned
+from cauce.scheduler.service import Service
+from cauce.store.database import Database, Unwritable
+
+_log = logging.getLogger("cauce")
+
+# Waits are measured on a clock that neither a change of the time nor a suspend moves.
+_LONGEST_WAIT = 1.0
+_BETWEEN_TRIES = 1.0
+_BETWEEN_SWEEPS = 3.0
+
+
+class Serving:
+    def __init__(self, database: Database, executor: LastingExecutor, settings: Settings) -> None:
+        self.stops = 0
+        """How often it has been asked to stop. Once waits for what is running; twice does not."""
+        self._database = database
+        self._executor = executor
+        self._settings = settings
+        self._trouble: str | None = None
+
+    def run(self) -> None:
+        while self.stops < 2:
+            self._service = Service(self._database, self._executor, self._settings, self._observe)
+            try:
+                return self._serve(self._service)
+            except WorkerGone:
+                _log.warning("The worker is gone. Starting another.")
+                time.sleep(_BETWEEN_TRIES / 10)
+            except Unwritable as error:
+                if self._trouble != str(error):
+                    _log.error("The store cannot be written: %s. Nothing starts until it can.", error)
+                self._trouble = str(error)
+                if self.stops:
+                    break
+                time.sleep(_BETWEEN_TRIES)
+        return None
+
+    def _serve(self, service: Service) -> None:
+        draining, swept_at = self.stops > 0, -_BETWEEN_SWEEPS
+        service.recover(draining=draining)
+        while self.stops < 2:
+            if self.stops and not draining:
+                draining = True
+                service.drain()
+                if service.busy:
+                    _log.info(
+                        "Waiting for %d running. Signal again to leave them to the worker.", service.busy
+                    )
+            if draining and not service.busy:
+                return
+            if time.monotonic() - swept_at > _BETWEEN_SWEEPS:
+                swept_at = time.monotonic()
+                settle_abandoned(self._database, time.time())
+            due_at = service.due_at()
+            wait = _LONGEST_WAIT if due_at is None else min(due_at - time.time(), _LONGEST_WAIT)
+            service.turn(self._executor.receive(max(wait, 0)))
+            if self._trouble and not wait < 0:
+                self._trouble = None
+                _log.info("The store can be written again.")
+
+    def _observe(self, run_id: str, changes: Changes) -> None:
+        if changes.run and changes.events and changes.events[-1].event.kind is EventKind.RUN_ENDED:
+            info = changes.run.info
+            _log.info("%s: %s (%s, run %s)", info.workflow, changes.run.state, info.name, run_id)

@@ -1,0 +1,193 @@
+"""Does what one workflow is due: makes runs for its ticks, assets and backfills, and admits those that fit.
+
+It remembers nothing. Each tick's run is written together with the starter's progress, so none is made twice.
+"""
+
+from collections import Counter
+from datetime import UTC, datetime
+from typing import Protocol
+from uuid import uuid4
+
+from sqlalchemy import Connection, func, select
+
+from cauce.engine.starting import assets_of, lacking
+from cauce.engine.ticks import Tick
+from cauce.model.runs import RunInfo
+from cauce.model.spec import WorkflowSpec
+from cauce.model.starters import Occasion, OnAssets, Schedule, Sensor
+from cauce.model.states import ACTIVE, State
+from cauce.scheduler import backfills, launch, switching
+from cauce.scheduler.graphs import graph_of
+from cauce.store import assets, runs, workflows
+from cauce.store import backfills as stored_backfills
+from cauce.store.runs import StoredRun
+from cauce.store.sealing import Sealer
+from cauce.store.tables import run
+from cauce.store.workflows import StoredStarter, StoredWorkflow
+
+AUTOMATIC = ("scheduled", "asset", "sensor")
+_SHORTEST_INTERVAL = 1.0
+_TICKS_PER_TURN = 100
+
+
+class Host(Protocol):
+    max_active_runs: int
+    """For a workflow that sets no limit."""
+
+    def admit(self, connection: Connection, stored: StoredRun, now: float) -> None: ...
+
+    def send_back(self, connection: Connection, stored: StoredRun) -> bool:
+        """Return a run to the queue if all that it does is wait for an earlier one."""
+
+    def evaluate(self, connection: Connection, workflow: StoredWorkflow, occasion: Occasion) -> None:
+        """Have a starter's own code run, unless it is running."""
+
+
+def sensor_due_at(starter: StoredStarter, sensor: Sensor) -> float:
+    return (
+        0 if starter.evaluated_at is None else starter.evaluated_at + max(sensor.interval, _SHORTEST_INTERVAL)
+    )
+
+
+class Tending:
+    def __init__(self, connection: Connection, sealer: Sealer, host: Host, id: str, now: float) -> None:
+        self.due_at: float | None = None
+        """When to come again. A run's end or a notice also brings it back."""
+        self.assets: list[str] = []
+        """Those whose updates it waits for."""
+        self._connection, self._sealer, self._host, self._id, self._now = connection, sealer, host, id, now
+        self._own = (run.c.workflow == id, runs.SERVED)
+        self._workflow = next(iter(workflows.listed(connection, id)), None)
+        self._backfills = stored_backfills.listed(connection, id, stored_backfills.OPEN)
+        self._running = 0
+        self._queued: Counter[str] = Counter()
+        self._in_backfill: Counter[int] = Counter()
+        groups = (run.c.state, run.c.trigger, run.c.backfill)
+        counts = select(*groups, func.count()).where(*self._own, run.c.state.in_(ACTIVE)).group_by(*groups)
+        for state, trigger, backfill, number in connection.execute(counts):
+            self._in_backfill[backfill] += number
+            if state == State.RUNNING:
+                self._running += number
+            else:
+                self._queued["backfill" if backfill else trigger] += number
+
+    def do(self) -> None:
+        if (workflow := self._workflow) is not None:
+            for starter in workflow.starters:
+                match starter.spec:
+                    case _ if starter.paused:
+                        pass
+                    case Schedule() as schedule:
+                        self._tick(workflow, starter, schedule)
+                    case Sensor() as sensor:
+                        self._sense(workflow, starter, sensor)
+                    case OnAssets() as on_assets:
+                        self._follow(workflow, starter, on_assets)
+            for backfill in (one for one in self._backfills if one.state == "running"):
+                active = self._in_backfill[backfill.id]
+                if backfills.feed(
+                    self._connection, self._sealer, backfill, workflow.version, active, self._now
+                ):
+                    self._come_again(self._now)
+                self._queued["backfill"] += 1
+        if self._queued.total() and self._admit():
+            # The next tick may have been waiting for room in the queue.
+            self._come_again(self._now)
+
+    def _tick(self, workflow: StoredWorkflow, starter: StoredStarter, schedule: Schedule) -> None:
+        if switching.needs_confirmation(starter, self._now):
+            return None
+        if schedule.kind == "continuous" and (self._running or self._queued.total()):
+            return None
+        now = datetime.fromtimestamp(self._now, UTC)
+        for number, tick in enumerate(switching.ticks_of(starter, self._now)):
+            if tick.end > now or number == _TICKS_PER_TURN:
+                return self._come_again(tick.end.timestamp())
+            if schedule.evaluated:
+                return self._host.evaluate(self._connection, workflow, _occasion(starter, tick.end))
+            # One run waits in the queue, where it can be seen and can miss its deadlines. More would pile up.
+            if self._queued["scheduled"]:
+                return None
+            if not self._is_covered(tick):
+                name = f"scheduled__{tick.start.isoformat()}"
+                self._queue(
+                    workflow, RunInfo(str(uuid4()), self._id, name, tick.start, *tick, self._now, "scheduled")
+                )
+            workflows.advance(self._connection, starter, last_tick=tick.end, confirmed=True)
+        return None
+
+    def _is_covered(self, tick: Tick) -> bool:
+        if (stored := backfills.run_for(self._connection, self._id, tick)) is None:
+            return False
+        if stored.backfill is None or stored.record.info.trigger == "scheduled":
+            return True
+        return stored_backfills.find(self._connection, stored.backfill).plan.nodes is None
+
+    def _sense(self, workflow: StoredWorkflow, starter: StoredStarter, sensor: Sensor) -> None:
+        if (due_at := sensor_due_at(starter, sensor)) > self._now:
+            self._come_again(due_at)
+        else:
+            self._host.evaluate(
+                self._connection, workflow, _occasion(starter, datetime.fromtimestamp(self._now, UTC))
+            )
+
+    def _follow(self, workflow: StoredWorkflow, starter: StoredStarter, on_assets: OnAssets) -> None:
+        names = assets_of(on_assets.condition)
+        self.assets += names
+        # While a run waits in the queue, further updates gather for one more.
+        if self._queued["asset"]:
+            return
+        if (
+            lacking(on_assets.condition, assets.updated(self._connection, names, starter.last_event))
+            is not None
+        ):
+            return
+        found = assets.events(self._connection, names, starter.last_event)
+        if not (events := tuple(found.values())):
+            return
+        now = datetime.fromtimestamp(self._now, UTC)
+        start, end = min(one.interval_start for one in events), max(one.interval_end for one in events)
+        name = f"asset_triggered__{now.isoformat()}"
+        info = RunInfo(str(uuid4()), self._id, name, now, start, end, self._now, "asset", asset_events=events)
+        self._queue(workflow, info)
+        workflows.advance(self._connection, starter, last_event=max(found))
+
+    def _queue(self, workflow: StoredWorkflow, info: RunInfo) -> None:
+        launch.queue(self._connection, self._sealer, info, workflow.version)
+        self._queued[info.trigger] += 1
+
+    def _admit(self) -> bool:
+        waiting = [*self._own, run.c.state == State.QUEUED]
+        if self._workflow and self._workflow.paused:
+            waiting.append(run.c.trigger.not_in(AUTOMATIC) | (run.c.generation > 1))
+        if paused := [one.id for one in self._backfills if one.state == "paused"]:
+            waiting.append(run.c.backfill.is_(None) | run.c.backfill.not_in(paused))
+        spec = self._spec()
+        room = (spec.max_active_runs or self._host.max_active_runs) - self._running
+        minds_past = any(node.depends_on_past for node in spec.nodes)
+        if room <= 0 and not minds_past:
+            return False
+        order = (run.c.logical_date if minds_past else run.c.backfill.is_not(None), run.c.serial)
+        next_up = runs.search(self._connection, *waiting, order=order, limit=max(room, 1))
+        if room <= 0 and not (next_up and room == 0 and self._make_room(next_up[0])):
+            return False
+        for stored in next_up:
+            self._host.admit(self._connection, stored, self._now)
+        return any(stored.record.info.trigger != "manual" for stored in next_up)
+
+    def _make_room(self, earlier: StoredRun) -> bool:
+        """Or runs that depend on the past would fill every place, and wait for ever for one that has none."""
+        later = (run.c.state == State.RUNNING, run.c.logical_date > earlier.record.info.logical_date)
+        found = runs.search(self._connection, *self._own, *later, order=[run.c.logical_date.desc()])
+        return any(self._host.send_back(self._connection, stored) for stored in found)
+
+    def _spec(self) -> WorkflowSpec:
+        holder = self._workflow or runs.recent(self._connection, self._id, 1)[0]
+        return graph_of(self._connection, holder.version).spec
+
+    def _come_again(self, at: float) -> None:
+        self.due_at = at if self.due_at is None else min(at, self.due_at)
+
+
+def _occasion(starter: StoredStarter, at: datetime) -> Occasion:
+    return Occasion(starter.spec.name, at, starter.cursor, starter.last_key, starter.evaluated_at)

@@ -1,0 +1,43 @@
+"""Updates to assets, in the order of their commits."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+
+from msgspec import msgpack
+from sqlalchemy import ColumnElement, Connection, select
+
+from cauce.model.runs import RunInfo, TaskRecord
+from cauce.model.starters import AssetEvent, AssetUpdate
+from cauce.store import notices
+from cauce.store.tables import asset_event
+
+
+def digest(text: str) -> str:
+    """Return a key for text that may be too long for an index."""
+    return sha256(text.encode()).hexdigest()
+
+
+def record(connection: Connection, update: AssetUpdate, run: RunInfo, task: TaskRecord, now: float) -> None:
+    event = AssetEvent(
+        update, now, run.workflow, run.name, task.node, task.index, run.interval_start, run.interval_end
+    )
+    row = {"digest": digest(update.name), "at": now, "body": msgpack.encode(event)}
+    connection.execute(asset_event.insert(), row)
+    notices.post(connection, notices.SCHEDULER, "asset", update.name)
+
+
+def updated(connection: Connection, names: Iterable[str], after: int) -> set[str]:
+    """Return those of these assets that have an event after this one."""
+    by_digest = {digest(name): name for name in names}
+    query = select(asset_event.c.digest).where(*_since(by_digest, after)).distinct()
+    return {by_digest[found] for found in connection.scalars(query)}
+
+
+def events(connection: Connection, names: Iterable[str], after: int) -> dict[int, AssetEvent]:
+    query = select(asset_event.c.serial, asset_event.c.body).where(*_since(map(digest, names), after))
+    rows = connection.execute(query.order_by(asset_event.c.serial))
+    return {serial: msgpack.decode(body, type=AssetEvent) for serial, body in rows}
+
+
+def _since(digests: Iterable[str], after: int) -> list[ColumnElement[bool]]:
+    return [asset_event.c.digest.in_(list(digests)), asset_event.c.serial > after]

@@ -1,0 +1,22 @@
+"""Small things that a server leaves for the next one, or for those who explain it."""
+
+from typing import TypeVar
+
+from msgspec import Struct, msgpack
+from sqlalchemy import Connection, select
+
+from cauce.store.tables import fact
+
+T = TypeVar("T", bound=Struct)
+
+
+def get(connection: Connection, kind: type[T]) -> T | None:
+    body = connection.scalar(select(fact.c.body).where(fact.c.name == kind.__name__))
+    return None if body is None else msgpack.decode(body, type=kind)
+
+
+def put(connection: Connection, value: Struct) -> None:
+    """There is one of each type, stored under the type's name."""
+    name, body = type(value).__name__, msgpack.encode(value)
+    if not connection.execute(fact.update().where(fact.c.name == name), {"body": body}).rowcount:
+        connection.execute(fact.insert(), {"name": name, "body": body})
