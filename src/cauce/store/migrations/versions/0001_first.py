@@ -56,6 +56,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("serial"),
         sqlite_autoincrement=True,
     )
+    op.create_index("backfill_by_workflow", "backfill", ["workflow", "state"], unique=False)
     op.create_table(
         "call",
         sa.Column("serial", Serial, nullable=False),
