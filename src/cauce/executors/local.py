@@ -1,17 +1,16 @@
 """A worker process on this machine."""
 
 import os
-import select
 import socket
-import subprocess
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self
 
-from msgspec import json, msgpack
+from msgspec import msgpack
 
+from cauce.executors.line import Line, start_worker
 from cauce.model.messages import (
+    Code,
     Ended,
     FromWorker,
     Load,
@@ -26,25 +25,31 @@ from cauce.model.messages import (
 )
 from cauce.model.problems import Place, Problem
 from cauce.model.runs import AttemptId
-from cauce.model.settings import Settings, task_environment
-from cauce.worker.channel import Channel, frame
+from cauce.model.settings import Settings
 from cauce.worker.process_tree import exit_text
 
 _decoder = msgpack.Decoder(FromWorker)
-_LONGEST_WAIT = 3600.0
 
 
 class LocalExecutor:
     """If the worker dies, its jobs are reported lost, and another takes its place."""
 
-    def __init__(self, settings: Settings, *, holding: Sequence[int] = ()) -> None:
-        """The worker keeps the descriptors in ``holding`` open until its last task has gone."""
+    def __init__(self, settings: Settings, *, holding: Sequence[int] = (), bell: int | None = None) -> None:
+        """The worker keeps the descriptors in ``holding`` open until its last task has gone.
+
+        Anything written to ``bell`` makes ``receive`` return, and is thrown away.
+        """
         self._settings = settings
         self._holding = holding
         self._alarm, self._bell = os.pipe()
         os.set_blocking(self._bell, False)
+        self._bells = [self._alarm] if bell is None else [self._alarm, bell]
         self._loading: dict[str, Load] = {}
-        self._set_up: dict[str, list[Load | Prepare]] = {}
+        """Loads whose ``Loaded`` has yet to come."""
+        self._loads: dict[str, Load] = {}
+        self._pinned: dict[str, Code] = {}
+        """What each import read, which the next worker must import too."""
+        self._prepares: dict[str, Prepare] = {}
         self._jobs: dict[AttemptId | int, Start] = {}
         self._start_worker()
 
@@ -55,28 +60,20 @@ class LocalExecutor:
                     self._jobs[attempt.id] = message
                 case Start():
                     self._jobs[message.call] = message
-                case Load(template):
-                    self._loading[template] = message
+                case Load():
+                    self._note(message)
                 case Prepare(run):
-                    self._set_up.setdefault(run.id, []).append(message)
+                    self._prepares[run.id] = message
                 case Release(template):
-                    self._loading.pop(template, None)
-                    self._set_up.pop(template, None)
-        self._write(messages)
+                    for kept in (self._loading, self._loads, self._pinned, self._prepares):
+                        kept.pop(template, None)
+        self._line.send(messages)
 
     def receive(self, timeout: float | None) -> list[FromWorker]:
-        ready = dict(
-            self._poller.poll(None if timeout is None else 1000 * min(max(timeout, 0), _LONGEST_WAIT))
-        )
-        if ready.pop(self._alarm, None):
-            os.read(self._alarm, 4096)
         try:
-            if ready:
-                self._channel.read()
+            messages = self._line.receive(timeout)
         except EOFError:
             return self._replace_worker()
-        messages = list(self._channel.inbox)
-        self._channel.inbox.clear()
         for message in messages:
             match message:
                 case Ended(recorded):
@@ -84,7 +81,7 @@ class LocalExecutor:
                 case Returned(call):
                     self._jobs.pop(call, None)
                 case Loaded(template, code) if self._loading.pop(template, None):
-                    self._set_up.setdefault(template, []).insert(0, Load(template, code))
+                    self._pinned[template] = code
         return messages
 
     def wake(self) -> None:
@@ -96,48 +93,37 @@ class LocalExecutor:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._channel.socket.close()
+        self._line.close()
         self._process.wait()
         os.close(self._alarm)
         os.close(self._bell)
 
+    def _note(self, load: Load) -> None:
+        name, known = load.template, self._loads.get(load.template)
+        if known is None or load.code not in (known.code, self._pinned.get(name)):
+            self._loads[name] = load
+            self._pinned.pop(name, None)
+        if not load.lazy and name not in self._pinned:
+            self._loading[name] = load
+
     def _start_worker(self) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
-            self._process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "cauce.worker",
-                    str(theirs.fileno()),
-                    json.encode(self._settings),
-                ],
-                env=task_environment(self._settings),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno(), *self._holding],
-                # Ctrl-C is for the scheduler, which then stops tasks in order.
-                start_new_session=True,
+            self._process = start_worker(
+                "cauce.worker", self._settings, theirs.fileno(), descriptors=[theirs.fileno(), *self._holding]
             )
-        self._channel: Channel[FromWorker] = Channel(ours, _decoder)
-        self._poller = select.poll()
-        self._poller.register(ours, select.POLLIN)
-        self._poller.register(self._alarm, select.POLLIN)
+        self._line: Line[FromWorker] = Line(ours, _decoder, self._bells)
 
     def _replace_worker(self) -> list[FromWorker]:
-        self._channel.socket.close()
+        self._line.close()
         why = f"The worker {exit_text(self._process.wait())}"
         lost: list[FromWorker] = [failure(start, why) for start in self._jobs.values()]
         for name, load in self._loading.items():
             lost.append(Loaded(name, load.code, errors=[Problem(why, Place(load.code.file))]))
-            self._set_up.setdefault(name, []).insert(0, load)
         self._jobs, self._loading = {}, {}
         self._start_worker()
-        self._write([message for messages in self._set_up.values() for message in messages])
+        loads = [
+            Load(name, self._pinned.get(name, load.code), lazy=True) for name, load in self._loads.items()
+        ]
+        self._line.send([*loads, *self._prepares.values()])
         return lost
-
-    def _write(self, messages: Sequence[ToWorker]) -> None:
-        # If the worker has died, the next read says so.
-        with suppress(ConnectionError):
-            self._channel.socket.sendall(b"".join(map(frame, messages)))

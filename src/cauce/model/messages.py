@@ -93,7 +93,7 @@ Job = RunAttempt | Call
 
 
 class Load(Message, frozen=True):
-    """Import a file in a new template, which stays until it is released."""
+    """Name a file's code until it is released. Repeating it changes nothing; other code replaces it."""
 
     template: str
     code: Code

@@ -43,6 +43,10 @@ class Settings(Struct, frozen=True):
     callback_timeout: Seconds = 300.0
     stop_grace: Seconds = 5.0
     """How long a task has between SIGTERM and SIGKILL."""
+    template_idle: Seconds = 3.0
+    """How long a run keeps its processes when none of its tasks is running."""
+    idle_templates: Annotated[int, Meta(ge=0)] = 8
+    """How many runs may do so at once."""
     airflow_defaults: Literal[2, 3] | None = None
     retention_days: Annotated[float, Meta(gt=0, le=36500)] | None = None
     """How long ended runs are kept. None is for ever."""

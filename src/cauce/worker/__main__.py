@@ -1,14 +1,28 @@
-"""Usage: ``python -m cauce.worker SOCKET_DESCRIPTOR SETTINGS_JSON``."""
+"""A worker that ends with its scheduler. Usage: ``python -m cauce.worker SETTINGS_JSON SOCKET``."""
 
 import os
 import socket
 import sys
 
-from msgspec import json
+from msgspec import json, msgpack
 
+from cauce.model.messages import ToWorker
 from cauce.model.settings import Settings
+from cauce.worker.loop import Loop, Peer
 from cauce.worker.supervisor import Supervisor
 
+
+def serve(settings: Settings, connection: socket.socket) -> None:
+    loop = Loop()
+    supervisor = Supervisor(settings, loop, lambda message: scheduler.send(message))
+    # Once nobody is left to record a result, nothing may go on running.
+    scheduler: Peer[ToWorker] = Peer(
+        loop, connection, msgpack.Decoder(ToWorker), supervisor.handle, supervisor.wind_down
+    )
+    while not scheduler.closed or supervisor.context.processes:
+        loop.turn()
+
+
 if __name__ == "__main__":
-    Supervisor(socket.socket(fileno=int(sys.argv[1])), json.decode(sys.argv[2], type=Settings)).serve()
+    serve(json.decode(sys.argv[1], type=Settings), socket.socket(fileno=int(sys.argv[2])))
     os._exit(0)

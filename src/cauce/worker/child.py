@@ -138,7 +138,7 @@ class Child:
             return
         self._done = True
         self._set_timer(None, self._press)
-        self._peer.close()
+        self._context.hang_up(self._peer)
         self._output.drain()
         masker = self._context.masker
         if isinstance(report := self._report, Ended):

@@ -1,25 +1,33 @@
 """What the parts of the worker share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 from cauce.model.home import Home
 from cauce.model.messages import Answer, Ask, FromWorker
 from cauce.model.settings import Settings
+from cauce.worker.lessons import Lessons
 from cauce.worker.loop import Loop, Peer
 from cauce.worker.masking import Masker
 from cauce.worker.protocol import AddSecret
+from cauce.worker.roster import Roster
 
 
-@dataclass
 class Context:
-    settings: Settings
-    home: Home
-    loop: Loop
-    report: Callable[[FromWorker], None]
-    masker: Masker = field(default_factory=Masker)
-    askers: dict[int, Peer[Any]] = field(default_factory=dict)
+    def __init__(self, settings: Settings, loop: Loop, report: Callable[[FromWorker], None]) -> None:
+        self.settings = settings
+        self.home = Home(settings.home)
+        self.loop = loop
+        self.report = report
+        self.masker = Masker()
+        self.roster = Roster(loop, settings)
+        self.lessons = Lessons()
+        self.shared = False
+        """False while it looks like the worker of one run, which neither keeps nor expires anything."""
+        self.processes: dict[int, Callable[[int], None]] = {}
+        """The worker's own children, and whom to tell of each one's exit code."""
+        self.questions: dict[Peer[Any], Ask] = {}
+        """Those not answered yet. A process asks one at a time."""
 
     def serve(self, message: Ask | AddSecret, peer: Peer[Any]) -> None:
         """Handle what user code may ask for in any process."""
@@ -27,5 +35,14 @@ class Context:
             self.masker.add(message.text)
             peer.send(Answer(0))
         else:
-            self.askers[message.asker] = peer
+            self.questions[peer] = message
             self.report(message)
+
+    def answer(self, answer: Answer) -> None:
+        if peer := next((peer for peer, ask in self.questions.items() if ask.asker == answer.asker), None):
+            del self.questions[peer]
+            peer.send(answer)
+
+    def hang_up(self, peer: Peer[Any]) -> None:
+        self.questions.pop(peer, None)
+        peer.close()

@@ -16,6 +16,7 @@ from cauce.worker.channel import Channel, frame
 T = TypeVar("T")
 
 _LONGEST_SLEEP = 3600.0
+_FEW_TIMERS = 256
 
 
 @dataclass(order=True, slots=True)
@@ -32,8 +33,13 @@ class Loop:
         self.selector = selectors.DefaultSelector()
         self.unsent: set[Peer[Any]] = set()
         self._timers: list[Timer] = []
+        self._sweep_at = _FEW_TIMERS
 
     def after(self, seconds: float, action: Callable[[], None]) -> Timer:
+        # A cancelled timeout of a day would otherwise stay for that day.
+        if len(self._timers) > self._sweep_at:
+            self._timers = sorted(timer for timer in self._timers if timer.action)
+            self._sweep_at = 2 * len(self._timers) + _FEW_TIMERS
         timer = Timer(time.monotonic() + seconds, action)
         heapq.heappush(self._timers, timer)
         return timer

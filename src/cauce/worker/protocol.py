@@ -17,6 +17,8 @@ from cauce.model.messages import (
 from cauce.model.runs import Outcome, RunInfo
 from cauce.model.settings import Settings
 
+Method = Literal["import", "reimport", "spawn"]
+
 
 class Plan(Message, frozen=True):
     """How a template makes children."""
@@ -24,7 +26,7 @@ class Plan(Message, frozen=True):
     name: str
     code: Code
     settings: Settings
-    method: Literal["import", "reimport", "spawn"] = "import"
+    method: Method = "import"
     """Import the file once and fork; fork and then import it; or start an interpreter and then import it."""
     libraries: tuple[str, ...] = ()
     """Modules to load before forking, for children that import the file themselves."""

@@ -3,16 +3,14 @@
 import os
 import resource
 import signal
-import socket
+from collections.abc import Callable
 from contextlib import suppress
 
-from msgspec import msgpack
-
 from cauce.authoring.tasks.environment import environment_secrets, variable_secrets
-from cauce.model.home import Home
 from cauce.model.messages import (
     Answer,
     CheckConfig,
+    FromWorker,
     Load,
     Prepare,
     Release,
@@ -20,32 +18,25 @@ from cauce.model.messages import (
     Stop,
     ToWorker,
     VariableChanged,
+    failure,
 )
 from cauce.model.secrets import secrets_in
 from cauce.model.settings import Settings
 from cauce.worker import process_tree
 from cauce.worker.context import Context
-from cauce.worker.loop import Loop, Peer
-from cauce.worker.template import Template
+from cauce.worker.loop import Loop
 from cauce.worker.workshop import Workshop
 
 _MOST_DESCRIPTORS = 10_240
 
 
 class Supervisor:
-    def __init__(self, connection: socket.socket, settings: Settings) -> None:
-        self._loop = Loop()
-        decoder = msgpack.Decoder(ToWorker)
-        self._scheduler: Peer[ToWorker] = Peer(
-            self._loop, connection, decoder, self._on_message, self._wind_down
-        )
-        self._context = Context(settings, Home(settings.home), self._loop, self._scheduler.send)
+    def __init__(self, settings: Settings, loop: Loop, report: Callable[[FromWorker], None]) -> None:
+        self.context = Context(settings, loop, report)
         self._workshops: dict[str, Workshop] = {}
-        self._templates: dict[int, Template] = {}
+        self._has_loaded = False
         for secret in environment_secrets():
-            self._context.masker.add(secret)
-
-    def serve(self) -> None:
+            self.context.masker.add(secret)
         # Each running task takes two descriptors here.
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError):
@@ -55,50 +46,68 @@ class Supervisor:
         os.set_blocking(bell, False)
         signal.set_wakeup_fd(bell, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        self._loop.watch(self._alarm, self._reap)
-        while not self._scheduler.closed or self._templates:
-            self._loop.turn()
+        # The thread that started the worker may have blocked those that stop a task.
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        loop.watch(self._alarm, self._reap)
 
-    def _on_message(self, message: ToWorker) -> None:
+    def handle(self, message: ToWorker) -> None:
         match message:
             case Start(template, job):
                 if isinstance(job, CheckConfig):
                     self._mask(job.config)
-                self._workshops[template].start(message)
-            case Answer(asker):
-                if peer := self._context.askers.pop(asker, None):
-                    peer.send(message)
-            case Load(template):
-                self._workshops[template] = Workshop(self._context, message, self._templates)
-            case Prepare(run, variables):
+                if workshop := self._workshops.get(template):
+                    workshop.start(message)
+                else:
+                    self.context.report(failure(message, "Its workflow's file is not loaded in the worker"))
+            case Answer():
+                self.context.answer(message)
+            case Load():
+                self._load(message)
+            case Prepare(run, variables) if run.id in self._workshops:
                 self._mask(run.config)
                 for key, text in variables.items():
                     for secret in variable_secrets(key, text):
-                        self._context.masker.add(secret)
+                        self.context.masker.add(secret)
                 self._workshops[run.id].prepare(Prepare(run))
-            case Stop(attempt):
+            case Stop(attempt) if attempt.run in self._workshops:
                 self._workshops[attempt.run].stop(attempt)
-            case Release(template):
-                self._workshops.pop(template).release()
+            case Release(template) if template in self._workshops:
+                self._workshops[template].release()
             case VariableChanged(key):
-                for workshop in self._workshops.values():
+                for workshop in list(self._workshops.values()):
                     workshop.variable_changed(key)
+
+    def wind_down(self) -> None:
+        """Stop every job, and let every process go."""
+        workshops = list(self._workshops.values())
+        for workshop in workshops:
+            workshop.stop()
+        for workshop in workshops:
+            workshop.release()
+
+    def _load(self, load: Load) -> None:
+        if not self.context.shared and (load.lazy or self._has_loaded):
+            self.context.shared = True
+            for workshop in list(self._workshops.values()):
+                workshop.dispatch()
+        self._has_loaded = True
+        if load.template not in self._workshops:
+            self._workshops[load.template] = Workshop(self.context, load, self._close)
+        self._workshops[load.template].load(load)
+
+    def _close(self, name: str) -> None:
+        self._workshops.pop(name, None)
 
     def _mask(self, config: object) -> None:
         for secret in secrets_in(config):
-            self._context.masker.add(secret)
-
-    def _wind_down(self) -> None:
-        """Nobody is left to record a result, so nothing may go on running."""
-        for workshop in self._workshops.values():
-            workshop.stop()
-            workshop.release()
+            self.context.masker.add(secret)
 
     def _reap(self) -> None:
         os.read(self._alarm, 4096)
+        processes = self.context.processes
         with suppress(ChildProcessError):
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if template := self._templates.pop(ended[0], None):
+                if on_exit := processes.pop(ended[0], None):
                     if code := os.waitstatus_to_exitcode(ended[1]):
-                        process_tree.kill_descendants(os.getpid(), sparing=self._templates)
-                    template.exited(code)
+                        process_tree.kill_descendants(os.getpid(), sparing=processes)
+                    on_exit(code)

@@ -25,7 +25,7 @@ _OUTPUT_KEPT = 64 * 1024
 class Listener(Protocol):
     def imported(self, template: "Template", imported: Imported) -> None: ...
 
-    def has_spare(self) -> None: ...
+    def dispatch(self) -> None: ...
 
     def gone(self, template: "Template", why: str) -> None: ...
 
@@ -52,6 +52,7 @@ class Template:
             template_process.serve(theirs, writing, plan)
         theirs.close()
         os.close(writing)
+        context.processes[self.pid] = self._exited
         self._peer: Peer[FromTemplate] = Peer(context.loop, ours, _decoder, self._on_message, lambda: None)
         self._output = Output(context.loop, context.masker, reading, self._keep_output)
         self._deadline = context.loop.after(context.settings.import_timeout, self._time_out)
@@ -71,15 +72,15 @@ class Template:
         if not self.ready:
             self._kill("was not needed any more")
         elif not self.busy:
-            self._peer.send(Retire())
+            self._dismiss()
 
-    def exited(self, code: int) -> None:
-        self._deadline.cancel()
+    def _exited(self, code: int) -> None:
         self._peer.drain()
-        self._peer.close()
+        self._context.hang_up(self._peer)
         how = self._cause or process_tree.exit_text(code)
         for child in list(self._children.values()):
             child.exited(f"was lost, because the process that it was forked from {how}")
+        self._deadline.cancel()
         self._output.drain()
         if not self.ready:
             problem = Problem(f"The import {how}.", Place(self.plan.code.file))
@@ -97,7 +98,7 @@ class Template:
                     child.dismiss()
                 else:
                     self.spares.append(child)
-                    self._listener.has_spare()
+                    self._listener.dispatch()
             case Exited(pid, code):
                 self._children.pop(pid).exited(process_tree.exit_text(code))
             case Imported():
@@ -111,9 +112,18 @@ class Template:
         self.busy.discard(child)
         if child in self.spares:
             self.spares.remove(child)
-            self._listener.has_spare()
         if self._retiring and not self.busy:
-            self._peer.send(Retire())
+            self._dismiss()
+        # Children of a template that has died must not be replaced.
+        if not self._peer.closed:
+            self._listener.dispatch()
+
+    def _dismiss(self) -> None:
+        self._peer.send(Retire())
+        self._deadline.cancel()
+        # The file's exit handlers run now.
+        limit = self._context.settings.callback_timeout
+        self._deadline = self._context.loop.after(limit, lambda: self._kill("did not exit"))
 
     def _report(self, imported: Imported) -> None:
         self._output.drain()
@@ -136,5 +146,7 @@ class Template:
 
     def _kill(self, cause: str) -> None:
         self._cause = cause
+        if self.pid not in self._context.processes:
+            return
         process_tree.kill_descendants(self.pid)
         os.kill(self.pid, signal.SIGKILL)
