@@ -1,0 +1,175 @@
+"""Sends one alert, by SMTP or to the webhook. No failure's reason holds a secret."""
+
+import html
+import json
+import re
+import smtplib
+import socket
+import ssl
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.message import EmailMessage
+from email.utils import formatdate, parseaddr
+from http.client import HTTPException
+from ipaddress import ip_address
+from urllib import request
+from urllib.parse import unquote_to_bytes, urlsplit
+
+from msgspec import to_builtins
+
+from cauce.model.alerts import Alert
+from cauce.model.settings import Settings
+from cauce.store.alerts import Owed
+
+_ADDRESS = r"[\w.!#$%&'*+/^`{|}~=-]+@[\w.-]+"
+_ENTRY = re.compile(rf"({_ADDRESS})|[^<>@]*<({_ADDRESS})>", re.ASCII)
+# Commas and semicolons part addresses, except in a quoted name.
+_ENTRIES = re.compile(r'(?:"[^"]*"|[^,;])+')
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+    final: bool = False
+    """Trying again cannot help."""
+    emails: tuple[str, ...] = ()
+
+
+def send_email(settings: Settings, owed: Owed) -> list[Failure]:
+    if settings.smtp_host is None:
+        return [Failure("There is no SMTP server. Set smtp_host.", final=True)]
+    addresses, failures = {}, []
+    for entry in filter(None, (part.strip() for line in owed.emails for part in _ENTRIES.findall(line))):
+        if found := _ENTRY.fullmatch(entry):
+            addresses[found[1] or found[2]] = True
+        else:
+            failures.append(Failure(f"{entry!r} is not an email address.", final=True))
+    if not addresses:
+        return failures
+    try:
+        refused = _submit(settings, settings.smtp_host, _message(settings, owed, [*addresses]), [*addresses])
+    except smtplib.SMTPRecipientsRefused as error:
+        # A server that hangs up midway has not been asked about the rest.
+        refused = {address: error.recipients.get(address, (421, b"not reached")) for address in addresses}
+    except smtplib.SMTPDataError as error:
+        refused = dict.fromkeys(addresses, (error.smtp_code, b"the message was refused"))
+    except (OSError, ValueError) as error:
+        return [*failures, Failure(f"{settings.smtp_host}: {error}", emails=tuple(addresses))]
+    return failures + [
+        Failure(f"{address}: {code} {text.decode(errors='replace')!r}", code >= 500, (address,))
+        for address, (code, text) in refused.items()
+    ]
+
+
+def _submit(
+    settings: Settings, host: str, message: EmailMessage, addresses: list[str]
+) -> dict[str, tuple[int, bytes]]:
+    local = _is_this_machine(host)
+    starttls = not local if settings.smtp_starttls is None else settings.smtp_starttls
+    if settings.smtp_password and not (local or starttls or settings.smtp_ssl):
+        raise ValueError("The password would travel in the clear. Set smtp_starttls or smtp_ssl to true.")
+    # Left alone, smtplib asks the DNS for this machine's name, with no timeout, and verifies no certificate.
+    name, timeout = socket.gethostname(), settings.alert_timeout
+    if settings.smtp_ssl:
+        smtp: smtplib.SMTP = smtplib.SMTP_SSL(
+            host, settings.smtp_port or 465, name, timeout=timeout, context=ssl.create_default_context()
+        )
+    else:
+        smtp = smtplib.SMTP(host, settings.smtp_port or 25, name, timeout)
+    with closing(smtp):
+        if starttls and not settings.smtp_ssl:
+            smtp.starttls(context=ssl.create_default_context())
+        if settings.smtp_user and settings.smtp_password:
+            try:
+                smtp.login(settings.smtp_user, settings.smtp_password.reveal())
+            except smtplib.SMTPResponseException as error:
+                raise ValueError(f"It refused smtp_user and smtp_password ({error.smtp_code}).") from None
+            except UnicodeError:
+                raise ValueError("smtp_user and smtp_password must be ASCII.") from None
+        refused = smtp.send_message(message, parseaddr(settings.smtp_mail_from)[1], addresses)
+        # The message has been taken, however the goodbye goes.
+        with suppress(OSError):
+            smtp.quit()
+    return refused
+
+
+def _message(settings: Settings, owed: Owed, addresses: list[str]) -> EmailMessage:
+    alert, message = owed.alert, EmailMessage()
+    title = "".join(letter if letter.isprintable() else " " for letter in _title(alert)[:200])
+    # `=?` starts an encoded word, which could decode to a line break.
+    message["Subject"] = f"[Cauce] {title.replace('=?', '= ?')}"
+    message["From"] = settings.smtp_mail_from
+    message["To"] = ", ".join(addresses)
+    message["Date"] = formatdate(alert.at, usegmt=True)
+    message["Message-ID"] = f"<{_identity(owed)}@cauce>"
+    message["Auto-Submitted"] = "auto-generated"
+    trace = ["", alert.error.trace] if alert.error and alert.error.trace else []
+    message.set_content("\n".join([*_lines(alert), *trace]), cte="quoted-printable")
+    return message
+
+
+def call_webhook(settings: Settings, owed: Owed) -> list[Failure]:
+    if settings.alert_webhook is None:
+        return [Failure("alert_webhook is no longer set.", final=True)]
+    url = urlsplit(settings.alert_webhook.reveal())
+    host, (credentials, _, address) = url.hostname or "", url.netloc.rpartition("@")
+    headers = {"Content-Type": "application/json", "User-Agent": "Cauce"}
+    if credentials:
+        if url.scheme == "http" and not _is_this_machine(host):
+            return [Failure("The password in alert_webhook would travel in the clear. Use https://.")]
+        headers["Authorization"] = f"Basic {b64encode(unquote_to_bytes(credentials)).decode()}"
+    # It has no handler for redirects, which would lose the body and could hand the password to another host.
+    opener = request.OpenerDirector()
+    proxies = request.ProxyHandler({} if _is_this_machine(host) else None)
+    for handler in (proxies, request.HTTPHandler(), request.HTTPSHandler()):
+        opener.add_handler(handler)
+    call = request.Request(url._replace(netloc=address).geturl(), _payload(owed), headers)
+    try:
+        with opener.open(call, timeout=settings.alert_timeout) as response:
+            return [] if 200 <= response.status < 300 else [Failure(f"It answered {response.status}.")]
+    except OSError as error:
+        return [Failure(str(getattr(error, "reason", error)).replace(host, "***"))]
+    except (HTTPException, ValueError) as error:
+        # Their messages may quote the URL.
+        return [Failure(f"The exchange was not valid HTTP ({type(error).__name__}).")]
+
+
+def _payload(owed: Owed) -> bytes:
+    alert = owed.alert
+    fields = dict.fromkeys(alert.__struct_fields__) | to_builtins(alert) | {"at": _moment(alert)}
+    # To Slack, `<!channel>` and `<url|label>` are markup.
+    text = html.escape("\n".join(_lines(alert)), quote=False)
+    return json.dumps({"id": _identity(owed), "text": text, "mrkdwn": False} | fields).encode()
+
+
+def _title(alert: Alert) -> str:
+    return f"{alert.workflow}: {alert.summary}"
+
+
+def _lines(alert: Alert) -> Iterator[str]:
+    yield _title(alert)
+    if alert.error:
+        yield alert.error.headline()
+    facts = {"Task": alert.task, "Attempt": alert.attempt, "At": _moment(alert)}
+    yield from (f"{name}: {fact}" for name, fact in facts.items() if fact is not None)
+    if alert.run:
+        yield f"See: cauce runs show {alert.run}"
+
+
+def _moment(alert: Alert) -> str:
+    return datetime.fromtimestamp(alert.at, UTC).isoformat(timespec="seconds")
+
+
+def _identity(owed: Owed) -> str:
+    """The same at each try, so that a receiver can drop a repeat."""
+    return f"{owed.alert.at * 1000:.0f}.{owed.serial}"
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
