@@ -3,9 +3,11 @@
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request
+from fastapi.responses import PlainTextResponse
 from typing_extensions import TypedDict
 
 from cauce.server.access import VIEWER, needs
+from cauce.server.metrics import CONTENT_TYPE, exposition
 from cauce.server.routes.common import Store
 from cauce.store import owners
 
@@ -22,6 +24,12 @@ async def health(database: Store) -> Health:
     assert database.home is not None
     alive = owners.is_alive(database.home, owners.SERVER)
     return {"status": "ok" if alive else "degraded", "scheduler_alive": alive}
+
+
+@router.get("/metrics", response_class=PlainTextResponse, openapi_extra=VIEWER)
+def metrics(database: Store) -> PlainTextResponse:
+    """In Prometheus's text format."""
+    return PlainTextResponse(exposition(database), media_type=CONTENT_TYPE)
 
 
 @router.get("/openapi.json", openapi_extra=VIEWER)

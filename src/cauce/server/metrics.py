@@ -1,0 +1,151 @@
+"""Prometheus metrics. Each query reads what is active or recent, never the whole history."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, get_args
+
+from sqlalchemy import Connection, func, select
+
+from cauce.engine.claims import DEFAULT_POOL
+from cauce.model.pools import Pool
+from cauce.model.states import ACTIVE, State
+from cauce.scheduler.graphs import graph_of
+from cauce.store import alerts, files, owners, pools, runs
+from cauce.store.database import Database
+from cauce.store.tables import run, task, workflow
+
+if TYPE_CHECKING:
+    from prometheus_client import Metric
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+_OUTCOMES = (State.SUCCESS, State.FAILED, State.CANCELLED)
+_RECENT = 3600
+
+
+@dataclass(frozen=True)
+class _Gauge:
+    name: str
+    meaning: str
+    samples: Mapping[Any, float]
+    """By the tuple of their labels' values."""
+    labels: tuple[str, ...] = ()
+
+
+def exposition(database: Database) -> bytes:
+    from prometheus_client import generate_latest
+    from prometheus_client.core import GaugeMetricFamily
+    from prometheus_client.registry import Collector
+
+    class Scrape(Collector):
+        def collect(self) -> Iterator["Metric"]:
+            for gauge in gauges:
+                family = GaugeMetricFamily(f"cauce_{gauge.name}", gauge.meaning, labels=gauge.labels)
+                for labels, value in gauge.samples.items():
+                    family.add_metric(labels, value)
+                yield family
+
+    assert database.home is not None
+    now, alive = time.time(), owners.is_alive(database.home, owners.SERVER)
+    with database.read() as connection:
+        gauges = [
+            _Gauge("scheduler_alive", "1 if a server runs on this home.", {(): alive}),
+            *_faults(connection),
+            *_active(connection, now),
+            *_pools(connection),
+            *_outcomes(connection, now),
+        ]
+    return generate_latest(Scrape())
+
+
+def _faults(connection: Connection) -> Iterator[_Gauge]:
+    errors, _ = files.problems(connection)
+    yield _Gauge("load_errors", "Errors in the folder's files.", {(): len(errors)})
+    owed = {(channel,): alerts.count(connection, channel) for channel in get_args(alerts.Channel)}
+    yield _Gauge("alerts_undelivered", "Alerts that have yet to be delivered.", owed, ("channel",))
+
+
+def _active(connection: Connection, now: float) -> Iterator[_Gauge]:
+    active = run.c.state.in_(ACTIVE)
+    counts = connection.execute(select(run.c.state, func.count()).where(active).group_by(run.c.state))
+    yield _Gauge("runs", "Active runs.", _by_state([State.QUEUED, State.RUNNING], counts), ("state",))
+    of_active = task.c.run.in_(select(run.c.serial).where(active))
+    tasks = connection.execute(select(task.c.state, func.count()).where(of_active).group_by(task.c.state))
+    yield _Gauge("tasks", "The tasks of active runs.", _by_state(State, tasks), ("state",))
+    oldest = connection.scalar(select(func.min(run.c.started_at)).where(run.c.state == State.QUEUED))
+    age = 0 if oldest is None else max(now - oldest, 0)
+    yield _Gauge("oldest_queued_run_age_seconds", "How long it has waited, or 0.", {(): age})
+
+
+def _by_state(states: Iterable[State], counts: Iterable[tuple[str, int]]) -> dict[tuple[str, ...], float]:
+    return {(state,): count for state, count in [*((state, 0) for state in states), *counts]}
+
+
+def _pools(connection: Connection) -> Iterator[_Gauge]:
+    known = {pool.name: pool for pool in pools.listed(connection)}
+    used, queued = Counter(dict.fromkeys(known, 0)), Counter(dict.fromkeys(known, 0))
+    for name, state, slots in _pool_claims(connection, known) if known else ():
+        (queued if state == State.QUEUED else used)[name] += slots
+    sizes = {name: math.inf if pool.slots is None else pool.slots for name, pool in known.items()}
+    for name, meaning, counts in (
+        ("pool_slots", "A pool's size.", sizes),
+        ("pool_used_slots", "Slots that tasks hold.", used),
+        ("pool_queued_slots", "Slots that queued tasks ask for.", queued),
+    ):
+        yield _Gauge(name, meaning, {(pool,): counts[pool] for pool in known}, ("pool",))
+
+
+def _pool_claims(connection: Connection, known: Mapping[str, Pool]) -> Iterator[tuple[str, str, int]]:
+    resting = (task.c.state == State.WAITING) & (task.c.round > 0)
+    alike = (run.c.serial, run.c.version, task.c.node, task.c.state)
+    query = select(*alike, func.count()).join_from(run, task, task.c.run == run.c.serial)
+    query = query.where(run.c.state == State.RUNNING, runs.SERVED)
+    query = query.where(task.c.state.in_([State.QUEUED, State.RUNNING]) | resting).group_by(*alike)
+    for serial, version, name, state, count in connection.execute(query).all():
+        node = graph_of(connection, version).links[name].spec
+        if (pool := known.get(node.pool or DEFAULT_POOL)) is None:
+            continue
+        if state == State.WAITING:
+            asleep = (
+                runs.tasks(connection, serial, task.c.node == name, resting) if pool.include_deferred else []
+            )
+            count = sum(one.is_asleep and one.deferral is not None for one in asleep)
+        yield pool.name, state, count * node.pool_slots
+
+
+def _outcomes(connection: Connection, now: float) -> Iterator[_Gauge]:
+    recent: dict[tuple[str, ...], float] = {}
+    last: dict[str, tuple[float, float, State]] = {}
+    succeeded: dict[tuple[str, ...], float] = {}
+    for state in _OUTCOMES:
+        same = run.alias("same")
+        alike = (same.c.workflow == workflow.c.id, same.c.state == state)
+        latest = select(same.c.serial).where(*alike).order_by(same.c.ended_at.desc()).limit(1)
+        lately = select(func.count()).where(*alike, same.c.ended_at > now - _RECENT)
+        query = select(workflow.c.id, lately.scalar_subquery(), run.c.started_at, run.c.ended_at)
+        query = query.outerjoin_from(workflow, run, run.c.serial == latest.scalar_subquery())
+        for id, count, started_at, ended_at in connection.execute(query.where(workflow.c.present)):
+            recent[id, state] = count
+            if ended_at is not None:
+                found = (ended_at, ended_at - started_at, state)
+                last[id] = max(last.get(id, found), found)
+                if state is State.SUCCESS:
+                    succeeded[id,] = ended_at
+    both, one = ("workflow", "state"), ("workflow",)
+    yield _Gauge("runs_ended_last_hour", "Runs that ended in the last hour.", recent, both)
+    yield _Gauge(
+        "workflow_last_run_state",
+        "1 for the state of the run that ended last.",
+        {(id, state): state is ended for id, (*_, ended) in last.items() for state in _OUTCOMES},
+        both,
+    )
+    yield _Gauge(
+        "workflow_last_run_duration_seconds",
+        "How long the run that ended last took.",
+        {(id,): took for id, (_, took, _) in last.items()},
+        one,
+    )
+    yield _Gauge("workflow_last_success_timestamp_seconds", "When a run last succeeded.", succeeded, one)
