@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, echo
 
 import cauce
-from cauce.cli import runs
+from cauce.cli import db, runs
 from cauce.cli.common import AsJson, Slots, group
 from cauce.cli.settings import settings
 
@@ -14,6 +14,7 @@ app = group("Run Airflow DAGs and Dagster jobs on one small, durable engine.")
 job = group("Dagster's spelling of `cauce run`.")
 app.add_typer(runs.app, name="runs")
 app.add_typer(job, name="job")
+app.add_typer(db.app, name="db")
 app.command()(settings)
 
 Config = Annotated[
