@@ -18,14 +18,13 @@ from cauce.model.messages import (
     Prepare,
     Release,
     Returned,
-    RunAttempt,
     Start,
     ToWorker,
     failure,
 )
 from cauce.model.problems import Place, Problem
-from cauce.model.runs import AttemptId
 from cauce.model.settings import Settings
+from cauce.worker.attaching import JobKey, job_key
 from cauce.worker.process_tree import exit_text
 
 _decoder = msgpack.Decoder(FromWorker)
@@ -50,16 +49,14 @@ class LocalExecutor:
         self._pinned: dict[str, Code] = {}
         """What each import read, which the next worker must import too."""
         self._prepares: dict[str, Prepare] = {}
-        self._jobs: dict[AttemptId | int, Start] = {}
+        self._jobs: dict[JobKey, Start] = {}
         self._start_worker()
 
     def send(self, messages: Sequence[ToWorker]) -> None:
         for message in messages:
             match message:
-                case Start(job=RunAttempt(attempt)):
-                    self._jobs[attempt.id] = message
                 case Start():
-                    self._jobs[message.call] = message
+                    self._jobs[job_key(message)] = message
                 case Load():
                     self._note(message)
                 case Prepare(run):
@@ -76,10 +73,8 @@ class LocalExecutor:
             return self._replace_worker()
         for message in messages:
             match message:
-                case Ended(recorded):
-                    self._jobs.pop(recorded.attempt, None)
-                case Returned(call):
-                    self._jobs.pop(call, None)
+                case Ended() | Returned():
+                    self._jobs.pop(job_key(message), None)
                 case Loaded(template, code) if self._loading.pop(template, None):
                     self._pinned[template] = code
         return messages

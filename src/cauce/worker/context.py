@@ -14,7 +14,9 @@ from cauce.worker.roster import Roster
 
 
 class Context:
-    def __init__(self, settings: Settings, loop: Loop, report: Callable[[FromWorker], None]) -> None:
+    def __init__(
+        self, settings: Settings, loop: Loop, report: Callable[[FromWorker], None], guard: str | None
+    ) -> None:
         self.settings = settings
         self.home = Home(settings.home)
         self.loop = loop
@@ -22,7 +24,9 @@ class Context:
         self.masker = Masker()
         self.roster = Roster(loop, settings)
         self.lessons = Lessons()
-        self.shared = False
+        self.guard = guard
+        """The file that a lasting worker's templates lock."""
+        self.shared = guard is not None
         """False while it looks like the worker of one run, which neither keeps nor expires anything."""
         self.processes: dict[int, Callable[[int], None]] = {}
         """The worker's own children, and whom to tell of each one's exit code."""

@@ -31,6 +31,8 @@ class Plan(Message, frozen=True):
     libraries: tuple[str, ...] = ()
     """Modules to load before forking, for children that import the file themselves."""
     journal: str | None = None
+    guard: str | None = None
+    """A file to keep a shared lock on, by which the next worker can tell that this one's tasks have gone."""
 
 
 class Imported(Message, frozen=True):

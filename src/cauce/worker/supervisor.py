@@ -31,8 +31,10 @@ _MOST_DESCRIPTORS = 10_240
 
 
 class Supervisor:
-    def __init__(self, settings: Settings, loop: Loop, report: Callable[[FromWorker], None]) -> None:
-        self.context = Context(settings, loop, report)
+    def __init__(
+        self, settings: Settings, loop: Loop, report: Callable[[FromWorker], None], guard: str | None = None
+    ) -> None:
+        self.context = Context(settings, loop, report, guard)
         self._workshops: dict[str, Workshop] = {}
         self._has_loaded = False
         for secret in environment_secrets():
@@ -76,6 +78,9 @@ class Supervisor:
             case VariableChanged(key):
                 for workshop in list(self._workshops.values()):
                     workshop.variable_changed(key)
+
+    def names(self) -> list[str]:
+        return [name for name, workshop in self._workshops.items() if not workshop.released]
 
     def wind_down(self) -> None:
         """Stop every job, and let every process go."""

@@ -1,5 +1,6 @@
 """What runs in a template: import the file once, then make a child whenever the worker asks."""
 
+import fcntl
 import os
 import select
 import signal
@@ -59,6 +60,7 @@ def serve(connection: socket.socket, output: int, plan: Plan) -> NoReturn:
 class _Template:
     def __init__(self, channel: Channel[ToTemplate], plan: Plan) -> None:
         self._channel = channel
+        self._guards = _lock(plan.guard) if plan.guard else []
         self._heritage = child_process.Heritage.of(plan)
         self._observer = Observer(channel, plan.journal, plan.code.workdir) if plan.journal else None
         self._services = ImportServices(self._observer or WorkerLink(channel), self._heritage.sources)
@@ -136,6 +138,7 @@ class _Template:
                 signal.set_wakeup_fd(-1)
                 signal.signal(signal.SIGCHLD, self._on_sigchld)
                 for descriptor in (
+                    *self._guards,
                     self._alarm,
                     self._bell,
                     reading,
@@ -171,6 +174,15 @@ class _Template:
                     if code:
                         process_tree.kill_descendants(os.getpid(), sparing=self._children)
                     self._channel.send(Exited(pid, code))
+
+
+def _lock(path: str) -> list[int]:
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except OSError:
+        return []
+    fcntl.flock(descriptor, fcntl.LOCK_SH)
+    return [descriptor]
 
 
 def _spawn(connection: socket.socket, output: int) -> int:

@@ -150,7 +150,7 @@ class Workshop:
         if lesson and plan.method == "import" and not self._owes_loaded:
             plan = self._plan = replace(plan, method=lesson.method, libraries=lesson.libraries)
         try:
-            self._current = Template(context, plan, self)
+            self._current = Template(context, replace(plan, guard=context.guard), self)
         except OSError as error:
             why = f"No process could be started to import the file: {error.strerror}."
             if self._owes_loaded:
