@@ -31,7 +31,7 @@ def test_connections_variables_and_conf(cauce):
                 Variable.set("db_password", "-".join(["stored", "variable", "4"]))
                 shop = BaseHook.get_connection("shop")
                 variables = map(Variable.get, ["api_token", "db_password"])
-                return [shop.password, shop.extra_dejson["api_key"], *variables, dag_run.conf["password"]]
+                return [shop.password, shop.extra_dejson["api_key"], *variables, dag_run.conf["X-Api-Key"]]
 
             @task
             def lengths(secrets):
@@ -50,7 +50,7 @@ def test_connections_variables_and_conf(cauce):
             lengths(secrets), leak(secrets)
             BashOperator(task_id="sh", bash_command="echo {{ conn.shop.password }} {{ var.value.api_token }}")
     """)
-    run = cauce.run(flow, "-c", cauce.write("password: from-config-5", "conf.yaml"), env=ENVIRONMENT)
+    run = cauce.run(flow, "-c", cauce.write("X-Api-Key: from-config-5", "conf.yaml"), env=ENVIRONMENT)
     assert run.task_values["gather"] == ["***"] * 5
     assert run.task_values["lengths"] == list(map(len, SECRETS))
     shown = everything_shown(cauce, run)

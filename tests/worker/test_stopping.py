@@ -101,12 +101,16 @@ def test_a_task_that_dies_says_how_and_takes_its_children_along(cauce, stage):
             def vanished():
                 os._exit(0)
 
+            @task
+            def odd_name():
+                raise ValueError(os.fsdecode(b"caf\\xe9.csv"))
+
             @task(retries=1, retry_delay=0)
             def second_time(ti=None):
                 if ti.try_number == 1:
                     os.kill(os.getpid(), signal.SIGKILL)
 
-            killed(), crashed(), terminated(), exited(), vanished(), second_time()
+            killed(), crashed(), terminated(), exited(), vanished(), odd_name(), second_time()
     """)
     run = cauce.run(flow)
     errors = {task["id"]: task["error"] and task["error"]["message"] for task in run["tasks"]}
@@ -115,6 +119,7 @@ def test_a_task_that_dies_says_how_and_takes_its_children_along(cauce, stage):
     assert "SIGTERM" in errors["terminated"]
     assert "exited with code 7" in errors["exited"]
     assert "exited with code 0" in errors["vanished"]
+    assert errors["odd_name"] == r"ValueError: caf\udce9.csv"
     assert (run.states["second_time"], run.attempts["second_time"]) == ("success", 2)
     assert "killed | last words" in run.output
     assert stage.alive() == []

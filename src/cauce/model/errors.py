@@ -81,6 +81,8 @@ def _chain(report: traceback.TracebackException) -> list[traceback.TracebackExce
 
 
 def _shorten(text: str) -> str:
+    # A file name that is not UTF-8 holds surrogates, which no message can carry.
+    text = text.encode(errors="backslashreplace").decode()
     if len(text) <= _MESSAGE_LIMIT:
         return text
     # Cut between words: half of a secret would not be recognised and masked.

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 _SENSITIVE = re.compile(
-    r"passw(or)?d|passphrase|secret|token|api_?key|access_key|private_key|authorization|credential"
-    r"|keyfile_dict|service_account|(^|_)pwd?($|_)",
+    r"passw(or)?d|passphrase|secret|token|api[-_]?key|(access|private)[-_]?key|authorization"
+    r"|credential|keyfile_dict|service_account|(^|_)pwd?($|_)",
     re.IGNORECASE,
 )
 
