@@ -1,5 +1,8 @@
 """Bad input exits 2 with its file, place and fix, and no task runs."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 DAG = """\
@@ -82,9 +85,16 @@ def test_faulty_arguments_and_settings(cauce):
     assert "cauce inspect" in refused(cauce, "run", ".")
     assert refused(cauce, "run", flow, "-c", "absent.yaml").startswith("absent.yaml: error: ")
     assert "2024-03-05" in refused(cauce, "run", flow, "--logical-date", "01/02/2024")
-    assert "fork, reimport, spawn" in refused(cauce, "run", flow, env={"CAUCE_START_METHOD": "thread"})
+    assert "'reimport', 'spawn'" in refused(cauce, "run", flow, env={"CAUCE_START_METHOD": "thread"})
     assert "CAUCE_HOME" in refused(cauce, "run", flow, env={"CAUCE_HOME": str(flow)})
     assert cauce.json("runs", "list") == []
+
+
+def test_a_store_that_cannot_take_the_run(cauce):
+    cauce("runs", "list")
+    with closing(sqlite3.connect(cauce.folder / "home/cauce.db")) as store:
+        store.execute("DROP TABLE run")
+    assert "cannot be written" in refused(cauce, "run", cauce.write(DAG))
 
 
 def test_files_saved_on_windows_run_like_clean_ones(cauce):

@@ -29,6 +29,12 @@ def test_json_indented_with_tabs(read):
     }
 
 
+@pytest.mark.parametrize("value", ["None", "NaN", "5432 // the port"])
+def test_json_does_not_take_bare_words_for_text(read, value):
+    with pytest.raises(Refusal, match="not a JSON value"):
+        read(f'{{"port": {value}\n}}', suffix=".json")
+
+
 def test_dates_times_and_keys_stay_text(read):
     values = read("day: 2024-03-05\nat: 12:30\non: 1\n2024: 2").values
     assert values == {"day": "2024-03-05", "at": "12:30", "on": 1, "2024": 2}
@@ -63,7 +69,7 @@ def test_later_files_win_key_by_key(read):
         ("a:\n  b:\xa01\n  c: 2", 2, "no-break"),
         ("a:\n  -\xa0x", 2, "no-break"),
         ("```yaml\na: 1\n```", 1, "Remove the ```"),
-        ('{\n  // the host\n  "a": 1\n}', 2, "Start a comment with #"),
+        ('{\n  // the host\n  "a": 1\n}', 2, "Remove the comment"),
         ("a: [1\nb: 2", 2, "not valid YAML"),
         ("- 1\n- 2", 1, "must be a mapping"),
         ("a: !!python/object/apply:os.getcwd []", 1, "tag"),

@@ -23,7 +23,7 @@ _ODD_SPACE_FIX = "There is a no-break or wide space here. Type a plain one."
 _HINTS = {
     r"^ *\t": "Indent with spaces, not tabs.",
     r"^\s*```": "Remove the ``` lines around it.",
-    r"^\s*//": "Start a comment with #, not //.",
+    r"(^|\s)(//|/\*)": "Remove the comment, or start it with #.",
     _ODD_SPACE: _ODD_SPACE_FIX,
 }
 
@@ -71,7 +71,8 @@ class Config:
             raise Refusal(f"The config cannot be read: {error.strerror}.", Place(str(file))) from None
         except UnicodeDecodeError:
             raise Refusal("The config is not UTF-8 text. Save it as UTF-8.", Place(str(file))) from None
-        if file.suffix.lower() == ".json":
+        self._is_json = file.suffix.lower() == ".json"
+        if self._is_json:
             # YAML reads all of JSON but its tabs, which cannot be inside its strings.
             text = text.replace("\t", " ")
         self._places[()] = Place(str(file))
@@ -129,6 +130,9 @@ class Config:
         if isinstance(value, float) and not math.isfinite(value):
             self._complain(node, "A config cannot hold infinity or NaN. Give a number, or null.")
         if isinstance(value, str):
+            # Or `None`, or a number with a comment after it, would pass as text.
+            if self._is_json and node.style is None:  # type: ignore[attr-defined]
+                self._complain(node, "This is not a JSON value. Put text in quotes, and remove any comment.")
             # JSON writes an emoji as two escapes, which YAML leaves apart.
             return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         if not isinstance(value, int | float | None) or (isinstance(value, int) and abs(value) >= 2**63):
@@ -178,8 +182,8 @@ def _not_valid(error: yaml.MarkedYAMLError, file: Path, text: str) -> Refusal:
     if error.problem_mark is None:
         return Refusal(message, Place(str(file)))
     line, lines = error.problem_mark.line + 1, text.split("\n")
-    # The parser often trips on the line after the fault.
-    for number in filter(None, (line, line - 1)):
+    # The parser often trips only after the fault: on the next line, or well past a stray heading.
+    for number in filter(None, (line, line - 1, 1)):
         for pattern, hint in _HINTS.items():
             if number <= len(lines) and re.search(pattern, lines[number - 1]):
                 return Refusal(f"The config is not valid YAML or JSON. {hint}", Place(str(file), number))

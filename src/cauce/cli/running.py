@@ -92,8 +92,13 @@ class _Session:
         self._executor = stack.enter_context(LocalExecutor(settings, holding=[self.owner.lock.fileno()]))
         self._executor.send([Load(run_id, code)])
         # Only now, so that the worker imports the file while this imports SQLAlchemy.
-        from cauce.store.database import Database
+        from cauce.store.database import Database, Unwritable
 
+        def refuse_unwritable(_: object, error: BaseException | None, __: object) -> None:
+            if isinstance(error, Unwritable):
+                raise Refusal(f"The store in {settings.home} cannot be written: {error}.") from None
+
+        stack.push(refuse_unwritable)
         self.database = stack.enter_context(Database(self._home))
         self._loader = Loader(self._executor, self._answer)
         for needed in ("cauce.cli.progress", "cauce.scheduler.loop"):
