@@ -139,11 +139,10 @@ def test_an_email_says_what_failed_and_users_text_stays_out_of_its_headers(store
     assert recipients == ["a@x.test", "b@x.test"]
     assert message["From"] == "Data <data@x.test>"
     assert (
-        " ".join(message["Subject"].split())
-        == "[Cauce] sales: bad Bcc: spy@x.test = ?utf-8?q?=0D=0AX-Evil:_1?= é"
+        " ".join(message["Subject"].split()) == "[Cauce] bad Bcc: spy@x.test = ?utf-8?q?=0D=0AX-Evil:_1?= é"
     )
     assert not {"Bcc", "X-Evil"} & set(message)
-    for part in ("flow.py:7", "ValueError: año", "Attempt: 2", "cauce runs show run-1", "\r\n.\r\nend"):
+    for part in ("flow.py:7", "ValueError: año", "Workflow: sales", "cauce runs show run-1", "\r\n.\r\nend"):
         assert part in message.get_content()
     assert "'Bcc: spy@x.test' is not an email address" in caplog.text
 
@@ -203,7 +202,7 @@ def test_the_webhook_gets_json_until_it_takes_it_and_is_never_redirected(store, 
     assert len({body["id"] for *_, body in receiver.calls}) == 1
     _, headers, body = receiver.calls[-1]
     assert (headers["Content-Type"], headers["Authorization"]) == ("application/json", "Basic bWU6cEBzcw==")
-    assert body["text"].startswith("sales: &lt;!channel&gt; &amp; &lt;https://x.test|click&gt;\nflow.py:7")
+    assert body["text"].startswith("&lt;!channel&gt; &amp; &lt;https://x.test|click&gt;\nflow.py:7")
     assert (body["kind"], body["run"], body["summary"][:10]) == ("task_failed", "run-1", "<!channel>")
     assert "again in 0.01 s: It answered 500." in caplog.text
     assert "again in 0.02 s: It answered 302." in caplog.text

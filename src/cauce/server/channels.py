@@ -98,7 +98,7 @@ def _submit(
 
 def _message(settings: Settings, owed: Owed, addresses: list[str]) -> EmailMessage:
     alert, message = owed.alert, EmailMessage()
-    title = "".join(letter if letter.isprintable() else " " for letter in _title(alert)[:200])
+    title = "".join(letter if letter.isprintable() else " " for letter in alert.summary[:200])
     # `=?` starts an encoded word, which could decode to a line break.
     message["Subject"] = f"[Cauce] {title.replace('=?', '= ?')}"
     message["From"] = settings.smtp_mail_from
@@ -145,15 +145,11 @@ def _payload(owed: Owed) -> bytes:
     return json.dumps({"id": _identity(owed), "text": text, "mrkdwn": False} | fields).encode()
 
 
-def _title(alert: Alert) -> str:
-    return f"{alert.workflow}: {alert.summary}"
-
-
 def _lines(alert: Alert) -> Iterator[str]:
-    yield _title(alert)
+    yield alert.summary
     if alert.error:
         yield alert.error.headline()
-    facts = {"Task": alert.task, "Attempt": alert.attempt, "At": _moment(alert)}
+    facts = {"Workflow": alert.workflow, "Task": alert.task, "Attempt": alert.attempt, "At": _moment(alert)}
     yield from (f"{name}: {fact}" for name, fact in facts.items() if fact is not None)
     if alert.run:
         yield f"See: cauce runs show {alert.run}"
