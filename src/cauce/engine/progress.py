@@ -171,9 +171,7 @@ class Progress:
         required = [wanted for wanted in spec.inputs if wanted.required and wanted.sources]
         if required and more_to_come:
             return None
-        return (
-            rules.RUN if all(self._is_fed(wanted, spec.id, index) for wanted in required) else State.SKIPPED
-        )
+        return rules.RUN if all(self.is_fed(wanted, spec.id, index) for wanted in required) else State.SKIPPED
 
     def _stand_in_verdict(self, node: Node, scope: str, changes: Changes) -> State | None:
         """Decide a mapped node as a whole, or replace its stand-in with copies and return None."""
@@ -212,7 +210,7 @@ class Progress:
             )
         return seen
 
-    def _is_fed(self, wanted: InputSpec, viewer: str, index: int) -> bool:
+    def is_fed(self, wanted: InputSpec, viewer: str, index: int) -> bool:
         for source in wanted.sources:
             other = self.nodes[source.node]
             scope = other.links.spec.scope

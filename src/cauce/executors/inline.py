@@ -42,7 +42,7 @@ from cauce.worker.loader import Compiled
 from cauce.worker.masking import Masker
 from cauce.worker.runtime import RunServices, TaskServices
 from cauce.worker.sources import Sources
-from cauce.worker.values import item_of
+from cauce.worker.values import Keeper, item_of
 
 
 class LiveValues:
@@ -67,8 +67,8 @@ class InlineExecutor:
 
     deliver: Callable[[list[FromWorker]], None]
 
-    def __init__(self, compiled: Compiled) -> None:
-        self.values = LiveValues()
+    def __init__(self, compiled: Compiled, values: Keeper | None = None) -> None:
+        self.values = values or LiveValues()
         self.errors: dict[tuple[str, int], BaseException] = {}
         self._compiled = compiled
         self._caller: Runtime = current()

@@ -85,7 +85,9 @@ class Sweep:
             ~exists().where(run.c.version == version.c.id),
         )
 
-    def _old_runs(self, connection: Connection, *among: ColumnElement[bool]) -> Iterator[Row[*tuple[Any, ...]]]:
+    def _old_runs(
+        self, connection: Connection, *among: ColumnElement[bool]
+    ) -> Iterator[Row[*tuple[Any, ...]]]:
         query = select(run.c.serial, run.c.id, run.c.workflow, run.c.owner).where(
             *among,
             run.c.state.not_in(ACTIVE),
