@@ -14,7 +14,9 @@ from cauce.model.home import Home
 from cauce.model.messages import Answer, Ask, GetVariable, SetVariable
 from cauce.model.problems import Place, Problem, Refusal
 from cauce.model.spec import WorkflowSpec
-from cauce.scheduler.loading import Loader, code_for, schedule_problems, workflow_files
+from cauce.scheduler.claims import Claim, judge
+from cauce.scheduler.folder import Survey, may_define_workflows, survey
+from cauce.scheduler.loading import Loader, code_for, schedule_problems
 from cauce.store.settings import read_settings
 
 
@@ -22,20 +24,27 @@ def inspect_path(path: Path, upcoming: int, after: str | None, as_json: bool) ->
     if not path.exists():
         raise Refusal("There is no such file or folder.", Place(str(path)))
     moment = parse_time(after, "--after") or datetime.now(UTC)
-    files = [code_for(file, path) for file in workflow_files(path)] if path.is_dir() else [code_for(path)]
     settings = read_settings()
+    found, files = Survey(), [code_for(path)]
+    if path.is_dir():
+        found = survey(str(path.resolve()), settings)
+        files = [code_for(Path(file), path) for file in found.files if may_define_workflows(file)]
     with ExitStack() as stack:
         loader = Loader(stack.enter_context(LocalExecutor(settings)), _Variables(Home(settings.home)).answer)
         loads = sorted(loader.load_each(files), key=lambda loaded: loaded.code.file)
-    errors = [problem for loaded in loads for problem in loaded.errors]
-    warnings = [problem for loaded in loads for problem in loaded.warnings]
-    specs: dict[str, WorkflowSpec] = {}
-    for spec in (spec for loaded in loads for spec in loaded.workflows):
+    errors = found.errors + [problem for loaded in loads for problem in loaded.errors]
+    warnings = found.warnings + [problem for loaded in loads for problem in loaded.warnings]
+    rivals: dict[str, dict[str, tuple[WorkflowSpec, Claim]]] = {}
+    for spec, code in ((spec, loaded.code) for loaded in loads for spec in loaded.workflows):
         if problems := schedule_problems(spec):
             errors += problems
-        elif (first := specs.setdefault(spec.id, spec)).place != spec.place:
-            errors.append(Problem(f"The id {spec.id!r} is already used at {first.place}.", spec.place))
-    workflows = [_workflow_json(spec, upcoming, moment) for spec in specs.values()]
+        else:
+            rivals.setdefault(spec.id, {})[code.file] = spec, Claim.of(spec, code)
+    workflows = []
+    for id, by_file in rivals.items():
+        winner, duplicates = judge(id, {file: claim for file, (_, claim) in by_file.items()})
+        errors += duplicates.values()
+        workflows.append(_workflow_json(by_file[winner][0], upcoming, moment))
     if as_json:
         listed = {"errors": list(map(_problem_json, errors)), "warnings": list(map(_problem_json, warnings))}
         show_json({"workflows": workflows, "assets": [], **listed})

@@ -23,38 +23,42 @@ from cauce.model.messages import (
 from cauce.model.problems import Problem, Refusal
 from cauce.model.spec import WorkflowSpec
 
-_TELLTALES = (b"airflow", b"dagster", b"cauce")
-
 
 def code_for(file: Path, folder: Path | None = None) -> Code:
-    """Say where a file's local modules are: beside it, at the top of its folder of workflows, or here."""
+    """Say where a file's local modules are for a command, which works where it was started."""
     file = file.resolve()
-    top = folder or next((parent for parent in file.parents if parent.name == "dags"), file.parent)
-    roots = dict.fromkeys(str(root.resolve()) for root in (top, file.parent, Path.cwd()))
-    return Code(str(file), str(Path.cwd()), tuple(roots))
+    return _code(file, folder.resolve() if folder else _dags_folder(file) or file.parent, Path.cwd())
 
 
-def workflow_files(folder: Path) -> list[Path]:
-    """Return the Python files that could define a workflow, leaving out hidden folders and environments."""
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [
-            name
-            for name in folders
-            if not name.startswith(".") and not Path(parent, name, "pyvenv.cfg").exists()
-        ]
-        paths = (Path(parent, name) for name in names if name.endswith(".py") and not name.startswith("."))
-        found += [path for path in paths if path.is_file() and _may_define_workflows(path)]
-    return sorted(found)
+def served_code(file: Path, folder: Path | None) -> Code:
+    """The same for the server, wherever it was started. Links are kept, since they may be swapped."""
+    top = folder or _dags_folder(file) or file.parent
+    project = top.parent if top.name == "dags" else top
+    while os.path.isfile(project / "__init__.py") and project != project.parent:  # noqa: PTH113 - never raises
+        project = project.parent
+    return _code(file, top, project)
 
 
-def _may_define_workflows(path: Path) -> bool:
-    try:
-        text = path.read_bytes().lower()
-    except OSError:
-        # The load will say why.
-        return True
-    return any(word in text for word in _TELLTALES)
+def _code(file: Path, top: Path, workdir: Path) -> Code:
+    dags = _dags_folder(file)
+    homes = [home for home in (_named_folder("AIRFLOW_HOME"), dags and dags.parent) if home]
+    plugins = _named_folder("AIRFLOW__CORE__PLUGINS_FOLDER")
+    extras = [path for home in homes for path in (home / "config", plugins or home / "plugins")]
+    roots = (top, file.parent, dags, *extras, plugins, workdir)
+    return Code(str(file), str(workdir), tuple(dict.fromkeys(str(root) for root in roots if root)))
+
+
+def _dags_folder(file: Path) -> Path | None:
+    return next((parent for parent in file.parents if parent.name == "dags"), None)
+
+
+def _named_folder(variable: str) -> Path | None:
+    return absolute(Path(text).expanduser()) if (text := os.environ.get(variable)) else None
+
+
+def absolute(path: Path) -> Path:
+    """Follow no link, unless it takes that to tell where ``..`` leads."""
+    return path.resolve() if ".." in path.parts else path.absolute()
 
 
 def schedule_problems(spec: WorkflowSpec) -> list[Problem]:

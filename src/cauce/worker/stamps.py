@@ -1,7 +1,5 @@
 """Short texts that differ whenever a path would look different to an import."""
 
-# ruff: noqa: PTH - pathlib is slow over thousands of files
-
 import os
 import stat
 from hashlib import blake2b

@@ -1,0 +1,132 @@
+"""Which file has which workflow and which problems, and what of that the store has yet to be told."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from cauce.model.messages import Loaded
+from cauce.model.problems import Problem
+from cauce.model.spec import WorkflowSpec
+from cauce.scheduler.catalog.pinning import pinned
+from cauce.scheduler.claims import Claim, judge
+from cauce.scheduler.loading import schedule_problems
+from cauce.store import files, versions, workflows
+from cauce.store.database import Database
+
+
+class _Arrival(NamedTuple):
+    spec: WorkflowSpec
+    loaded: Loaded
+    began: float
+    ended: float
+
+
+class Roster:
+    def __init__(self, connection: Connection) -> None:
+        self.lost: dict[str, float] = {}
+        """Workflows that no file has any more, and since when. They stand until they are withdrawn."""
+        self._claims: dict[str, dict[str, Claim]] = defaultdict(dict)
+        self._ids: dict[str, set[str]] = {file: set() for file in files.paths(connection)}
+        self._owners: dict[str, str] = {}
+        self._problems: dict[str, tuple[list[Problem], list[Problem]]] = {}
+        self._owed_workflows: dict[str, _Arrival | None] = {}
+        self._owed_files: set[str] = set()
+        for stored in workflows.listed(connection):
+            spec = versions.spec_of(connection, stored.version)
+            self._claims[stored.id][stored.file] = Claim.of(
+                spec, versions.code_of(connection, stored.version)
+            )
+            self._ids.setdefault(stored.file, set()).add(stored.id)
+            self._owners[stored.id] = stored.file
+
+    def files(self) -> list[str]:
+        return list(self._ids)
+
+    def has_workflows(self, file: str) -> bool:
+        return bool(self._ids.get(file))
+
+    def has_errors(self, file: str) -> bool:
+        return file in self._problems and bool(self._problems[file][0])
+
+    def take(self, loaded: Loaded, began: float) -> set[str]:
+        """Return the other files that have come into a workflow by it, and so must be loaded again."""
+        file, errors, specs = loaded.code.file, list(loaded.errors), {}
+        for spec in loaded.workflows:
+            errors += (problems := schedule_problems(spec))
+            if not problems:
+                specs[spec.id] = spec
+                self._claims[spec.id][file] = Claim.of(spec, loaded.code)
+        before = self._ids.get(file, set())
+        # What a broken file lacks may only be unfinished.
+        kept = {id for id in before if self._owners.get(id) == file} if errors else set()
+        self.report(file, errors, loaded.warnings)
+        self._ids[file] = kept | specs.keys()
+        heirs = self._release(file, before - self._ids[file])
+        for id, spec in specs.items():
+            if (winner := self._settle(id)) == file:
+                self._owners[id] = file
+                self._owed_workflows[id] = _Arrival(spec, loaded, began, time.time())
+            elif winner != self._owners.get(id):
+                heirs.add(winner)
+        return heirs
+
+    def report(self, file: str, errors: list[Problem], warnings: list[Problem]) -> None:
+        self._ids.setdefault(file, set())
+        self._problems[file] = errors, warnings
+        self._owed_files.add(file)
+
+    def drop(self, file: str) -> set[str]:
+        """Forget a file. Returns the same as ``take``."""
+        if file not in self._ids:
+            return set()
+        self._problems.pop(file, None)
+        self._owed_files.add(file)
+        return self._release(file, self._ids.pop(file))
+
+    def withdraw(self, id: str) -> None:
+        del self.lost[id], self._owners[id]
+        self._owed_workflows[id] = None
+
+    def owes(self) -> bool:
+        return bool(self._owed_workflows or self._owed_files)
+
+    def write(self, database: Database) -> None:
+        """If this raises ``Unwritable``, everything is still owed."""
+        now = time.time()
+        with database.write() as connection:
+            for id, arrival in self._owed_workflows.items():
+                if arrival is None:
+                    workflows.withdraw(connection, id)
+                else:
+                    workflows.register(connection, pinned(connection, *arrival), arrival.loaded.code, now)
+            for file in self._owed_files:
+                if file not in self._ids:
+                    files.forget(connection, file)
+                elif file in self._problems:
+                    errors, warnings = self._problems[file]
+                    files.put(connection, file, errors + self._duplicates(file), warnings, now)
+        self._owed_workflows, self._owed_files = {}, set()
+
+    def _release(self, file: str, ids: Iterable[str]) -> set[str]:
+        heirs = set()
+        for id in ids:
+            del self._claims[id][file]
+            if not self._claims[id]:
+                del self._claims[id]
+                if id in self._owners:
+                    self.lost[id] = time.monotonic()
+            elif (winner := self._settle(id)) != self._owners.get(id):
+                heirs.add(winner)
+        return heirs
+
+    def _settle(self, id: str) -> str:
+        self.lost.pop(id, None)
+        self._owed_files |= self._claims[id].keys()
+        return judge(id, self._claims[id], self._owners.get(id))[0]
+
+    def _duplicates(self, file: str) -> list[Problem]:
+        verdicts = (judge(id, self._claims[id], self._owners.get(id))[1] for id in sorted(self._ids[file]))
+        return [problems[file] for problems in verdicts if file in problems]
