@@ -70,6 +70,7 @@ class Service(Scheduler):
     ) -> None:
         super().__init__(database, executor, settings.slots, observer, clock, notices.SCHEDULER)
         self.max_active_runs = settings.max_active_runs
+        self.makes_runs = False
         self._worker = executor
         self._alerting = Alerting(webhook=settings.alert_webhook is not None)
         self._draining = False
@@ -111,12 +112,19 @@ class Service(Scheduler):
                     self._send_call(run_id, call, number)
             self._orders += map(Release, holdings.templates - self.runs.keys())
             facts.put(connection, self._worker.mark)
-            unsettled = select(tables.run.c.workflow).where(tables.run.c.state == State.QUEUED).distinct()
-            for workflow in connection.scalars(unsettled.union(select(tables.workflow.c.id))):
+            queued = select(tables.run.c.workflow).where(tables.run.c.state == State.QUEUED).distinct()
+            for workflow in connection.scalars(queued):
                 self._agenda.plan(workflow, 0)
             self._next_deadline = deadlines.earliest(connection)
             self._step(connection, lost, now)
         self._act()
+
+    def make_runs(self) -> None:
+        """Begin to. Until the files have been read again, a stored workflow may be out of date, or gone."""
+        self.makes_runs = True
+        with self._database.read() as connection:
+            for workflow in connection.scalars(select(tables.workflow.c.id).where(tables.workflow.c.present)):
+                self._agenda.plan(workflow, 0)
 
     def drain(self) -> None:
         """Start nothing more."""
@@ -217,7 +225,7 @@ class Service(Scheduler):
         if not self._draining:
             self._tend(connection, now)
             self._miss_deadlines(connection, now)
-        while self._lift(connection) or self.engine.has_news:
+        while self.engine.has_news or self._lift(connection):
             self._decide(connection, now)
         self._answer(connection, messages, now)
 

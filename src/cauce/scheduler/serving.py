@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 
 from cauce.executors import LastingExecutor, WorkerGone
 from cauce.model.changes import Changes
@@ -15,6 +16,7 @@ _log = logging.getLogger("cauce")
 
 # Waits are measured on a clock that neither a change of the time nor a suspend moves.
 _LONGEST_WAIT = 1.0
+_WHILE_LOADING = 0.05
 _BETWEEN_TRIES = 1.0
 _BETWEEN_SWEEPS = 3.0
 
@@ -28,11 +30,11 @@ class Serving:
         self._settings = settings
         self._trouble: str | None = None
 
-    def run(self) -> None:
+    def run(self, files_are_loaded: Callable[[], bool]) -> None:
         while self.stops < 2:
-            self._service = Service(self._database, self._executor, self._settings, self._observe)
+            service = Service(self._database, self._executor, self._settings, self._observe)
             try:
-                return self._serve(self._service)
+                return self._serve(service, files_are_loaded)
             except WorkerGone:
                 _log.warning("The worker is gone. Starting another.")
                 time.sleep(_BETWEEN_TRIES / 10)
@@ -45,9 +47,12 @@ class Serving:
                 time.sleep(_BETWEEN_TRIES)
         return None
 
-    def _serve(self, service: Service) -> None:
+    def _serve(self, service: Service, files_are_loaded: Callable[[], bool]) -> None:
         draining, swept_at = self.stops > 0, -_BETWEEN_SWEEPS
         service.recover(draining=draining)
+        if self._trouble:
+            self._trouble = None
+            _log.info("The store can be written again.")
         while self.stops < 2:
             if self.stops and not draining:
                 draining = True
@@ -61,12 +66,11 @@ class Serving:
             if time.monotonic() - swept_at > _BETWEEN_SWEEPS:
                 swept_at = time.monotonic()
                 settle_abandoned(self._database, time.time())
-            due_at = service.due_at()
-            wait = _LONGEST_WAIT if due_at is None else min(due_at - time.time(), _LONGEST_WAIT)
-            service.turn(self._executor.receive(max(wait, 0)))
-            if self._trouble and not wait < 0:
-                self._trouble = None
-                _log.info("The store can be written again.")
+            if not service.makes_runs and files_are_loaded():
+                service.make_runs()
+            due_at, longest = service.due_at(), _LONGEST_WAIT if service.makes_runs else _WHILE_LOADING
+            wait = longest if due_at is None else min(max(due_at - time.time(), 0), longest)
+            service.turn(self._executor.receive(wait))
 
     def _observe(self, run_id: str, changes: Changes) -> None:
         if changes.run and changes.events and changes.events[-1].event.kind is EventKind.RUN_ENDED:

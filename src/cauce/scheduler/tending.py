@@ -33,6 +33,7 @@ _TICKS_PER_TURN = 100
 class Host(Protocol):
     max_active_runs: int
     """For a workflow that sets no limit."""
+    makes_runs: bool
 
     def admit(self, connection: Connection, stored: StoredRun, now: float) -> None: ...
 
@@ -72,7 +73,7 @@ class Tending:
                 self._queued["backfill" if backfill else trigger] += number
 
     def do(self) -> None:
-        if (workflow := self._workflow) is not None:
+        if (workflow := self._workflow) is not None and self._host.makes_runs:
             for starter in workflow.starters:
                 match starter.spec:
                     case _ if starter.paused:

@@ -1,0 +1,63 @@
+"""``cauce serve``."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from cauce.cli.common import Slots
+
+
+def serve(
+    folder: Annotated[
+        Path | None, Argument(help="A folder of workflows. [default: AIRFLOW_HOME/dags, or this one]")
+    ] = None,
+    file: Annotated[Path | None, Option("--python-file", "-f", help="Serve only this file.")] = None,
+    host: Annotated[str | None, Option(help="The address to listen on. [default: 127.0.0.1]")] = None,
+    port: Annotated[int | None, Option("--port", "-p", min=0, max=65535, help="[default: 3000]")] = None,
+    slots: Slots = None,
+) -> None:
+    """Run workflows on their schedules, and serve the API."""
+    from msgspec.structs import replace
+
+    from cauce.store.settings import read_settings
+
+    path = _chosen(folder, file)
+    given = {"host": host, "port": port, "slots": slots}
+    settings = replace(read_settings(), **{name: value for name, value in given.items() if value is not None})
+    _log_to_the_terminal()
+    from cauce.server import serve
+
+    raise Exit(serve.serve(path, settings))
+
+
+def _chosen(folder: Path | None, file: Path | None) -> Path:
+    from cauce.model.problems import Place, Refusal
+
+    if folder and file:
+        raise Refusal("Give a folder or `-f FILE`, not both.")
+    default = Path(home, "dags").expanduser() if (home := os.environ.get("AIRFLOW_HOME")) else Path()
+    path = file or folder or Path(os.environ.get("AIRFLOW__CORE__DAGS_FOLDER") or default)
+    if not path.exists():
+        raise Refusal("There is no such file or folder. Make it, or name another.", Place(str(path)))
+    # Not resolved: a deployment may swap a link.
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def _log_to_the_terminal() -> None:
+    import logging
+    import time
+
+    from cauce.cli.output import printable
+
+    class Plain(logging.Formatter):
+        converter = time.gmtime
+
+        def format(self, record: logging.LogRecord) -> str:
+            return printable(super().format(record))
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(Plain("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
+    logging.getLogger().addHandler(handler)
+    logging.getLogger("cauce").setLevel(logging.INFO)

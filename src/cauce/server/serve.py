@@ -1,0 +1,77 @@
+"""``cauce serve``: starts the server's parts, and stops them in order."""
+
+import logging
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from cauce.executors.lasting import Lasting
+from cauce.model.home import Home
+from cauce.model.settings import Settings
+from cauce.scheduler.catalog import Catalog
+from cauce.scheduler.serving import Serving
+from cauce.server.listening import Api
+from cauce.store import notices
+from cauce.store.database import Database
+from cauce.store.owners import SERVER, Owner
+
+_log = logging.getLogger("cauce")
+
+
+class Part(Protocol):
+    def run(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+
+def serve(path: Path, settings: Settings) -> int:
+    """Return the exit status."""
+    home = Home(settings.home)
+    broken: list[Part] = []
+    with ExitStack() as stack:
+        stack.enter_context(Owner(home, SERVER))
+        database = stack.enter_context(Database(home))
+        bell = stack.enter_context(notices.Bell(home, notices.SCHEDULER))
+        catalog = Catalog(database, settings, path)
+        serving = Serving(database, stack.enter_context(Lasting(settings, bell.descriptor)), settings)
+
+        def stop(*_: object) -> None:
+            serving.stops += 1
+            bell.ring()
+
+        def give_up(part: Part) -> None:
+            broken.append(part)
+            stop()
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            stack.callback(signal.signal, number, signal.signal(number, stop))
+        api = stack.enter_context(Api(database, settings, settings.host, settings.port))
+        _log.info("Serving %s at %s, with the home %s", path, api.url, home.path)
+        for part in (catalog,):
+            stack.enter_context(_running(part, give_up))
+        serving.run(catalog.loaded.is_set)
+    _log.info("Stopped.")
+    return int(bool(broken))
+
+
+@contextmanager
+def _running(part: Part, give_up: Callable[[Part], None]) -> Iterator[None]:
+    """A server that went on without one of its parts would look well, and not be."""
+
+    def run() -> None:
+        try:
+            part.run()
+        except Exception:
+            _log.exception("%s has failed, so the server stops.", type(part).__name__)
+            give_up(part)
+
+    thread = threading.Thread(target=run, name=type(part).__name__)
+    thread.start()
+    try:
+        yield
+    finally:
+        part.stop()
+        thread.join()

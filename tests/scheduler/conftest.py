@@ -1,0 +1,19 @@
+import pytest
+
+from cauce.model.home import Home
+from cauce.store.database import Database
+from cauce.store.owners import SERVER, Owner
+from tests.support.simulated import Simulated
+
+
+@pytest.fixture
+def simulate(tmp_path):
+    home = Home(str(tmp_path / "home"))
+    with Owner(home, SERVER), Database(home) as database:
+        yield lambda **options: Simulated(database, **options)
+
+
+@pytest.fixture
+def sim(simulate):
+    """It is noon on the 5th of March 2024."""
+    return simulate()
