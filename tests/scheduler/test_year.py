@@ -20,7 +20,7 @@ from cauce.model.spec import Deadline, RetryPolicy
 from cauce.model.starters import AssetUpdate, Condition, Evaluation, OnAssets, RunRequest, Schedule
 from cauce.model.states import State
 from cauce.scheduler.service import Service
-from cauce.store import pools, runs, tables
+from cauce.store import notices, pools, runs, tables
 from cauce.store.database import Database
 from tests.support.simulated import ScriptedWorker, Simulated, at, key_of
 from tests.support.specs import node, workflow
@@ -115,6 +115,7 @@ class CrashingDatabase(Database):
         with super().write() as connection:
             yield connection
             self.chaos.point("before the commit")
+            self.rung = notices.SCHEDULER in connection.info["bells"]
         self.chaos.point("after the commit")
 
 
@@ -182,15 +183,14 @@ class Year(Simulated):
     def step(self, draw, until):
         worker = self.worker
         times = [until, self.service.due_at(), *(worker.ends[key] for key in worker.jobs)]
-        self.now = max(self.now, min(one for one in times if one is not None))
+        if not (self.database.rung or worker.watches):
+            self.now = max(self.now, min(one for one in times if one is not None))
         if draw.random() < self.chaos.odds / 10:
             self.chaos.crashes["clock set back"] += 1
             self.now -= draw.uniform(0, 2 * HOUR)
         self.work(draw)
         fired = [Fired(attempt, b"event") for attempt in worker.watches]
         self.service.turn([*worker.receive(0), *fired])
-        if worker.watches:
-            self.service.turn([Fired(attempt, b"event") for attempt in worker.watches])
 
     def work(self, draw):
         worker = self.worker

@@ -1,7 +1,9 @@
 """Which limits a task counts against."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from cauce.model.pools import Pool
 from cauce.model.spec import NodeSpec, WorkflowSpec
@@ -28,6 +30,18 @@ class Claim(NamedTuple):
 Claims = tuple[Claim, ...]
 Pools = Mapping[str, Pool] | None
 """None for a run outside the server, to which pools do not apply."""
+
+
+def configured(spec: WorkflowSpec, config: dict[str, Any]) -> WorkflowSpec:
+    """Return the spec with the limit that a run's config sets."""
+    for path, limit in ((one.path, one.limit) for one in spec.config_limits):
+        entry: Any = config
+        for key in path[:-1]:
+            entry = entry.get(key) if isinstance(entry, Mapping) else None
+        if isinstance(entry, Mapping) and path[-1] in entry:
+            given = limit or entry[path[-1]]
+            return replace(spec, max_active_tasks=given if isinstance(given, int) and given > 0 else None)
+    return spec
 
 
 def claims_of(run: str, spec: WorkflowSpec, node: NodeSpec, pools: Pools) -> Claims:

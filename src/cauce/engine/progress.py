@@ -162,16 +162,18 @@ class Progress:
             state = self.nodes[name].sibling(index).state
             more_to_come |= state in ACTIVE
             seen |= rules.BIT.get(state, 0)
+        required = [wanted for wanted in spec.inputs if wanted.required and wanted.sources]
+        if required and more_to_come:
+            return None
+        if any(self._is_withheld(wanted, spec.id, index) for wanted in required):
+            return State.SKIPPED
         verdict = rules.verdict(spec.rule, seen, more_to_come)
         if verdict is not rules.RUN:
             return verdict
         if spec.rule is Rule.ALL_DONE_SETUP_SUCCESS:
             setups = [name for name in spec.upstream if self.nodes[name].links.spec.role == "setup"]
             return rules.teardown_verdict(self._seen(setups, spec.id, index))
-        required = [wanted for wanted in spec.inputs if wanted.required and wanted.sources]
-        if required and more_to_come:
-            return None
-        return rules.RUN if all(self.is_fed(wanted, spec.id, index) for wanted in required) else State.SKIPPED
+        return rules.RUN
 
     def _stand_in_verdict(self, node: Node, scope: str, changes: Changes) -> State | None:
         """Decide a mapped node as a whole, or replace its stand-in with copies and return None."""
@@ -209,6 +211,11 @@ class Progress:
                 rules.BIT[other.sibling(index).state] if self.graph.share_scope(name, viewer) else other.seen
             )
         return seen
+
+    def _is_withheld(self, wanted: InputSpec, viewer: str, index: int) -> bool:
+        """No source gave it, and none failed. That skips a task even if another of its inputs failed."""
+        seen = self._seen((source.node for source in wanted.sources), viewer, index)
+        return not seen & rules.ANY_FAILURE and not self.is_fed(wanted, viewer, index)
 
     def is_fed(self, wanted: InputSpec, viewer: str, index: int) -> bool:
         for source in wanted.sources:

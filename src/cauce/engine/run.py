@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from cauce.engine.claims import configured
 from cauce.engine.graph import Graph
 from cauce.engine.progress import Progress
 from cauce.engine.retries import retry_delay
@@ -22,7 +23,7 @@ class Run:
     ) -> None:
         self.record = record
         self.id = record.info.id
-        self.spec = graph.spec
+        self.spec = configured(graph.spec, record.info.config)
         self.changes = Changes()
         self.progress = Progress(graph, tasks, self.changes)
         every = self.progress.tasks()

@@ -142,6 +142,14 @@ class Deadline(Data, frozen=True):
     """``Workflow.miss`` has work to do."""
 
 
+class ConfigLimit(Data, frozen=True):
+    """An entry of a run's config that, if it is there, replaces ``max_active_tasks``."""
+
+    path: tuple[str, ...]
+    limit: int | None = None
+    """Otherwise the entry's own number, of which zero means no limit."""
+
+
 class WorkflowSpec(Data, frozen=True):
     id: str
     place: Place
@@ -153,6 +161,7 @@ class WorkflowSpec(Data, frozen=True):
     deadlines: tuple[Deadline, ...] = ()
     max_active_tasks: int | None = None
     """How many tasks may run at once in one run."""
+    config_limits: tuple[ConfigLimit, ...] = ()
     max_active_tasks_across_runs: int | None = None
     max_active_runs: int | None = None
     timeout: float | None = None

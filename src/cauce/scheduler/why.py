@@ -7,7 +7,7 @@ from functools import cached_property
 
 from sqlalchemy import ColumnElement, Connection
 
-from cauce.engine.claims import Claim, Limit, Pools, claims_of, kept_while_deferred
+from cauce.engine.claims import Claim, Limit, Pools, claims_of, configured, kept_while_deferred
 from cauce.engine.run import Run
 from cauce.engine.starting import assets_of, lacking
 from cauce.model.home import Home
@@ -20,6 +20,7 @@ from cauce.scheduler.service import Capacity
 from cauce.scheduler.tending import AUTOMATIC, sensor_due_at
 from cauce.store import assets, backfills, facts, owners, pools, runs, tables, workflows
 from cauce.store.runs import StoredRun
+from cauce.store.sealing import Sealer
 from cauce.store.workflows import StoredStarter, StoredWorkflow
 
 
@@ -40,6 +41,7 @@ _STARTING = Reason("starting", "Nothing holds it: it is about to start.")
 class Why:
     def __init__(self, connection: Connection, home: Home, now: float) -> None:
         self._connection, self._home, self._now = connection, home, now
+        self._sealer = Sealer(home)
 
     def workflow(self, id: str) -> Reason:
         """Say why its next run has not been made. Of several starters, the one that is due first speaks."""
@@ -99,7 +101,7 @@ class Why:
     def tasks(self, stored: StoredRun) -> list[tuple[TaskRecord, Reason]]:
         """Return each task that is waiting or queued, with what holds it."""
         run = Run(
-            stored.record,
+            stored.unsealed(self._sealer),
             graph_of(self._connection, stored.version),
             runs.tasks(self._connection, stored.serial),
         )
@@ -214,10 +216,11 @@ class Why:
         running, row = 0, tables.task.c
         for stored in among:
             graph = graph_of(self._connection, stored.version)
+            spec = configured(graph.spec, stored.unsealed(self._sealer).info.config)
             for task in runs.tasks(
                 self._connection, stored.serial, (row.state == State.RUNNING) | (row.round > 0)
             ):
-                claims = claims_of(stored.record.info.id, graph.spec, graph.links[task.node].spec, known)
+                claims = claims_of(stored.record.info.id, spec, graph.links[task.node].spec, known)
                 if task.state is State.RUNNING:
                     running += 1
                 else:

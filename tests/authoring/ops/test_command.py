@@ -96,8 +96,8 @@ def test_job_execute_takes_a_file_a_job_and_config(cauce):
             ["config.yaml:3: error: ops.extract.table is not a known key. Move it under 'config'."],
         ),
         (
-            EXTRACT + "execution:\n  config:\n    multiprocess:\n      max_concurrent: 2\n",
-            ["config.yaml:7: error: execution.config", "--slots"],
+            EXTRACT + "execution:\n  config:\n    multiprocess:\n      max_concurrent: -2\n",
+            ["config.yaml:9: error: execution.config", "cannot be negative"],
         ),
     ],
 )
@@ -124,20 +124,25 @@ def test_a_plain_script_runs_its_job_and_stores_nothing(cauce):
     assert not (cauce.folder / "home").exists()
 
 
-def test_a_job_limits_its_own_parallelism(cauce):
+@pytest.mark.parametrize(
+    ("own", "given"),
+    [(1, "{}"), (9, "execution: {config: {multiprocess: {max_concurrent: 1}}}"), (9, "execution: {config: {in_process: }}")],
+)
+def test_a_job_or_a_run_limits_its_parallelism(cauce, own, given):
     path = cauce.write("""
+        import os
         from dagster import job, op
 
         @op
         def work():
             pass
 
-        @job(config={"execution": {"config": {"multiprocess": {"max_concurrent": 1}}}})
+        @job(config={"execution": {"config": {"multiprocess": {"max_concurrent": int(os.environ["OWN"])}}}})
         def serial():
             for _ in range(3):
                 work()
     """)
-    done = cauce("run", path)
+    done = cauce("run", path, "-c", cauce.write(given, "config.yaml"), env={"OWN": str(own)})
     steps = [line.split()[2] for line in done.stdout.splitlines() if " work" in line]
     assert steps == ["started", "success"] * 3
 

@@ -101,6 +101,11 @@ def test_a_failure_stops_only_what_is_downstream():
     assert states(result) == {"one": "success", "crash": "failed", "other": "success", "follow": "success"}
 
 
+def test_an_op_on_a_branch_not_taken_is_skipped_even_if_another_input_failed():
+    result = run(lambda: echo(add(crash(), withhold())))
+    assert states(result) == {"crash": "failed", "withhold": "success", "add": "skipped", "echo": "skipped"}
+
+
 def test_ops_that_are_ready_together_run_by_name():
     assert list(states(run(lambda: (one.alias("z")(), one.alias("a")(), one.alias("m")())))) == list("amz")
 

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from cauce.authoring.ops.config.reading import Key, Reading
-from cauce.authoring.ops.config.scalars import Enum, EnumValue, IntSource
+from cauce.authoring.ops.config.scalars import Enum, EnumValue
 from cauce.authoring.ops.config.schema import Field, Noneable, Permissive, Selector, Shape
 from cauce.authoring.ops.logs import LEVELS
+from cauce.model.spec import ConfigLimit
 
 
 def _optional(schema: Any) -> Field:
@@ -24,7 +25,7 @@ _EXECUTORS = Selector(
         "in_process": {"retries": _RETRIES},
         "multiprocess": {
             "retries": _RETRIES,
-            "max_concurrent": _optional(Noneable(IntSource)),
+            "max_concurrent": _optional(Noneable(int)),
             # How processes start is no concern of the job's: each attempt is forked.
             "start_method": _optional(Selector({"spawn": {}, "forkserver": Permissive()})),
         },
@@ -39,6 +40,11 @@ SECTIONS = {
     "execution": Shape({"config": _optional(_EXECUTORS)}),
     "loggers": Shape({"console": {"config": _CONSOLE}}),
 }
+
+CONFIG_LIMITS = (
+    ConfigLimit(("execution", "config", "in_process"), 1),
+    ConfigLimit(("execution", "config", "multiprocess", "max_concurrent")),
+)
 
 
 class RunSettings:
@@ -63,15 +69,3 @@ def own_limit(job_config: object) -> int | None:
         return None
     limit = RunSettings(sections[0], sections[1], reading).max_active_tasks
     return None if reading.faults else limit
-
-
-def check_limit(settings: RunSettings, own: int | None) -> None:
-    """Refuse a run that asks for another limit: the engine takes it from the job, before any config."""
-    if settings.max_active_tasks != own:
-        reading = Reading()
-        reading.fault(
-            ("execution", "config"),
-            "changes how many ops run at once, which only the job's own config= can do. "
-            "Remove it, and set a limit for this run with --slots.",
-        )
-        reading.conclude()

@@ -14,7 +14,7 @@ from cauce.authoring.ops.logs import log
 from cauce.authoring.ops.plan import Step, Tap, members
 from cauce.authoring.ops.provision import Provision, ResourceTable
 from cauce.authoring.ops.retries import NEVER
-from cauce.authoring.ops.run_settings import check_limit, own_limit
+from cauce.authoring.ops.run_settings import CONFIG_LIMITS, own_limit
 from cauce.authoring.ops.runs import DagsterRun
 from cauce.model.problems import Place, Refusal
 from cauce.model.runs import Attempt, RunInfo, RunRecord
@@ -66,6 +66,7 @@ class JobWorkflow:
             groups=tuple(job.plan.groups),
             timeout=number_in_tag(job.run_tags, "dagster/max_runtime", job.place) or None,
             max_active_tasks=own_limit(job.config),
+            config_limits=CONFIG_LIMITS,
             config_schema=self._config_schema(),
             style="dagster",
             description=job.description,
@@ -107,7 +108,7 @@ class JobWorkflow:
         )
 
     def check_config(self, config: dict[str, Any]) -> None:
-        check_limit(self.config.resolve(config).settings, own_limit(self.job.config))
+        self.config.resolve(config)
 
     def warm(self, run: RunInfo) -> None:
         if any(step.definition.is_async for step in self.job.plan.steps.values()):
