@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.command import Cauce
 from tests.support.processes import Stage
+from tests.support.serving import Server
 
 pytest_plugins = ["tests.support.servers"]
 
@@ -27,3 +28,11 @@ def stage(cauce):
     stage = Stage(cauce)
     yield stage
     stage.clear()
+
+
+@pytest.fixture
+def server(cauce, stage):
+    """Write workflows with `server.write`, then call `server.start()`."""
+    server = Server(cauce, stage)
+    yield server
+    server.close()

@@ -19,6 +19,7 @@ from cauce.model.settings import Settings
 from cauce.model.spec import WorkflowSpec
 from cauce.model.states import State
 from cauce.scheduler.loading import Loader, code_for, schedule_problems
+from cauce.store.bells import Bell
 from cauce.store.owners import Owner
 from cauce.store.settings import read_settings
 
@@ -89,7 +90,9 @@ class _Session:
         self._home = Home(settings.home)
         self.owner = stack.enter_context(Owner(self._home))
         # The run counts as owned until its last task has gone, so that a retry never overlaps with it.
-        self._executor = stack.enter_context(LocalExecutor(settings, holding=[self.owner.lock.fileno()]))
+        holding = [self.owner.lock.fileno()]
+        bell = stack.enter_context(Bell(self._home, self.owner.id))
+        self._executor = stack.enter_context(LocalExecutor(settings, holding=holding, bell=bell.descriptor))
         self._executor.send([Load(run_id, code)])
         # Only now, so that the worker imports the file while this imports SQLAlchemy.
         from cauce.store.database import Database, Unwritable

@@ -32,12 +32,13 @@ class Serving:
 
     def run(self, files_are_loaded: Callable[[], bool]) -> None:
         while self.stops < 2:
+            began = time.monotonic()
             service = Service(self._database, self._executor, self._settings, self._observe)
             try:
                 return self._serve(service, files_are_loaded)
-            except WorkerGone:
-                _log.warning("The worker is gone. Starting another.")
-                time.sleep(_BETWEEN_TRIES / 10)
+            except WorkerGone as error:
+                _log.warning("%s", error)
+                time.sleep(max(0, began + _BETWEEN_TRIES - time.monotonic()))
             except Unwritable as error:
                 if self._trouble != str(error):
                     _log.error("The store cannot be written: %s. Nothing starts until it can.", error)

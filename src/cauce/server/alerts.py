@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from cauce.model.home import Home
 from cauce.model.settings import Settings
-from cauce.store import alerts, notices
+from cauce.store import alerts, bells, notices
 from cauce.store.alerts import Channel, Owed
 from cauce.store.database import Database, Unwritable
 
@@ -35,7 +35,7 @@ class AlertSender:
         self._busy: dict[Channel, threading.Thread] = {}
 
     def run(self) -> None:
-        with notices.Bell(self._home, notices.ALERTS) as bell:
+        with bells.Bell(self._home, notices.ALERTS) as bell:
             while not self._stopping.is_set():
                 bell.wait(min(_LONGEST_SLEEP, *map(self._attend, get_args(Channel))))
         # What is still being sent after this stays in the store, and the next server sends it.
@@ -45,7 +45,7 @@ class AlertSender:
 
     def stop(self) -> None:
         self._stopping.set()
-        notices.ring(self._home, notices.ALERTS)
+        bells.ring(self._home, notices.ALERTS)
 
     def _attend(self, channel: Channel) -> float:
         """Start a channel's thread if it is needed. Return the seconds until it may be."""
@@ -77,7 +77,7 @@ class AlertSender:
             self._stopping.wait(_LONGEST_SLEEP)
         finally:
             del self._busy[channel]
-            notices.ring(self._home, notices.ALERTS)
+            bells.ring(self._home, notices.ALERTS)
 
     def _deliver(self, channel: Channel, owed: Owed) -> None:
         # Most servers never send one, and need not hold smtplib and urllib.

@@ -13,8 +13,10 @@ from cauce.model.home import Home
 from cauce.model.settings import Settings
 from cauce.scheduler.catalog import Catalog
 from cauce.scheduler.serving import Serving
+from cauce.server.alerts import AlertSender
 from cauce.server.listening import Api
-from cauce.store import notices
+from cauce.server.retention import Retention
+from cauce.store import bells, notices
 from cauce.store.database import Database
 from cauce.store.owners import SERVER, Owner
 
@@ -34,7 +36,7 @@ def serve(path: Path, settings: Settings) -> int:
     with ExitStack() as stack:
         stack.enter_context(Owner(home, SERVER))
         database = stack.enter_context(Database(home))
-        bell = stack.enter_context(notices.Bell(home, notices.SCHEDULER))
+        bell = stack.enter_context(bells.Bell(home, notices.SCHEDULER))
         catalog = Catalog(database, settings, path)
         serving = Serving(database, stack.enter_context(Lasting(settings, bell.descriptor)), settings)
 
@@ -50,7 +52,7 @@ def serve(path: Path, settings: Settings) -> int:
             stack.callback(signal.signal, number, signal.signal(number, stop))
         api = stack.enter_context(Api(database, settings, settings.host, settings.port))
         _log.info("Serving %s at %s, with the home %s", path, api.url, home.path)
-        for part in (catalog,):
+        for part in (catalog, AlertSender(database, settings), Retention(database, settings)):
             stack.enter_context(_running(part, give_up))
         serving.run(catalog.loaded.is_set)
     _log.info("Stopped.")

@@ -13,7 +13,8 @@ from sqlalchemy.exc import DatabaseError, OperationalError
 
 from cauce.model.home import Home
 from cauce.model.problems import Refusal
-from cauce.store import notices, schema
+from cauce.store import schema
+from cauce.store.bells import ring
 from cauce.store.sealing import Sealer
 
 
@@ -67,7 +68,7 @@ class Database:
             raise Unwritable(getattr(error, "orig", error)) from error
         if self.home:
             for reader in bells:
-                notices.ring(self.home, reader)
+                ring(self.home, reader)
             for file in unused:
                 (self.home.path / file).unlink(missing_ok=True)
 

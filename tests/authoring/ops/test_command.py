@@ -126,7 +126,11 @@ def test_a_plain_script_runs_its_job_and_stores_nothing(cauce):
 
 @pytest.mark.parametrize(
     ("own", "given"),
-    [(1, "{}"), (9, "execution: {config: {multiprocess: {max_concurrent: 1}}}"), (9, "execution: {config: {in_process: }}")],
+    [
+        (1, "{}"),
+        (9, "execution: {config: {multiprocess: {max_concurrent: 1}}}"),
+        (9, "execution: {config: {in_process: }}"),
+    ],
 )
 def test_a_job_or_a_run_limits_its_parallelism(cauce, own, given):
     path = cauce.write("""
