@@ -13,7 +13,8 @@ FLOW = """
 from airflow.sdk import DAG, task
 from gates import gate, mark
 
-with DAG("flow", default_args={"retries": RETRIES, "retry_delay": 0}, on_success_callback=lambda _: mark("called")):
+defaults = {"retries": RETRIES, "retry_delay": 0}
+with DAG("flow", default_args=defaults, on_success_callback=lambda _: mark("called")):
     @task
     def first(ti):
         with open("began.txt", "a") as file:
@@ -138,11 +139,21 @@ def test_a_second_server_on_one_home_is_refused(cauce, server):
 def small_disk(server):
     """The home, on a small file system of its own."""
     server.home.mkdir()
-    command = ["mount", "-t", "tmpfs", "-o", "size=8m,mode=700", "tmpfs", server.home]
+    as_root = ["env", "sudo", "--non-interactive"] if os.geteuid() else []
+    command = [
+        *as_root,
+        "mount",
+        "-t",
+        "tmpfs",
+        "-o",
+        f"size=8m,mode=700,uid={os.geteuid()}",
+        "tmpfs",
+        server.home,
+    ]
     if subprocess.run(command, capture_output=True).returncode:
-        pytest.skip("a file system cannot be mounted here")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("mounting a small file system needs root")
     yield server.home
-    subprocess.run(["umount", "--lazy", server.home], check=True)
+    subprocess.run([*as_root, "umount", "--lazy", server.home], check=True)
 
 
 def test_a_full_disk_loses_nothing_and_work_resumes_when_there_is_room(server, stage, small_disk):

@@ -47,17 +47,14 @@ def _chosen(folder: Path | None, file: Path | None) -> Path:
 
 def _log_to_the_terminal() -> None:
     import logging
-    import time
 
-    from cauce.cli.output import printable
+    from cauce.cli.output import printable, stamp
 
     class Plain(logging.Formatter):
-        converter = time.gmtime
-
         def format(self, record: logging.LogRecord) -> str:
-            return printable(super().format(record))
+            return printable(f"{stamp(record.created)} {super().format(record)}")
 
     handler = logging.StreamHandler()
-    handler.setFormatter(Plain("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
+    handler.setFormatter(Plain("%(levelname)s %(message)s"))
     logging.getLogger().addHandler(handler)
     logging.getLogger("cauce").setLevel(logging.INFO)
