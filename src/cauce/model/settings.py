@@ -47,6 +47,10 @@ class Settings(Struct, frozen=True):
     """How long a run keeps its processes when none of its tasks is running."""
     idle_templates: Annotated[int, Meta(ge=0)] = 8
     """How many runs may do so at once."""
+    library_idle: Seconds = 120.0
+    """How long installed modules stay imported for the next run."""
+    library_age: Seconds = 900.0
+    """How long they may stay even while in use, so that an upgrade takes effect."""
     airflow_defaults: Literal[2, 3] | None = None
     retention_days: Annotated[float, Meta(gt=0, le=36500)] | None = None
     """How long ended runs are kept. None is for ever."""

@@ -65,6 +65,21 @@ class Inheritance:
             or _has_numpy_generator()
         )
 
+    def owns_anything(self) -> bool:
+        """Say whether the import opened or made something that one template would take from the others."""
+        finalizers = list(weakref.finalize._registry)  # type: ignore[attr-defined]
+        return bool(_descriptors() - self._descriptors) or any(finalizer.atexit for finalizer in finalizers)
+
+    def enter_template(self) -> None:
+        """Call in a template that was forked from a library, which then goes on watching its own import."""
+        must_reseed, self._reseed_numpy = self._reseed_numpy, None
+        self.enter_child()
+        if must_reseed:
+            # Not with `seed`, which would look like the file's doing.
+            bits = sys.modules["numpy.random"].get_bit_generator()
+            bits.state = type(bits)().state
+        self._descriptors = _descriptors()
+
     def seal(self) -> None:
         """Call in the template, last thing before it forks."""
         # Python reseeds in every child, which would lose the file's own seed.

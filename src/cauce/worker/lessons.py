@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import msgpack
 
 from cauce.model.messages import Code
-from cauce.worker.protocol import Method
+from cauce.worker.protocol import Method, Modules
 
 _MOST = 4096
 
@@ -15,6 +15,8 @@ _MOST = 4096
 class Lesson(NamedTuple):
     method: Method = "import"
     libraries: tuple[str, ...] = ()
+    installed: Modules = ()
+    """Those that the library of its templates should have."""
 
 
 class Lessons:

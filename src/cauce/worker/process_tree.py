@@ -42,6 +42,11 @@ def descendants(pid: int) -> list["psutil.Process"]:
         return []
 
 
+def exists(pid: int) -> bool:
+    """A process that has exited does, until it is reaped."""
+    return _group(pid) is not None
+
+
 def signal_group(pid: int, number: signal.Signals) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(pid, number)
@@ -58,16 +63,17 @@ def terminate(pid: int) -> None:
 
 
 def kill_descendants(pid: int, sparing: Collection[int] = ()) -> None:
-    """Kill all below a process, except the children that are spared and their own trees."""
+    """Kill all below a process, except children that are spared or in the group of one, and their trees."""
     import psutil
 
     seen: set[psutil.Process] = set()
     # Again until none is new: one may fork between the listing and the signal.
     while True:
         try:
-            roots = [child for child in psutil.Process(pid).children() if child.pid not in sparing]
+            children = psutil.Process(pid).children()
         except psutil.Error:
             return
+        roots = [child for child in children if child.pid not in sparing and _group(child.pid) not in sparing]
         found = {process for root in roots for process in (root, *descendants(root.pid))} - seen
         if not found:
             return
@@ -82,6 +88,13 @@ def exit_text(code: int) -> str:
         return "was killed by SIGKILL, which often means that memory ran out"
     names = {member.value: member.name for member in signal.Signals}
     return f"was killed by {names.get(-code, f'signal {-code}')}"
+
+
+def _group(pid: int) -> int | None:
+    try:
+        return os.getpgid(pid)
+    except ProcessLookupError:
+        return None
 
 
 def _kill(processes: Iterable["psutil.Process"]) -> None:

@@ -18,6 +18,8 @@ from cauce.model.runs import Outcome, RunInfo
 from cauce.model.settings import Settings
 
 Method = Literal["import", "reimport", "spawn"]
+Modules = tuple[tuple[str, str], ...]
+"""The name and the file of each."""
 
 
 class Plan(Message, frozen=True):
@@ -41,6 +43,8 @@ class Imported(Message, frozen=True):
     """Those that the import read."""
     instead: Plan | None = None
     """Set if this template must not make the children."""
+    installed: Modules | None = ()
+    """What the import added to its library. None if it was wrong to have anything imported ahead."""
 
 
 class Fork(Message, frozen=True):

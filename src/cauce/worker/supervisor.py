@@ -24,6 +24,7 @@ from cauce.model.secrets import secrets_in
 from cauce.model.settings import Settings
 from cauce.worker import process_tree
 from cauce.worker.context import Context
+from cauce.worker.libraries import Libraries
 from cauce.worker.loop import Loop
 from cauce.worker.workshop import Workshop
 
@@ -35,6 +36,7 @@ class Supervisor:
         self, settings: Settings, loop: Loop, report: Callable[[FromWorker], None], guard: str | None = None
     ) -> None:
         self.context = Context(settings, loop, report, guard)
+        self._libraries = Libraries(self.context)
         self._workshops: dict[str, Workshop] = {}
         self._has_loaded = False
         for secret in environment_secrets():
@@ -89,6 +91,7 @@ class Supervisor:
             workshop.stop()
         for workshop in workshops:
             workshop.release()
+        self._libraries.close()
 
     def _load(self, load: Load) -> None:
         if not self.context.shared and (load.lazy or self._has_loaded):
@@ -97,7 +100,7 @@ class Supervisor:
                 workshop.dispatch()
         self._has_loaded = True
         if load.template not in self._workshops:
-            self._workshops[load.template] = Workshop(self.context, load, self._close)
+            self._workshops[load.template] = Workshop(self.context, self._libraries, load, self._close)
         self._workshops[load.template].load(load)
 
     def _close(self, name: str) -> None:
@@ -114,5 +117,6 @@ class Supervisor:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if on_exit := processes.pop(ended[0], None):
                     if code := os.waitstatus_to_exitcode(ended[1]):
+                        # A template is in its library's group for as long as the worker may not know of it.
                         process_tree.kill_descendants(os.getpid(), sparing=processes)
                     on_exit(code)

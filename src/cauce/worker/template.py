@@ -14,6 +14,7 @@ from cauce.model.problems import Place, Problem
 from cauce.worker import process_tree, template_process
 from cauce.worker.child import Child
 from cauce.worker.context import Context
+from cauce.worker.libraries import Blank
 from cauce.worker.logs import Output
 from cauce.worker.loop import Peer
 from cauce.worker.protocol import Exited, Fork, Forked, FromTemplate, Imported, Plan, Retire
@@ -31,8 +32,10 @@ class Listener(Protocol):
 
 
 class Template:
-    def __init__(self, context: Context, plan: Plan, listener: Listener) -> None:
+    def __init__(self, context: Context, plan: Plan, listener: Listener, blank: Blank | None) -> None:
         self.plan = plan
+        self.library = blank and blank.modules
+        """What it has from its library, if it had one."""
         self.ready = False
         self.variables: tuple[str, ...] = ()
         self.spares: deque[Child] = deque()
@@ -45,15 +48,11 @@ class Template:
         self._printed = bytearray()
         self._cause: str | None = None
 
-        ours, theirs = socket.socketpair()
-        reading, writing = os.pipe()
-        self.pid = os.fork()
-        if not self.pid:
-            template_process.serve(theirs, writing, plan)
-        theirs.close()
-        os.close(writing)
+        self.pid, ours, reading = blank[:3] if blank else _fork(plan)
         context.processes[self.pid] = self._exited
         self._peer: Peer[FromTemplate] = Peer(context.loop, ours, _decoder, self._on_message, lambda: None)
+        if blank:
+            self._peer.send(plan)
         self._output = Output(context.loop, context.masker, reading, self._keep_output)
         self._deadline = context.loop.after(context.settings.import_timeout, self._time_out)
 
@@ -150,3 +149,18 @@ class Template:
             return
         process_tree.kill_descendants(self.pid)
         os.kill(self.pid, signal.SIGKILL)
+
+
+def _fork(plan: Plan) -> tuple[int, socket.socket, int]:
+    ours, theirs = socket.socketpair()
+    reading, writing = os.pipe()
+    try:
+        if not (pid := os.fork()):
+            template_process.serve(theirs, writing, plan)
+    except OSError:
+        os.close(reading)
+        raise
+    finally:
+        theirs.close()
+        os.close(writing)
+    return pid, ours, reading

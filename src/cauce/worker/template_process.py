@@ -14,36 +14,49 @@ from typing import NoReturn
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from cauce.model.errors import is_users
 from cauce.model.messages import Loaded, Prepare
 from cauce.model.runs import RunInfo
 from cauce.model.runtime import using
-from cauce.worker import child_process, forking, loader, logs, process_tree
+from cauce.worker import child_process, forking, loader, logs, modules, process_tree
 from cauce.worker.channel import Channel
 from cauce.worker.link import WorkerLink
 from cauce.worker.observing import Observer
-from cauce.worker.protocol import Briefing, Exited, Fork, Forked, Imported, Plan, Retire, ToTemplate
+from cauce.worker.protocol import Briefing, Exited, Fork, Forked, Imported, Modules, Plan, Retire, ToTemplate
 from cauce.worker.runtime import ImportServices
 
 _decoder = msgpack.Decoder(ToTemplate)
 
 
-def serve(connection: socket.socket, output: int, plan: Plan) -> NoReturn:
-    """Never unwinds into the worker's own loop."""
+def leave_worker(connection: socket.socket, output: int) -> None:
+    """Let go of what a fork of the worker has from it."""
+    os.setpgid(0, 0)
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    # An import that hangs would never notice that the worker has gone.
+    process_tree.die_with_parent()
+    logs.capture(output)
+    os.closerange(3, connection.fileno())
+    os.closerange(connection.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+
+
+def set_up_interpreter() -> None:
+    logs.set_up_logging()
+    loader.prefer_dropin()
+
+
+def serve(
+    connection: socket.socket, output: int, plan: Plan, library: forking.Inheritance | None = None
+) -> NoReturn:
+    """Never unwinds into the loop of the worker or the library that it was forked from."""
     code = 1
     try:
-        os.setpgid(0, 0)
-        signal.set_wakeup_fd(-1)
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        leave_worker(connection, output)
         process_tree.adopt_orphans()
-        # An import that hangs would never notice that the worker has gone.
-        process_tree.die_with_parent()
-        logs.capture(output)
-        os.closerange(3, connection.fileno())
-        os.closerange(connection.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
-        logs.set_up_logging()
-        loader.prefer_dropin()
-        template = _Template(Channel(connection, _decoder), plan)
+        if library:
+            library.enter_template()
+        else:
+            set_up_interpreter()
+        template = _Template(Channel(connection, _decoder), plan, library)
         process_tree.die_with_parent(False)
         try:
             template.make_children()
@@ -58,13 +71,14 @@ def serve(connection: socket.socket, output: int, plan: Plan) -> NoReturn:
 
 
 class _Template:
-    def __init__(self, channel: Channel[ToTemplate], plan: Plan) -> None:
+    def __init__(self, channel: Channel[ToTemplate], plan: Plan, library: forking.Inheritance | None) -> None:
         self._channel = channel
         self._guards = _lock(plan.guard) if plan.guard else []
         self._heritage = child_process.Heritage.of(plan)
         self._observer = Observer(channel, plan.journal, plan.code.workdir) if plan.journal else None
         self._services = ImportServices(self._observer or WorkerLink(channel), self._heritage.sources)
-        self._inheritance = forking.Inheritance()
+        self._has_library = library is not None
+        self._inheritance = library or forking.Inheritance()
         self._children: set[int] = set()
         with self._inheritance.watching(), using(self._services):
             imported = self._import(plan) if plan.method == "import" else self._load_libraries(plan)
@@ -72,7 +86,7 @@ class _Template:
         channel.send(imported)
 
     def _import(self, plan: Plan) -> Imported:
-        modules, environment = set(sys.modules), dict(os.environ)
+        known, environment = set(sys.modules), dict(os.environ)
         with self._observer.observing() if self._observer else nullcontext():
             file = self._heritage.file = loader.load(plan.code, self._heritage.sources)
             self._heritage.sources.read_late_imports()
@@ -82,13 +96,20 @@ class _Template:
         if self._observer:
             loaded = replace(loaded, reads=self._observer.reads())
         method = plan.settings.start_method
-        if method == "fork" and self._inheritance.is_safe():
-            return Imported(loaded, tuple(self._services.variables))
         if method == "spawn":
             return Imported(loaded, instead=replace(plan, code=code, method="spawn"))
-        # A library may have read what the file put in the environment before importing it.
-        libraries = _libraries(modules) if os.environ == environment else ()
-        return Imported(loaded, instead=replace(plan, code=code, method="reimport", libraries=libraries))
+        is_shareable = method == "fork" and self._inheritance.is_safe()
+        found: Modules | None = ()
+        if self._has_library or not is_shareable:
+            # A library may have read what the file put in the environment before importing it.
+            found = modules.libraries(known) if os.environ == environment else None
+        installed = found and modules.installed(found)
+        if is_shareable:
+            return Imported(loaded, tuple(self._services.variables), installed=installed)
+        instead = replace(
+            plan, code=code, method="reimport", libraries=tuple(name for name, _ in found or ())
+        )
+        return Imported(loaded, instead=instead, installed=installed)
 
     def _load_libraries(self, plan: Plan) -> Imported:
         for name in plan.libraries:
@@ -190,8 +211,3 @@ def _spawn(connection: socket.socket, output: int) -> int:
     command = [sys.executable, "-P", "-m", child_process.__name__, str(connection.fileno())]
     outputs = [(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)]
     return os.posix_spawn(sys.executable, command, os.environ, file_actions=outputs, setpgroup=0)
-
-
-def _libraries(known: set[str]) -> tuple[str, ...]:
-    files = {name: vars(module).get("__file__") for name, module in list(sys.modules.items()) if module}
-    return tuple(name for name, file in files.items() if name not in known and file and not is_users(file))

@@ -11,6 +11,7 @@ from cauce.model.runs import AttemptId
 from cauce.model.states import State
 from cauce.worker.context import Context
 from cauce.worker.lessons import Lesson
+from cauce.worker.libraries import Blank, Libraries, Order
 from cauce.worker.protocol import Imported, Plan
 from cauce.worker.template import Template
 
@@ -19,10 +20,13 @@ _SPARES = 2
 
 
 class Workshop:
-    def __init__(self, context: Context, load: Load, on_closed: Callable[[str], None]) -> None:
+    def __init__(
+        self, context: Context, libraries: Libraries, load: Load, on_closed: Callable[[str], None]
+    ) -> None:
         self.name = load.template
         self.released = False
         self._context = context
+        self._libraries = libraries
         self._on_closed = on_closed
         self._given = load.code
         self._plan = Plan(self.name, load.code, context.settings)
@@ -32,6 +36,8 @@ class Workshop:
         self._waiting: deque[Start] = deque()
         self._templates: list[Template] = []
         self._current: Template | None = None
+        self._order: Order | None = None
+        """For the next template, while its library is making it."""
 
     def load(self, load: Load) -> None:
         """Jobs that have begun keep the code that they began with."""
@@ -86,11 +92,16 @@ class Workshop:
         if template is not self._current:
             return
         loaded = imported.loaded
+        if template.library and imported.installed is None:
+            # This time it set the environment, too late for modules that were imported ahead.
+            self._context.lessons.learn(self._plan.code, Lesson())
+            self.expire()
+            return
         self._plan = imported.instead or replace(self._plan, code=loaded.code)
         if self._owes_loaded:
             self._announce(loaded)
-        if self._context.shared and imported.instead and not loaded.errors:
-            self._context.lessons.learn(loaded.code, Lesson(self._plan.method, self._plan.libraries))
+        if self._context.shared and not loaded.errors and not template.plan.journal:
+            self._learn(template, imported)
         if not template.ready:
             self._current = None
             self._fail_waiting(loaded.errors[0].message)
@@ -113,9 +124,10 @@ class Workshop:
             has_tasks = any(isinstance(start.job, RunAttempt) for start in self._jobs())
             if not context.roster.admit(self, has_tasks=has_tasks):
                 return
-            if self._current is None and (self._waiting or self._owes_loaded):
-                self._start_template()
+            if not (self._current or self._order) and (self._waiting or self._owes_loaded):
+                self._order_template()
         else:
+            self._order = None
             if self.released:
                 self._retire()
             context.roster.rest(self, expiring=context.shared and self._current is not None)
@@ -144,13 +156,36 @@ class Workshop:
         self._given, self._plan = code, Plan(self.name, code, self._context.settings)
         self._retire()
 
-    def _start_template(self) -> None:
+    def _learn(self, template: Template, imported: Imported) -> None:
+        lessons, plan = self._context.lessons, self._plan
+        if template.plan.method == "import" and template.library == ():
+            installed = imported.installed or ()
+        else:
+            installed = (lessons.recall(plan.code) or Lesson()).installed
+        lessons.learn(plan.code, Lesson(plan.method, plan.libraries, installed))
+
+    def _order_template(self) -> None:
         context, plan = self._context, self._plan
-        lesson = context.lessons.recall(plan.code) if context.shared else None
-        if lesson and plan.method == "import" and not self._owes_loaded:
-            plan = self._plan = replace(plan, method=lesson.method, libraries=lesson.libraries)
+        lesson = (context.shared and context.lessons.recall(plan.code)) or Lesson()
+        if plan.method == "import" and not self._owes_loaded:
+            self._plan = replace(plan, method=lesson.method, libraries=lesson.libraries)
+
+        def deliver(blank: Blank | None) -> None:
+            if self._order is order:
+                self._order = None
+                self._start_template(blank)
+            elif blank:
+                blank.discard()
+
+        # Files that are only being read need no warm start a minute later.
+        keep = context.settings.library_idle if self._waiting else context.settings.template_idle
+        order = self._order = Order(lesson.installed, plan.code, keep, deliver)
+        self._libraries.order(order)
+
+    def _start_template(self, blank: Blank | None) -> None:
+        plan = replace(self._plan, guard=self._context.guard)
         try:
-            self._current = Template(context, replace(plan, guard=context.guard), self)
+            self._current = Template(self._context, plan, self, blank)
         except OSError as error:
             why = f"No process could be started to import the file: {error.strerror}."
             if self._owes_loaded:
@@ -165,7 +200,7 @@ class Workshop:
         self._context.report(loaded)
 
     def _retire(self) -> None:
-        template, self._current = self._current, None
+        template, self._current, self._order = self._current, None, None
         if template:
             template.retire()
 
