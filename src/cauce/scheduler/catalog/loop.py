@@ -19,7 +19,7 @@ from cauce.scheduler.catalog.sights import Sights
 from cauce.scheduler.catalog.watcher import Routes, Watcher
 from cauce.scheduler.folder import Survey, may_define_workflows, survey
 from cauce.scheduler.loading import absolute, served_code
-from cauce.store import notices
+from cauce.store import bells, notices
 from cauce.store.database import Database, Unwritable
 from cauce.worker.stamps import signature
 
@@ -67,7 +67,7 @@ class Catalog:
 
     def run(self) -> None:
         with (
-            notices.Bell(self._home, notices.CATALOG) as bell,
+            bells.Bell(self._home, notices.CATALOG) as bell,
             closing(self._importer),
             closing(self._watcher),
         ):
@@ -87,7 +87,7 @@ class Catalog:
         self._wake()
 
     def _wake(self) -> None:
-        notices.ring(self._home, notices.CATALOG)
+        bells.ring(self._home, notices.CATALOG)
 
     def _turn(self) -> None:
         now, importer = time.monotonic(), self._importer
