@@ -21,7 +21,7 @@ def chosen_syntax() -> str | None:
 
 class IgnoreFile:
     def __init__(self, folder: str, top: str, airflow_defaults: int | None, warnings: list[Problem]) -> None:
-        from pathspec import GitIgnoreSpec, Pattern
+        from pathspec import GitIgnoreSpec
 
         self._file = f"{folder}/{NAME}"
         self._folder, self._top, self._warnings = folder, top, warnings
@@ -31,18 +31,19 @@ class IgnoreFile:
         self._guessed = not (syntax or airflow_defaults)
         self._is_glob = syntax == "glob" if syntax else airflow_defaults == 3
         self._expressions: list[re.Pattern[str]] = []
-        globs: list[Pattern] = []
+        globs: list[str] = []
         for number, line in enumerate(lines, 1):
             try:
                 if line and not self._is_glob:
                     self._expressions.append(re.compile(line))
                 if line and (self._is_glob or self._guessed):
-                    globs += GitIgnoreSpec.from_lines([line]).patterns
+                    GitIgnoreSpec.from_lines([line])
+                    globs.append(line)
             except (re.error, ValueError) as error:
                 kind = "glob" if self._is_glob else "regular expression"
                 message = f"{line!r} is not a valid {kind}, so it ignores nothing: {error}."
                 warnings.append(Problem(message, Place(self._file, number)))
-        self._globs = GitIgnoreSpec(globs)
+        self._globs = GitIgnoreSpec.from_lines(globs)
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:
         """Return True to ignore a path, False to take it back, or None if no line is about it."""
