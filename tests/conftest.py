@@ -6,7 +6,7 @@ from tests.support.command import Cauce
 from tests.support.processes import Stage
 from tests.support.serving import Server
 
-pytest_plugins = ["tests.support.servers"]
+pytest_plugins = ["tests.support.api", "tests.support.servers"]
 
 
 @pytest.fixture(autouse=True)

@@ -4,6 +4,14 @@ import json
 from http.client import HTTPConnection
 from typing import NamedTuple
 
+import pytest
+from msgspec.structs import replace
+
+from cauce.model.home import Home
+from cauce.store import versions, workflows
+from cauce.store.database import Database
+from cauce.store.settings import read_settings
+
 
 class Answer(NamedTuple):
     status: int
@@ -46,3 +54,35 @@ class Caller:
 
     def as_role(self, role):
         return Caller(self.url, self.post("/api/tokens", role=role)["token"])
+
+
+@pytest.fixture
+def api(clean_environment):
+    """The API of the test's home, called as its owner. No scheduler runs, so what is queued stays queued."""
+    from cauce.server.listening import Api
+
+    settings = read_settings()
+    with Database(Home(settings.home)) as database, Api(database, settings, "127.0.0.1", 0) as listening:
+        yield Caller(listening.url, listening.token)
+
+
+@pytest.fixture
+def load(cauce):
+    """Write files into a folder, and make their workflows the server's."""
+    from cauce.cli.folders import load_once
+
+    def load(**sources):
+        for name, source in sources.items():
+            cauce.write(source, f"dags/{name}.py")
+        load_once(cauce.folder / "dags")
+
+    return load
+
+
+def guess_catch_up(id):
+    """Make a workflow's catch-up one that nobody has asked for."""
+    with Database(Home(read_settings().home)) as database, database.write() as connection:
+        stored = workflows.find(connection, id)
+        guessed = replace(stored.starters[0].spec, catchup=True, catchup_guessed=True)
+        spec = replace(versions.spec_of(connection, stored.version), starters=(guessed,))
+        workflows.register(connection, spec, versions.code_of(connection, stored.version), stored.changed_at)

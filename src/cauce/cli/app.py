@@ -6,18 +6,19 @@ from typing import Annotated
 from typer import Argument, Exit, Option, echo
 
 import cauce
-from cauce.cli import db, runs
+from cauce.cli import db
 from cauce.cli.common import AsJson, Slots, group
+from cauce.cli.groups import add_groups
 from cauce.cli.serving import serve
 from cauce.cli.settings import settings
 
 app = group("Run Airflow DAGs and Dagster jobs on one small, durable engine.")
 job = group("Dagster's spelling of `cauce run`.")
-app.add_typer(runs.app, name="runs")
 app.add_typer(job, name="job")
 app.add_typer(db.app, name="db")
 app.command()(serve)
 app.command()(settings)
+add_groups(app)
 
 Config = Annotated[
     list[Path] | None,

@@ -47,13 +47,15 @@ _Loader.add_implicit_resolver(
 
 
 class Config:
-    def __init__(self, files: Iterable[Path]) -> None:
+    def __init__(self, files: Iterable[Path], over: dict[str, Any] | None = None) -> None:
+        """``over`` wins over the files."""
         self.values: dict[str, Any] = {}
         self._places: dict[Key, Place] = {}
         self._problems: list[Problem] = []
         self._checked: set[yaml.Node] = set()
         for file in files:
             self.values = _merged(self.values, self._read(file))
+        self.values = _merged(self.values, over or {})
 
     def placed(self, problem: Problem) -> Problem:
         """Point a problem at its entry, or at the nearest one that exists around it."""

@@ -7,16 +7,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cauce.cli.output import iso, nearby, parse_time, show, show_json, show_problems, show_table
+from cauce.cli.output import nearby, parse_time, show, show_json, show_problems, show_table
 from cauce.engine.ticks import ticks_after
 from cauce.executors.local import LocalExecutor
 from cauce.model.home import Home
-from cauce.model.messages import Answer, Ask, GetVariable, SetVariable
+from cauce.model.messages import Answer, Ask, GetVariable, Loaded, SetVariable
 from cauce.model.problems import Place, Problem, Refusal
 from cauce.model.spec import WorkflowSpec
 from cauce.scheduler.claims import Claim, judge
 from cauce.scheduler.folder import Survey, may_define_workflows, survey
 from cauce.scheduler.loading import Loader, code_for, schedule_problems
+from cauce.server.workflow_objects import node_object, tick_object
 from cauce.store.settings import read_settings
 
 
@@ -24,14 +25,7 @@ def inspect_path(path: Path, upcoming: int, after: str | None, as_json: bool) ->
     if not path.exists():
         raise Refusal("There is no such file or folder.", Place(str(path)))
     moment = parse_time(after, "--after") or datetime.now(UTC)
-    settings = read_settings()
-    found, files = Survey(), [code_for(path)]
-    if path.is_dir():
-        found = survey(str(path.resolve()), settings)
-        files = [code_for(Path(file), path) for file in found.files if may_define_workflows(file)]
-    with ExitStack() as stack:
-        loader = Loader(stack.enter_context(LocalExecutor(settings)), _Variables(Home(settings.home)).answer)
-        loads = sorted(loader.load_each(files), key=lambda loaded: loaded.code.file)
+    found, loads = load_path(path)
     errors = found.errors + [problem for loaded in loads for problem in loaded.errors]
     warnings = found.warnings + [problem for loaded in loads for problem in loaded.warnings]
     rivals: dict[str, dict[str, tuple[WorkflowSpec, Claim]]] = {}
@@ -56,6 +50,17 @@ def inspect_path(path: Path, upcoming: int, after: str | None, as_json: bool) ->
         show_problems("warning", warnings)
         show_problems("error", errors)
     return 1 if errors else 0
+
+
+def load_path(path: Path) -> tuple[Survey, list[Loaded]]:
+    settings = read_settings()
+    found, files = Survey(), [code_for(path)]
+    if path.is_dir():
+        found = survey(str(path.resolve()), settings)
+        files = [code_for(Path(file), path) for file in found.files if may_define_workflows(file)]
+    with ExitStack() as stack:
+        loader = Loader(stack.enter_context(LocalExecutor(settings)), _Variables(Home(settings.home)).answer)
+        return found, sorted(loader.load_each(files), key=lambda loaded: loaded.code.file)
 
 
 class _Variables:
@@ -90,15 +95,8 @@ def _workflow_json(spec: WorkflowSpec, upcoming: int, after: datetime) -> dict[s
         "line": spec.place.line,
         "style": spec.style,
         "defaults": spec.defaults,
-        "tasks": [
-            {"id": node.id, "upstream": sorted(node.upstream), "trigger_rule": node.rule}
-            | {"retries": node.retry.retries, "kind": node.kind, "mapped": node.scope is not None}
-            for node in spec.nodes
-        ],
-        "upcoming": [
-            {"fires_at": iso(tick.end), "interval_start": iso(tick.start), "interval_end": iso(tick.end)}
-            for tick in ticks
-        ],
+        "tasks": list(map(node_object, spec.nodes)),
+        "upcoming": list(map(tick_object, ticks)),
     }
 
 

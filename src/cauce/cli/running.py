@@ -34,6 +34,7 @@ def run_file(
     logical_date: str | None,
     slots: int | None,
     as_json: bool,
+    conf: dict[str, Any] | None = None,
 ) -> int:
     if not file.is_file():
         fix = "Name one file in it; `cauce inspect` lists them." if file.is_dir() else "Check the path."
@@ -46,10 +47,10 @@ def run_file(
         from cauce.cli.config_file import Config
         from cauce.scheduler import launch
 
-        config = Config(configs)
+        config = Config(configs, conf)
         loaded, spec = session.load(workflow)
         if problems := session.check_config(spec, config.values):
-            hint = [] if configs else [Problem("Give a config file with `-c FILE`.")]
+            hint = [] if configs or conf is not None else [Problem("Give a config file with `-c FILE`.")]
             raise ManyRefusals([*map(config.placed, problems), *hint])
         info = launch.manual_run(spec, run_id, config.values, moment, time.time())
         created = launch.create(session.database, info, spec, loaded.code, session.owner.id)
@@ -57,13 +58,15 @@ def run_file(
 
 
 def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
-    from cauce.cli.history import reading
     from cauce.scheduler import edits
     from cauce.store import runs, versions
+    from cauce.store.database import Database
 
-    with reading() as (_, connection):
-        stored = runs.find(connection, prefix)
-        old = versions.code_of(connection, stored.version)
+    with Database(Home(read_settings().home)) as database:
+        edits.settle_abandoned(database, time.time())
+        with database.read() as connection:
+            stored = runs.find(connection, prefix)
+            old = versions.code_of(connection, stored.version)
     info = stored.record.info
     edits.refuse_retry(stored.record)
     if not Path(old.file).is_file():
@@ -125,6 +128,7 @@ class _Session:
     def run(self, launch: "Launch", slots: int | None, as_json: bool) -> int:
         from cauce.cli import progress, report
         from cauce.scheduler.loop import Scheduler
+        from cauce.server.run_objects import run_object
         from cauce.store import runs
         from cauce.store.database import Unwritable
 
@@ -159,7 +163,7 @@ class _Session:
             return 1
         with self.database.read() as connection, reader_may_leave():
             state = runs.find(connection, run.id).record.state
-            report.show_ending(connection, run.id, as_json)
+            report.show_ending(run_object(connection, runs.find(connection, run.id)), as_json)
         return 0 if state is State.SUCCESS else 1
 
     @contextmanager

@@ -9,10 +9,24 @@ import cauce
 from cauce.model.settings import Settings
 from cauce.server import failures
 from cauce.server.access import Authentication, authorize
+from cauce.server.checking import ConfigChecker
 from cauce.server.objects import Failure
-from cauce.server.routes import status, tokens
+from cauce.server.routes import (
+    backfills,
+    connections,
+    files,
+    history,
+    pools,
+    runs,
+    status,
+    tokens,
+    variables,
+    why,
+    workflows,
+)
 from cauce.store.database import Database
 
+_ROUTES = (status, workflows, files, runs, history, why, backfills, connections, variables, pools, tokens)
 _LARGEST_BODY = 16 << 20
 
 
@@ -31,7 +45,8 @@ def application(database: Database, settings: Settings, owner_token: str) -> Ite
         generate_unique_id_function=lambda route: route.name,
     )
     app.add_middleware(Authentication, database=database, owner_token=owner_token)
-    for module in (status, tokens):
+    for module in _ROUTES:
         app.include_router(module.router)
     app.state.database = database
-    yield app
+    with ConfigChecker(database, settings) as app.state.checker:
+        yield app

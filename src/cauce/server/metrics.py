@@ -2,18 +2,15 @@
 
 import math
 import time
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, get_args
 
 from sqlalchemy import Connection, func, select
 
-from cauce.engine.claims import DEFAULT_POOL
-from cauce.model.pools import Pool
 from cauce.model.states import ACTIVE, State
-from cauce.scheduler.graphs import graph_of
-from cauce.store import alerts, files, owners, pools, runs
+from cauce.server.pool_use import pool_use
+from cauce.store import alerts, files, owners, pools
 from cauce.store.database import Database
 from cauce.store.tables import run, task, workflow
 
@@ -86,9 +83,7 @@ def _by_state(states: Iterable[State], counts: Iterable[tuple[str, int]]) -> dic
 
 def _pools(connection: Connection) -> Iterator[_Gauge]:
     known = {pool.name: pool for pool in pools.listed(connection)}
-    used, queued = Counter(dict.fromkeys(known, 0)), Counter(dict.fromkeys(known, 0))
-    for name, state, slots in _pool_claims(connection, known) if known else ():
-        (queued if state == State.QUEUED else used)[name] += slots
+    used, queued = pool_use(connection, known.values())
     sizes = {name: math.inf if pool.slots is None else pool.slots for name, pool in known.items()}
     for name, meaning, counts in (
         ("pool_slots", "A pool's size.", sizes),
@@ -96,24 +91,6 @@ def _pools(connection: Connection) -> Iterator[_Gauge]:
         ("pool_queued_slots", "Slots that queued tasks ask for.", queued),
     ):
         yield _Gauge(name, meaning, {(pool,): counts[pool] for pool in known}, ("pool",))
-
-
-def _pool_claims(connection: Connection, known: Mapping[str, Pool]) -> Iterator[tuple[str, str, int]]:
-    resting = (task.c.state == State.WAITING) & (task.c.round > 0)
-    alike = (run.c.serial, run.c.version, task.c.node, task.c.state)
-    query = select(*alike, func.count()).join_from(run, task, task.c.run == run.c.serial)
-    query = query.where(run.c.state == State.RUNNING, runs.SERVED)
-    query = query.where(task.c.state.in_([State.QUEUED, State.RUNNING]) | resting).group_by(*alike)
-    for serial, version, name, state, count in connection.execute(query).all():
-        node = graph_of(connection, version).links[name].spec
-        if (pool := known.get(node.pool or DEFAULT_POOL)) is None:
-            continue
-        if state == State.WAITING:
-            asleep = (
-                runs.tasks(connection, serial, task.c.node == name, resting) if pool.include_deferred else []
-            )
-            count = sum(one.is_asleep and one.deferral is not None for one in asleep)
-        yield pool.name, state, count * node.pool_slots
 
 
 def _outcomes(connection: Connection, now: float) -> Iterator[_Gauge]:

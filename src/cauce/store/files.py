@@ -26,6 +26,11 @@ def paths(connection: Connection) -> list[str]:
     return list(connection.scalars(select(file.c.path)))
 
 
+def load_times(connection: Connection) -> dict[str, float]:
+    rows = connection.execute(select(file.c.path, file.c.loaded_at).order_by(file.c.path))
+    return dict(rows.all())
+
+
 def put(
     connection: Connection, path: str, errors: Sequence[Problem], warnings: Sequence[Problem], now: float
 ) -> None:

@@ -56,12 +56,13 @@ def search(
     *conditions: ColumnElement[bool],
     order: Sequence[ColumnElement[Any]] = (),
     limit: int | None = None,
+    offset: int | None = None,
 ) -> list[StoredRun]:
     """Return runs, newest first unless another order is given."""
     query = (
         select(tables.run).where(*conditions).order_by(*order or [tables.run.c.serial.desc()]).limit(limit)
     )
-    return [_run(row) for row in connection.execute(query)]
+    return [_run(row) for row in connection.execute(query.offset(offset))]
 
 
 def recent(connection: Connection, workflow: str | None, limit: int) -> list[StoredRun]:

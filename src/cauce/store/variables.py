@@ -29,3 +29,13 @@ def put(connection: Connection, sealer: Sealer, key: str, value: str | None) -> 
         connection.execute(write.values(name=key, sealed=sealer.seal(value.encode())))
     for reader in (notices.SCHEDULER, notices.CATALOG):
         notices.post(connection, reader, "variable", key)
+
+
+def descriptions(connection: Connection) -> dict[str, str | None]:
+    """Return every variable's description, in the order of their names."""
+    rows = connection.execute(select(variable.c.name, variable.c.description).order_by(variable.c.name))
+    return dict(rows.all())
+
+
+def describe(connection: Connection, key: str, description: str | None) -> None:
+    connection.execute(variable.update().where(variable.c.name == key).values(description=description))

@@ -1,0 +1,48 @@
+"""The groups of commands. Each is imported and built only when it is called, to keep every start quick."""
+
+import re
+from importlib import import_module
+from typing import Any
+
+from typer import Typer
+from typer.core import TyperCommand, TyperGroup
+from typer.main import get_group
+
+from cauce.cli.common import group
+
+_GROUPS = {
+    "runs": "Look at runs, and retry or cancel them.",
+    "dags": "List, trigger and pause the server's workflows.",
+    "tasks": "Look at tasks, and clear or mark them.",
+    "backfill": "Run a schedule's past intervals.",
+    "connections": "Store how to reach outside systems.",
+    "variables": "Store named values for workflows to read.",
+    "pools": "Limit how many tasks use something at once.",
+    "tokens": "Make and revoke the API's bearer tokens.",
+}
+
+
+def add_groups(app: Typer) -> None:
+    """Add an empty stand-in for each, which is all that ``--help`` needs."""
+    app.info.cls = _Top
+    for name, description in _GROUPS.items():
+        app.add_typer(group(description), name=name)
+
+
+class _Top(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if (name := args[0]) in _GROUPS:
+            whole = group(_GROUPS[name])
+            whole.add_typer(import_module(f"cauce.cli.{name}").app)
+            self.commands[name] = get_group(whole)
+        return super().resolve_command(ctx, args)
+
+
+class TakesNegatives(TyperCommand):
+    """Reads ``-1`` as an argument, and still refuses options that it does not know."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        without = ["0" if re.match(r"-\.?\d", one) else one for one in args]
+        self.make_parser(ctx).parse_args(without)
+        ctx.ignore_unknown_options = True
+        return super().parse_args(ctx, args)

@@ -1,0 +1,95 @@
+"""Has a workflow's own code check a config, before a run is queued with it."""
+
+import threading
+from contextlib import ExitStack
+from typing import Any, Self
+from uuid import uuid4
+
+from cauce.executors.local import LocalExecutor
+from cauce.model.messages import Answer, Ask, Load, Release
+from cauce.model.problems import ManyRefusals
+from cauce.model.settings import Settings
+from cauce.scheduler import questions
+from cauce.scheduler.graphs import graph_of
+from cauce.scheduler.loading import Loader
+from cauce.store import versions, workflows
+from cauce.store.database import Database
+
+_IDLE_SECONDS = 10.0
+
+
+class ConfigChecker:
+    """Its worker is started by the first check, and ends when no other follows."""
+
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._in_use = ExitStack()
+        self._executor: LocalExecutor | None = None
+        self._timer: threading.Timer | None = None
+
+    def check(self, workflow: str, config: dict[str, Any]) -> None:
+        with self._database.read() as connection:
+            version = workflows.find(connection, workflow).version
+            if not config and not _may_refuse_nothing(graph_of(connection, version).spec.config_schema):
+                return
+            code = versions.code_of(connection, version)
+        with self._lock:
+            self._executor = self._executor or self._in_use.enter_context(LocalExecutor(self._settings))
+            loader, template = Loader(self._executor, self._answer), str(uuid4())
+            try:
+                self._executor.send([Load(template, code)])
+                problems = loader.loaded().errors or loader.check_config(template, workflow, config)
+                self._executor.send([Release(template)])
+            finally:
+                self._end_after(_IDLE_SECONDS)
+        if problems:
+            raise ManyRefusals(problems)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+            self._in_use.close()
+            self._executor = None
+
+    def _end_after(self, seconds: float) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = threading.Timer(seconds, self.__exit__)
+        self._timer.start()
+
+    def _answer(self, ask: Ask) -> Answer:
+        with self._database.write() as connection:
+            return questions.answer(connection, self._database.sealer, {}, ask)
+
+
+def _may_refuse_nothing(schema: dict[str, Any] | None) -> bool:
+    """Say whether an empty config could fail: something is required, or a default breaks its own rules."""
+    if schema is None:
+        return False
+    ruled = [
+        entry
+        for entry in schema.get("properties", {}).values()
+        # A param that states no default is null. A section of a job's config may be left out.
+        if "default" in entry or "properties" not in entry
+        if not entry.keys() <= {"default", "title", "description"}
+    ]
+    return bool(schema.get("required")) or not all(map(_default_fits, ruled))
+
+
+def _default_fits(entry: dict[str, Any]) -> bool:
+    from jsonschema import Draft202012Validator, FormatChecker
+    from referencing import Registry
+
+    try:
+        # With a registry of its own, it fetches no `$ref`.
+        validator = Draft202012Validator(entry, format_checker=FormatChecker(), registry=Registry())
+        return validator.is_valid(entry.get("default"))
+    except Exception:
+        # The schema is the user's, and may be anything. The worker will say what is wrong.
+        return False

@@ -1,0 +1,70 @@
+"""Shows a connection or a variable without its secrets."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from cauce.model.secrets import is_sensitive
+
+MASK = "***"
+
+_IN_URL = re.compile(r"(://[^\s:/]*:)(?!//)\S+(?=@)")
+_ASSIGNED = re.compile(r"""(?<![\w-])([\w-]+)=("[^"]*"|'[^']*'|[^\s&;]+)""")
+
+
+def hidden_text(text: str) -> str:
+    """Mask what lies under sensitive names in JSON, in ``name=value`` pairs, and as a URL's password."""
+    if text.lstrip().startswith(("{", "[")):
+        try:
+            value = json.loads(text)
+            shown = _hidden(value)
+        except (ValueError, RecursionError):
+            return MASK if is_sensitive(text) else text
+        return text if shown == value else json.dumps(shown, ensure_ascii=False)
+    return _ASSIGNED.sub(
+        lambda pair: f"{pair[1]}={MASK}" if is_sensitive(pair[1]) else pair[0],
+        _IN_URL.sub(rf"\1{MASK}", text),
+    )
+
+
+def hidden_variable(key: str, text: str) -> str:
+    return MASK if is_sensitive(key) else hidden_text(text)
+
+
+def hidden_extra(extra: str) -> str:
+    """In an extra that is not a JSON object, no name says what is secret."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(json.loads(extra), dict):
+            return hidden_text(extra)
+    return MASK
+
+
+def restored_extra(edited: str, stored: str) -> str:
+    """Put back the secrets whose masks an editor has left as they were shown."""
+    if edited == hidden_extra(stored):
+        return stored
+    with suppress(ValueError, RecursionError):
+        if MASK in edited:
+            new, old = json.loads(edited), json.loads(stored)
+            return json.dumps(_restored(new, old, _hidden(old)))
+    return edited
+
+
+def _hidden(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: MASK if is_sensitive(name) else _hidden(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_hidden, value))
+    return hidden_text(value) if isinstance(value, str) else value
+
+
+def _restored(new: Any, old: Any, shown: Any) -> Any:
+    if new == shown:
+        return old
+    if isinstance(new, dict) and isinstance(shown, dict):
+        return {
+            name: _restored(item, old[name], shown[name]) if name in shown else item
+            for name, item in new.items()
+        }
+    return new

@@ -1,0 +1,139 @@
+"""Backfills: runs for a schedule's past intervals."""
+
+import time
+from typing import Annotated, Literal
+
+from fastapi import APIRouter
+from pydantic import Field
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from cauce.model.states import State
+from cauce.scheduler import backfills as backfilling
+from cauce.server.access import OPERATOR, VIEWER
+from cauce.server.objects import Page, Time, iso
+from cauce.server.routes.common import LARGEST, Body, Checker, Config, Moment, Serial, Store, Window
+from cauce.store import backfills
+from cauce.store.backfills import BackfillState, Rerun
+from cauce.store.database import Database
+
+router = APIRouter(prefix="/api/backfills", tags=["backfills"])
+
+
+class BackfillRequest(Body):
+    """`start` and `end` are logical dates, both included. `rerun` says which existing runs are run again."""
+
+    workflow: str
+    start: Moment
+    end: Moment
+    tasks: list[str] | None = None
+    upstream: bool = False
+    max_active_runs: Annotated[int, Field(ge=1, le=LARGEST)] = 10
+    rerun: Rerun = "none"
+    backwards: bool = False
+    config: Config = {}
+    dry_run: bool = False
+
+
+class Backfill(TypedDict):
+    """It has dealt with `reached` of its `intervals`. `runs` counts its runs by state."""
+
+    id: int
+    workflow: str
+    state: BackfillState
+    start: Time
+    end: Time
+    tasks: list[str] | None
+    max_active_runs: int
+    rerun: Rerun
+    intervals: int
+    reached: int
+    runs: dict[State, int]
+    created_at: Time
+    ended_at: Time | None
+
+
+class Interval(TypedDict):
+    interval_start: Time
+    interval_end: Time
+    action: Literal["new", "rerun", "keep"]
+
+
+class PlannedBackfill(TypedDict):
+    """A dry run has `intervals`, with what it would do about each. Any other has `backfill`."""
+
+    backfill: Backfill | None
+    intervals: list[Interval] | None
+
+
+@router.get("", openapi_extra=VIEWER)
+def list_backfills(database: Store, window: Window, workflow: str | None = None) -> Page[Backfill]:
+    """Newest first."""
+    with database.read() as connection:
+        page = window.of(backfills.listed(connection, workflow)[::-1])
+        return {"items": [_backfill(connection, one) for one in page["items"]], "total": page["total"]}
+
+
+@router.post("", openapi_extra=OPERATOR)
+def create_backfill(database: Store, checker: Checker, wanted: BackfillRequest) -> PlannedBackfill:
+    request = backfilling.Request(**wanted.model_dump(exclude={"dry_run"}))
+    checker.check(request.workflow, request.config)
+    if wanted.dry_run:
+        with database.read() as connection:
+            preview = backfilling.preview(connection, request, time.time())
+        intervals = [
+            Interval(interval_start=iso(tick.start), interval_end=iso(tick.end), action=action)
+            for tick, action in preview
+        ]
+        return {"backfill": None, "intervals": intervals}
+    with database.write() as connection:
+        made = backfilling.create(connection, database.sealer, request, time.time())
+        return {"backfill": _backfill(connection, made), "intervals": None}
+
+
+@router.get("/{id}", openapi_extra=VIEWER)
+def show_backfill(database: Store, id: Serial) -> Backfill:
+    with database.read() as connection:
+        return _backfill(connection, backfills.find(connection, id))
+
+
+@router.post("/{id}/pause", openapi_extra=OPERATOR)
+def pause_backfill(database: Store, id: Serial) -> Backfill:
+    """Its runs that have begun go on."""
+    return _switch(database, id, "paused")
+
+
+@router.post("/{id}/unpause", openapi_extra=OPERATOR)
+def unpause_backfill(database: Store, id: Serial) -> Backfill:
+    return _switch(database, id, "running")
+
+
+@router.post("/{id}/cancel", openapi_extra=OPERATOR)
+def cancel_backfill(database: Store, id: Serial) -> Backfill:
+    """Its queued runs are cancelled, and those that have begun go on."""
+    return _switch(database, id, "cancelled")
+
+
+def _switch(database: Database, id: int, state: Literal["running", "paused", "cancelled"]) -> Backfill:
+    with database.write() as connection:
+        backfilling.switch(connection, id, state, time.time())
+    return show_backfill(database, id)
+
+
+def _backfill(connection: Connection, stored: backfills.Backfill) -> Backfill:
+    plan = stored.plan
+    return {
+        "id": stored.id,
+        "workflow": stored.workflow,
+        "state": stored.state,
+        "start": iso(min(plan.intervals)[0]),
+        "end": iso(max(plan.intervals)[0]),
+        "tasks": None if plan.nodes is None else list(plan.nodes),
+        "max_active_runs": plan.max_active_runs,
+        "rerun": plan.rerun,
+        "intervals": len(plan.intervals),
+        "reached": stored.made,
+        "runs": backfills.run_counts(connection, stored.id),
+        "created_at": iso(stored.created_at),
+        "ended_at": iso(stored.ended_at),
+    }

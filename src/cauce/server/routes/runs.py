@@ -1,0 +1,132 @@
+"""Runs, and the edits that can be made to them."""
+
+import time
+from collections.abc import Callable
+from dataclasses import fields
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query
+from sqlalchemy import ColumnElement, Connection, func, select
+from typing_extensions import TypedDict
+
+from cauce.model.runs import TaskRecord
+from cauce.model.states import ACTIVE, State
+from cauce.scheduler import edits
+from cauce.server.access import OPERATOR, VIEWER
+from cauce.server.objects import Page
+from cauce.server.routes.common import LARGEST, Body, Moment, Store, Window
+from cauce.server.run_objects import Run, RunSummary, TaskSummary, run_object, run_summary, task_summary
+from cauce.store import runs, tables
+from cauce.store.database import Database
+from cauce.store.runs import StoredRun
+
+router = APIRouter(prefix="/api/runs", tags=["runs"])
+
+
+class Edit(Body):
+    dry_run: bool = False
+
+
+class Selection(Edit):
+    """`tasks` holds ids, labels such as `load[3]`, or groups. Without it, all are chosen."""
+
+    tasks: list[str] | None = None
+    upstream: bool = False
+    downstream: bool = False
+    only_failed: bool = False
+    only_running: bool = False
+
+    def chosen(self) -> edits.Selection:
+        return edits.Selection(**{field.name: getattr(self, field.name) for field in fields(edits.Selection)})
+
+
+class Marking(Selection):
+    state: Literal["success", "failed", "skipped"]
+
+
+class Edited(TypedDict):
+    """`touched` has each task as it was before, and `run` is as it is now."""
+
+    dry_run: bool
+    touched: list[TaskSummary]
+    run: RunSummary
+
+
+@router.get("", openapi_extra=VIEWER)
+def list_runs(
+    database: Store,
+    window: Window,
+    workflow: str | None = None,
+    state: Annotated[list[State] | None, Query()] = None,
+    trigger: Annotated[list[str] | None, Query()] = None,
+    name: str | None = None,
+    backfill: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
+) -> Page[RunSummary]:
+    """Newest first. `since` and `until` are logical dates, both included."""
+    run = tables.run.c
+    filters: tuple[tuple[Callable[[Any], ColumnElement[bool]], object], ...] = (
+        (run.workflow.__eq__, workflow),
+        (run.state.in_, state),
+        (run.trigger.in_, trigger),
+        (run.name.__eq__, name),
+        (run.backfill.__eq__, backfill),
+        (run.logical_date.__ge__, since),
+        (run.logical_date.__le__, until),
+    )
+    conditions = [condition(given) for condition, given in filters if given is not None]
+    with database.read() as connection:
+        found = runs.search(connection, *conditions, limit=window.limit, offset=window.offset)
+        total = connection.execute(
+            select(func.count()).select_from(tables.run).where(*conditions)
+        ).scalar_one()
+    return {"items": list(map(run_summary, found)), "total": total}
+
+
+@router.get("/{id}", openapi_extra=VIEWER)
+def show_run(database: Store, id: str) -> Run:
+    """Here and below, the start of a run's id is enough."""
+    with database.read() as connection:
+        return run_object(connection, runs.find(connection, id))
+
+
+@router.post("/{id}/cancel", openapi_extra=OPERATOR)
+def cancel_run(database: Store, id: str, edit: Edit = Edit()) -> Edited:
+    """Teardowns still run. Asked again, it stops them too."""
+
+    def cancel(connection: Connection, stored: StoredRun, now: float, dry_run: bool) -> list[TaskRecord]:
+        unfinished = runs.tasks(connection, stored.serial, tables.task.c.state.in_(ACTIVE))
+        # A run that has ended is refused before anything is written.
+        if not dry_run or stored.record.state not in ACTIVE:
+            edits.cancel(connection, stored, now)
+        return unfinished
+
+    return _apply(database, id, edit, cancel)
+
+
+@router.post("/{id}/retry", openapi_extra=OPERATOR)
+def retry_run(database: Store, id: str, edit: Edit = Edit()) -> Edited:
+    """Run again what failed and all that follows from it, with the newest code."""
+    return _apply(database, id, edit, edits.retry)
+
+
+@router.post("/{id}/clear", openapi_extra=OPERATOR)
+def clear_tasks(database: Store, id: str, selection: Selection) -> Edited:
+    """Run the chosen tasks again, with the newest code."""
+    return _apply(database, id, selection, partial(edits.clear, selection=selection.chosen()))
+
+
+@router.post("/{id}/mark", openapi_extra=OPERATOR)
+def mark_tasks(database: Store, id: str, marking: Marking) -> Edited:
+    """Give the chosen tasks a final state. What their failure held up then runs."""
+    mark = partial(edits.mark, selection=marking.chosen(), state=State(marking.state))
+    return _apply(database, id, marking, mark)
+
+
+def _apply(database: Database, id: str, edit: Edit, change: Callable[..., list[TaskRecord]]) -> Edited:
+    with database.read() if edit.dry_run else database.write() as connection:
+        touched = change(connection, runs.find(connection, id), now=time.time(), dry_run=edit.dry_run)
+        run = run_summary(runs.find(connection, id))
+    return {"dry_run": edit.dry_run, "touched": list(map(task_summary, touched)), "run": run}

@@ -1,0 +1,91 @@
+"""Variables. A secret among them can be written, and only the home's owner can read it."""
+
+from fastapi import APIRouter
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from cauce.server.access import ADMIN, OWNER
+from cauce.server.hiding import hidden_variable
+from cauce.server.objects import Page
+from cauce.server.routes.common import Batch, Body, Name, Store, Stored, Window, unknown
+from cauce.store import variables
+from cauce.store.database import Database
+
+router = APIRouter(prefix="/api", tags=["variables"])
+
+
+class VariableFields(Body):
+    """Without a `description`, it keeps the one that it has."""
+
+    value: str
+    description: str | None = None
+
+
+class VariableBatch(Batch):
+    variables: dict[Name, VariableFields]
+
+
+class Variable(TypedDict):
+    """If it is `masked`, `***` stands for all of its value or for parts."""
+
+    key: str
+    value: str
+    masked: bool
+    description: str | None
+
+
+@router.get("/variables", openapi_extra=ADMIN)
+def list_variables(database: Store, window: Window) -> Page[Variable]:
+    with database.read() as connection:
+        page = window.of(list(variables.descriptions(connection).items()))
+        items = [_hidden(_read(database, connection, *entry)) for entry in page["items"]]
+    return {"items": items, "total": page["total"]}
+
+
+@router.post("/variables", openapi_extra=ADMIN)
+def store_variables(database: Store, batch: VariableBatch) -> Stored:
+    with database.write() as connection:
+        stored = batch.sort_out("variable", batch.variables, variables.descriptions(connection))
+        for key in stored["created"] + stored["updated"]:
+            fields = batch.variables[key]
+            variables.put(connection, database.sealer, key, fields.value)
+            if fields.description is not None:
+                variables.describe(connection, key, fields.description or None)
+    return stored
+
+
+@router.get("/variables/{key:path}", openapi_extra=ADMIN)
+def show_variable(database: Store, key: str) -> Variable:
+    with database.read() as connection:
+        return _hidden(_read(database, connection, key, _description(connection, key)))
+
+
+@router.delete("/variables/{key:path}", status_code=204, openapi_extra=ADMIN)
+def delete_variable(database: Store, key: str) -> None:
+    with database.write() as connection:
+        _description(connection, key)
+        variables.put(connection, database.sealer, key, None)
+
+
+@router.get("/secrets/variables", openapi_extra=OWNER)
+def reveal_variables(database: Store, key: str | None = None) -> list[Variable]:
+    with database.read() as connection:
+        chosen = variables.descriptions(connection) if key is None else {key: _description(connection, key)}
+        return [_read(database, connection, *entry) for entry in chosen.items()]
+
+
+def _description(connection: Connection, key: str) -> str | None:
+    if key not in (known := variables.descriptions(connection)):
+        raise unknown("variable", key, known)
+    return known[key]
+
+
+def _read(database: Database, connection: Connection, key: str, description: str | None) -> Variable:
+    value = variables.get(connection, database.sealer, key)
+    assert value is not None
+    return {"key": key, "value": value, "masked": False, "description": description}
+
+
+def _hidden(variable: Variable) -> Variable:
+    shown = hidden_variable(variable["key"], variable["value"])
+    return {**variable, "value": shown, "masked": shown != variable["value"]}

@@ -1,0 +1,207 @@
+"""The workflows in the server's folder."""
+
+import time
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from heapq import merge
+from itertools import islice
+from typing import Annotated, Any
+from uuid import uuid4
+
+from fastapi import APIRouter, Query
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from cauce.engine.starting import assets_of
+from cauce.engine.ticks import Tick
+from cauce.model.runs import NewRun
+from cauce.model.spec import WorkflowSpec
+from cauce.model.starters import AnyStarter, OnAssets, Schedule, Sensor
+from cauce.scheduler import launch, switching
+from cauce.server.access import OPERATOR, VIEWER
+from cauce.server.objects import Page, Time, iso
+from cauce.server.routes.common import Body, Checker, Config, Moment, Store, Window
+from cauce.server.run_objects import RunSummary, run_summary
+from cauce.server.workflow_objects import Node, Upcoming, node_object, tick_object
+from cauce.store import versions, workflows
+from cauce.store.workflows import StoredStarter, StoredWorkflow
+
+router = APIRouter(prefix="/api/workflows", tags=["workflows"])
+
+
+class Pausing(Body):
+    """`starter` names one schedule or sensor. Without it, all are meant."""
+
+    starter: str | None = None
+
+
+class Unpausing(Pausing):
+    """`catch_up` answers for `unconfirmed_catch_up`: true runs all of it, and false only the latest tick."""
+
+    catch_up: bool | None = None
+
+
+class Trigger(Body):
+    """`name` must be new in its workflow, so a request that gives one can safely be repeated."""
+
+    config: Config = {}
+    name: str | None = None
+    logical_date: Moment | None = None
+
+
+class Starter(TypedDict):
+    """A schedule, a sensor or a condition on assets. `skipped` and `error` are from its last evaluation."""
+
+    name: str
+    kind: str
+    when: str
+    paused: bool
+    evaluated_at: Time | None
+    skipped: str | None
+    error: str | None
+
+
+class CatchUp(TypedDict):
+    runs: int
+    exact: bool
+
+
+class WorkflowSummary(TypedDict):
+    id: str
+    paused: bool
+    task_count: int
+    file: str
+    description: str | None
+    tags: list[str]
+    owners: list[str]
+    starters: list[Starter]
+    next_run_at: Time | None
+    changed_at: Time
+
+
+class Workflow(WorkflowSummary):
+    """`unconfirmed_catch_up` counts the past runs that its schedule waits to be told about."""
+
+    line: int | None
+    version: str
+    style: str
+    defaults: str | None
+    doc: str | None
+    max_active_runs: int | None
+    config_schema: dict[str, Any] | None
+    unconfirmed_catch_up: CatchUp | None
+    tasks: list[Node]
+
+
+@router.get("", openapi_extra=VIEWER)
+def list_workflows(database: Store, window: Window) -> Page[WorkflowSummary]:
+    with database.read() as connection:
+        page = window.of(workflows.listed(connection))
+        items = [_summary(one, versions.spec_of(connection, one.version)) for one in page["items"]]
+    return {"items": items, "total": page["total"]}
+
+
+@router.get("/{id}", openapi_extra=VIEWER)
+def show_workflow(database: Store, id: str) -> Workflow:
+    with database.read() as connection:
+        return _workflow(connection, id)
+
+
+@router.get("/{id}/upcoming", openapi_extra=VIEWER)
+def list_upcoming(
+    database: Store, id: str, count: Annotated[int, Query(ge=1, le=1000)] = 5
+) -> list[Upcoming]:
+    """The next runs of its schedules, overdue ones first. A paused schedule is taken to be unpaused now."""
+    with database.read() as connection:
+        return list(map(tick_object, islice(_ticks(workflows.find(connection, id).starters), count)))
+
+
+@router.post("/{id}/pause", openapi_extra=OPERATOR)
+def pause_workflow(database: Store, id: str, pausing: Pausing = Pausing()) -> Workflow:
+    """Runs that have begun go on, and it can still be triggered."""
+    with database.write() as connection:
+        switching.pause(connection, id, time.time(), pausing.starter)
+    return show_workflow(database, id)
+
+
+@router.post("/{id}/unpause", openapi_extra=OPERATOR)
+def unpause_workflow(database: Store, id: str, unpausing: Unpausing = Unpausing()) -> Workflow:
+    """If the answer has an `unconfirmed_catch_up`, the schedule waits: ask again with `catch_up`."""
+    with database.write() as connection:
+        switching.unpause(connection, id, time.time(), unpausing.starter, unpausing.catch_up)
+    return show_workflow(database, id)
+
+
+@router.post("/{id}/trigger", status_code=201, openapi_extra=OPERATOR)
+def trigger_workflow(database: Store, checker: Checker, id: str, trigger: Trigger = Trigger()) -> RunSummary:
+    """Queue a run, even of a paused workflow."""
+    checker.check(id, trigger.config)
+    new = NewRun(str(uuid4()), id, trigger.config, trigger.name, trigger.logical_date)
+    with database.write() as connection:
+        return run_summary(launch.queue_manual(connection, database.sealer, new, time.time()))
+
+
+def _ticks(starters: Iterable[StoredStarter]) -> Iterator[Tick]:
+    now = time.time()
+    return iter(merge(*(switching.ticks_of(one, now) for one in starters), key=lambda tick: tick.end))
+
+
+def _summary(stored: StoredWorkflow, spec: WorkflowSpec) -> WorkflowSummary:
+    coming = next(_ticks(one for one in stored.starters if not one.paused), None)
+    return {
+        "id": stored.id,
+        "paused": stored.paused,
+        "task_count": stored.task_count,
+        "file": stored.file,
+        "description": spec.description,
+        "tags": list(spec.tags),
+        "owners": list(spec.owners),
+        "starters": list(map(_starter, stored.starters)),
+        "next_run_at": None if coming is None else iso(coming.end),
+        "changed_at": iso(stored.changed_at),
+    }
+
+
+def _workflow(connection: Connection, id: str) -> Workflow:
+    stored = workflows.find(connection, id)
+    spec, backlog = versions.spec_of(connection, stored.version), switching.unconfirmed(stored, time.time())
+    return {
+        **_summary(stored, spec),
+        "line": spec.place.line,
+        "version": stored.version,
+        "style": spec.style,
+        "defaults": spec.defaults,
+        "doc": spec.doc,
+        "max_active_runs": spec.max_active_runs,
+        "config_schema": spec.config_schema,
+        "unconfirmed_catch_up": None if backlog is None else {"runs": backlog.runs, "exact": backlog.exact},
+        "tasks": list(map(node_object, spec.nodes)),
+    }
+
+
+def _starter(stored: StoredStarter) -> Starter:
+    kind, when = _described(stored.spec)
+    return {
+        "name": stored.spec.name,
+        "kind": kind,
+        "when": when,
+        "paused": stored.paused,
+        "evaluated_at": iso(stored.evaluated_at),
+        "skipped": stored.skipped,
+        "error": stored.error,
+    }
+
+
+def _described(spec: AnyStarter) -> tuple[str, str]:
+    match spec:
+        case Sensor():
+            return "sensor", f"a sensor, every {spec.interval:g} s"
+        case OnAssets():
+            return "assets", f"updates to {', '.join(assets_of(spec.condition))}"
+        case Schedule(kind="cron"):
+            return "cron", f"{' or '.join(spec.crons)} in {spec.timezone}"
+        case Schedule(kind="delta"):
+            months = spec.months and f"{spec.months} month{'s' * (spec.months > 1)}"
+            rest = str(timedelta(seconds=spec.seconds)).removesuffix(", 0:00:00") if spec.seconds else ""
+            return "delta", f"every {' and '.join(part for part in (months, rest) if part)}"
+    return spec.kind, f"@{spec.kind}"

@@ -1,0 +1,96 @@
+"""The files in ``data/airflow_exports`` are as Airflow 2.10 and 3.3 wrote them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+EXPORTS = Path(__file__).parents[1] / "data" / "airflow_exports"
+
+
+def stored(api, kind, name, field):
+    return {one[name]: one[field] for one in api.get(f"/api/secrets/{kind}")}
+
+
+def test_every_form_of_airflows_connections_imports_alike(api, cauce):
+    expected = json.loads((EXPORTS / "connections.2.json").read_text())
+    for file in sorted(EXPORTS.glob("connections*")):
+        assert cauce("connections", "import", file, "--overwrite").returncode == 0
+        found = {one["conn_id"]: one for one in api.get("/api/secrets/connections")}
+        assert found.keys() == expected.keys()
+        for field in ("host", "login", "password", "port", "schema", "extra"):
+            assert {id: one[field] or None for id, one in found.items()} == {
+                id: one[field] for id, one in expected.items()
+            }, file
+    again = cauce("connections", "import", EXPORTS / "connections.2.json")
+    assert "Left as they were: gcp, lite, pg, web" in again.stderr
+
+
+def test_connections_export_as_airflow_does_and_only_for_the_owner(api, cauce):
+    cauce("connections", "import", EXPORTS / "connections.2.json")
+    cauce.write("what was here before" * 500, "out.env").chmod(0o644)
+    for ending in ("env", "yaml"):
+        assert cauce("connections", "export", f"out.{ending}").returncode == 0
+        written = cauce.folder / f"out.{ending}"
+        assert written.read_text() == (EXPORTS / f"connections.2.{ending}").read_text()
+        assert written.stat().st_mode & 0o777 == 0o600
+    printed = cauce("connections", "export", "-").stdout
+    assert json.loads(printed) == json.loads((EXPORTS / "connections.2.json").read_text())
+    refused = cauce("connections", "export", "-", env={"CAUCE_TOKEN": api.as_role("admin").token})
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert "p/w#d" not in cauce("connections", "list", "-o", "yaml").stdout
+
+
+def test_variables_of_both_airflows_import_and_ours_round_trip(api, cauce):
+    cauce("variables", "import", EXPORTS / "variables.2.json", "--airflow-2")
+    from_2 = stored(api, "variables", "key", "value")
+    assert json.loads(from_2["tricky"]) == {"value": 1, "description": "x"}
+    assert [from_2[key] for key in ("n", "nul", "obj")] == ["3", "null", '{"a": [1, null], "ñ": true}']
+    cauce("variables", "import", EXPORTS / "variables.3.json")
+    assert stored(api, "variables", "key", "value") == from_2 | {"j": '"text"', "quoted": '"3"'}
+    assert stored(api, "variables", "key", "description")["obj"] == "An object"
+
+    cauce("variables", "set", "f", "-1.10")
+    before = api.get("/api/secrets/variables")
+    cauce("variables", "export", "out.json")
+    for one in before:
+        api.ok("DELETE", f"/api/variables/{one['key']}")
+    cauce("variables", "import", "out.json")
+    assert api.get("/api/secrets/variables") == before
+    assert cauce("variables", "get", "f").stdout == "-1.10\n"
+    assert cauce("variables", "get", "api_key").stdout == "s3cr3t\n"
+    assert cauce("variables", "get", "absent", "-d", "else").stdout == "else\n"
+    assert "s3cr3t" not in cauce("variables", "list", "--json").stdout
+
+
+def test_pools_round_trip(api, cauce):
+    cauce("pools", "import", EXPORTS / "pools.2.json")
+    assert json.loads(cauce("pools", "export", "-").stdout) == json.loads(
+        (EXPORTS / "pools.2.json").read_text()
+    )
+    assert cauce.json("pools", "set", "db", "-1", "The db")["slots"] == -1
+    assert "No such option" in cauce("pools", "set", "db", "-1", "--include-defered").stderr
+    cauce("pools", "delete", "free")
+    assert [one["pool"] for one in json.loads(cauce("pools", "list", "-o", "json").stdout)] == [
+        "db",
+        "default_pool",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("group", "name", "text", "said"),
+    [
+        ("connections", "a.env", "good=http://a\nbad=mysql://me:hunter2/x@b\n", "'bad' has no valid host"),
+        ("connections", "a.env", "good=http://a\nmysql://me:hunter2@b?a=1\n", "a.env:2: error: Write each"),
+        ("connections", "a.yaml", "good: http://a\nbad: {pasword: hunter2}\n", "connections.bad.pasword"),
+        ("variables", "a.json", '{"good": 1,\n"a": "hunter2",}', "a.json:2: error: This is not valid JSON"),
+        ("variables", "a.json", '{"good": 1, "good": "hunter2"}', "'good' more than once"),
+        ("pools", "a.json", '{"good": {"slots": 1}, "bad": {"slots": 1.5}}', "pools.bad.slots"),
+    ],
+)
+def test_one_fault_imports_nothing(api, cauce, group, name, text, said):
+    done = cauce(group, "import", cauce.write(text, name))
+    assert done.returncode == 2
+    assert said in done.stderr
+    assert "hunter2" not in done.stderr
+    assert api.get(f"/api/{group}")["total"] == 0

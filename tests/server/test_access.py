@@ -1,0 +1,116 @@
+import re
+import sqlite3
+
+from fastapi.routing import iter_route_contexts
+
+from cauce.model.home import Home
+from cauce.server.app import application
+from cauce.server.in_process import without_server
+from cauce.store import tokens
+from cauce.store.database import Database
+from cauce.store.settings import read_settings
+from tests.support.api import Caller
+
+ROLES = ["viewer", "operator", "admin"]
+
+
+def expected_role(method, path):
+    if path.startswith("/api/secrets/"):
+        return "owner"
+    if path.startswith(("/api/connections", "/api/variables", "/api/tokens")):
+        return "admin"
+    if method == "GET":
+        return "viewer"
+    return "admin" if path.startswith("/api/pools") else "operator"
+
+
+def test_every_route_turns_away_whoever_ranks_below_it(api):
+    with Database(None) as database, application(database, read_settings(), "unused") as app:
+        routes = [
+            (method, one.path_format) for one in iter_route_contexts(app.routes) for method in one.methods
+        ]
+    routes.remove(("GET", "/health"))
+    assert {("GET", "/metrics"), ("GET", "/openapi.json"), ("POST", "/api/runs/{id}/cancel")} < set(routes)
+    callers = {role: api.as_role(role) for role in ROLES} | {"owner": api}
+    described = api.get("/openapi.json")["paths"]
+    for method, template in routes:
+        path, needed = re.sub(r"\{\w+\}", "999", template), expected_role(method, template)
+        assert described[template][method.lower()]["x-role"] == needed
+        assert Caller(api.url)(method, path).status == 401
+        assert Caller(api.url, "cauce_wrong")(method, path).status == 401
+        for rank, (role, caller) in enumerate(callers.items()):
+            status = caller(method, path).status
+            allowed = rank >= list(callers).index(needed)
+            assert status in ((200, 400, 404, 409) if allowed else (403,)), (role, method, path)
+    assert Caller(api.url)("GET", "/no/such/path").status == 401
+    assert api("GET", "/no/such/path").status == 404
+
+
+def test_a_route_that_states_no_role_is_for_admins(api, monkeypatch):
+    from fastapi import APIRouter
+
+    from cauce.server import app
+
+    class forgetful:
+        router = APIRouter()
+        router.get("/new")(lambda: "here")
+
+    monkeypatch.setattr(app, "_ROUTES", [forgetful])
+    made = {role: api.post("/api/tokens", role=role)["token"] for role in ROLES}
+    with without_server(read_settings()) as (send, _):
+        statuses = [send("GET", "/new", {"Authorization": f"Bearer {made[role]}"}, b"")[0] for role in ROLES]
+    assert statuses == [403, 403, 200]
+
+
+def test_tokens_are_kept_as_digests_and_stop_when_revoked_or_expired(api):
+    made = api.post("/api/tokens", role="viewer", name="dashboard", days=1)
+    viewer, home = Caller(api.url, made.pop("token")), Home(read_settings().home)
+    assert viewer("GET", "/api/pools").status == 200
+    assert api.get("/api/tokens") == {"items": [made], "total": 1}
+    assert not any(viewer.token.encode() in file.read_bytes() for file in home.path.glob("cauce.db*"))
+    api.ok("DELETE", f"/api/tokens/{made['id']}")
+    assert viewer("GET", "/api/pools").status == 401
+    with Database(home) as database, database.write() as connection:
+        tokens.add(connection, "cauce_old", "", "admin", 0, expires_at=1)
+    assert Caller(api.url, "cauce_old")("GET", "/api/pools").status == 401
+    assert api("POST", "/api/tokens", {"role": "owner"}).status == 400
+
+
+def test_bad_requests_get_a_clear_refusal_that_repeats_no_input(api):
+    for body, said in [
+        (b'{"variables": {"a": {"value": "hunter2"}', "must be a JSON object"),
+        (b'["hunter2"]', "must be a JSON object"),
+        (
+            b'{"variables": {"a": {"value": ["hunter2"]}}}',
+            "variables.a.value: Input should be a valid string",
+        ),
+        (b'{"variables": {"a": {"value": "hunter2"}}, "exsting": "skip"}', "exsting: Extra inputs"),
+        (b'{"variables": {"a": {"value": "hunter2\\ud800"}}}', "not valid Unicode"),
+        (b'{"variables": {"a\\nb": {"value": "hunter2"}}}', "should match pattern"),
+    ]:
+        answer = api("POST", "/api/variables", body)
+        assert answer.status == 400
+        assert said in answer.message
+        assert "hunter2" not in str(answer.body)
+    assert api.get("/api/variables")["total"] == 0
+    assert api("GET", "/api/runs?limit=0").status == 400
+    assert api("GET", f"/api/backfills/{2**70}").status == 400
+    with without_server(read_settings()) as (send, token):
+        huge = b'{"variables": {"a": {"value": "%b"}}}' % (b"x" * (17 << 20))
+        status, body = send("POST", "/api/variables", {"Authorization": f"Bearer {token}"}, huge)
+    assert (status, b"problems" in body) == (413, True)
+
+
+def test_a_store_that_cannot_be_written_answers_503():
+    with Database(Home(read_settings().home)) as database:
+        from cauce.server.listening import Api
+
+        with database.write() as connection:
+            driver: sqlite3.Connection = connection.connection.driver_connection
+        driver.execute("PRAGMA max_page_count=1")
+        with Api(database, read_settings(), "127.0.0.1", 0) as listening:
+            api, body = Caller(listening.url, listening.token), {"variables": {"a": {"value": "x" * 100_000}}}
+            answer = api("POST", "/api/variables", body)
+            assert (answer.status, "disk is full" in answer.message) == (503, True)
+            driver.execute("PRAGMA max_page_count=100000")
+            assert api.ok("POST", "/api/variables", body)["created"] == ["a"]
