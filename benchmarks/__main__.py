@@ -63,7 +63,9 @@ def main() -> int:
         else:
             shutil.rmtree(scratch)
     verdicts = list(targets(figures))
-    versions = "".join(f" {SYSTEMS[name].requirement}." for name in programs if SYSTEMS[name].requirement)
+    versions = "".join(
+        f" {one}." for one in dict.fromkeys(SYSTEMS[name].requirement for name in programs) if one
+    )
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}.{versions}")
     print(f"Medians of {options.runs}, after a first run that is discarded.\n\n{table(figures)}\n")
     print(*verdicts, *failed, sep="\n")

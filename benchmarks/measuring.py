@@ -24,8 +24,9 @@ class Figure:
     system: str
     workload: str
     tasks: int | None
-    seconds: float
+    value: float
     command_seconds: float | None = None
+    unit: str = "s"
 
 
 def figure(system: str, workload: str, size: int, runs: Sequence[Sequence[Any]], expected: object) -> Figure:
@@ -38,13 +39,16 @@ def figure(system: str, workload: str, size: int, runs: Sequence[Sequence[Any]],
     return Figure(system, workload, tasks, median(seconds), median(whole[0]) if whole else None)
 
 
+def _with(env: dict[str, object]) -> dict[str, str]:
+    return os.environ | {name: str(value) for name, value in env.items()}
+
+
 def timed(*command: object, **env: object) -> tuple[str, float]:
     """Run a command to success, and return its output and its wall time."""
-    environment = os.environ | {name: str(value) for name, value in env.items()}
     # Not a pipe: reading one would compete with the command for the processor.
     with Path("out.txt").open("w") as out, Path("errors.log").open("w") as errors:
         start = time.perf_counter()
-        code = subprocess.call(list(map(str, command)), env=environment, stdout=out, stderr=errors)
+        code = subprocess.call(list(map(str, command)), env=_with(env), stdout=out, stderr=errors)
         seconds = time.perf_counter() - start
     output = Path("out.txt").read_text()
     if code:
@@ -70,7 +74,7 @@ def start_up(system: str, programs: Path, command: str, runs: int) -> Iterator[F
 
 
 @contextmanager
-def service(*command: object, health: str | None = None) -> Iterator[subprocess.Popen[bytes]]:
+def service(*command: object, health: str | None = None, **env: object) -> Iterator[subprocess.Popen[bytes]]:
     """Keep a server and its children running for the length of a block."""
     log = Path(f"{Path(str(command[0])).name}-{Path(str(command[1])).name.strip('-')}.log")
 
@@ -82,7 +86,8 @@ def service(*command: object, health: str | None = None) -> Iterator[subprocess.
         return False
 
     with log.open("w") as output:
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, process_group=0)
+        arguments = list(map(str, command))
+        process = subprocess.Popen(arguments, stdout=output, stderr=output, process_group=0, env=_with(env))
     try:
         if health:
             until(healthy, seconds=300)

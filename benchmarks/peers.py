@@ -6,8 +6,10 @@ Each function runs in a scratch folder and a process of its own, so it may chang
 import json
 import os
 import shutil
+import subprocess
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.request import Request, urlopen
@@ -25,13 +27,15 @@ def _url(database: Database, scheme: str) -> str:
     return database.uri.replace("postgres", scheme, 1)
 
 
-def _airflow_run(database: Database, workload: str) -> tuple[float, Any]:
+def airflow_run(database: Database, workload: str) -> tuple[float, float, Any]:
+    """Return when it was asked for, how long it took, and its last task's value."""
     api = "http://127.0.0.1:8080"
     with urlopen(f"{api}/auth/token") as answer:
         headers = {
             "Authorization": f"Bearer {json.load(answer)['access_token']}",
             "Content-Type": "application/json",
         }
+    asked = time.time()
     with urlopen(
         Request(f"{api}/api/v2/dags/{workload}/dagRuns", b'{"logical_date": null}', headers)
     ) as answer:
@@ -47,7 +51,35 @@ def _airflow_run(database: Database, workload: str) -> tuple[float, Any]:
     if state != "success":
         raise RuntimeError(f"Airflow's run of {workload} ended as {state}")
     ((result,),) = database.query(f"SELECT value FROM xcom WHERE {this_run} AND task_id = 'last'")
-    return took.total_seconds(), result
+    return asked, took.total_seconds(), result
+
+
+def set_up_airflow(dags: Path, database: Database) -> None:
+    os.environ.update(
+        AIRFLOW_HOME=str(dags.parent),
+        AIRFLOW__DATABASE__SQL_ALCHEMY_CONN=_url(database, "postgresql+psycopg2"),
+        AIRFLOW__CORE__EXECUTOR="LocalExecutor",
+        AIRFLOW__CORE__LOAD_EXAMPLES="False",
+        AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION="False",
+        AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS="True",
+    )
+
+
+def airflow_api(command: Path) -> AbstractContextManager[subprocess.Popen[bytes]]:
+    return service(command, "api-server", health="http://127.0.0.1:8080/api/v2/monitor/health")
+
+
+@contextmanager
+def airflow_services(command: Path) -> Iterator[None]:
+    with airflow_api(command), service(command, "scheduler"), service(command, "dag-processor"):
+        yield
+
+
+def await_dags(database: Database, count: int) -> None:
+    until(
+        lambda: time.sleep(1) or len(database.query("SELECT DISTINCT dag_id FROM serialized_dag")) == count,
+        600,
+    )
 
 
 def airflow(programs: Path, runs: int) -> Iterator[Figure]:
@@ -58,26 +90,13 @@ def airflow(programs: Path, runs: int) -> Iterator[Figure]:
     command = programs / "airflow"
     with running_postgres() as server:
         database = server.sibling()
-        os.environ.update(
-            AIRFLOW_HOME=str(dags.parent),
-            AIRFLOW__DATABASE__SQL_ALCHEMY_CONN=_url(database, "postgresql+psycopg2"),
-            AIRFLOW__CORE__EXECUTOR="LocalExecutor",
-            AIRFLOW__CORE__LOAD_EXAMPLES="False",
-            AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION="False",
-            AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS="True",
-        )
+        set_up_airflow(dags, database)
         timed(command, "db", "migrate")
         yield from start_up("Airflow 3", programs, "airflow", runs)
-        with (
-            service(command, "api-server", health="http://127.0.0.1:8080/api/v2/monitor/health"),
-            service(command, "scheduler"),
-            service(command, "dag-processor"),
-        ):
-            until(
-                lambda: len(database.query("SELECT DISTINCT dag_id FROM serialized_dag")) == len(SIZES), 300
-            )
+        with airflow_services(command):
+            await_dags(database, len(SIZES))
             for workload, expected in [("chain", 20), ("fanout", sum(range(200)))]:
-                done = [_airflow_run(database, workload) for _ in range(runs)]
+                done = [airflow_run(database, workload)[1:] for _ in range(runs)]
                 yield figure(AIRFLOW, workload, SIZES[workload], done, expected)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
+from benchmarks import serving
 from benchmarks.measuring import Figure
 from benchmarks.ours import SCALES, SHAPES, STYLES
 from benchmarks.peers import AIRFLOW, LUIGI
@@ -13,7 +14,7 @@ from benchmarks.peers import AIRFLOW, LUIGI
 class Target:
     what: str
     ratio: float | None
-    """None if one of its two figures was not measured."""
+    """Or a figure by itself. None if it was not measured."""
     limit: float
     at_least: bool = True
 
@@ -35,7 +36,7 @@ def targets(figures: Sequence[Figure]) -> Iterator[Target]:
         for found in figures:
             # A workload has up to two tasks more than its size.
             if (found.system, found.workload) == (system, workload) and 0 <= (found.tasks or 0) - size <= 2:
-                return found.seconds / (found.tasks or 1)
+                return found.value / (found.tasks or 1)
         return None
 
     def ratio(above: float | None, below: float | None) -> float | None:
@@ -58,26 +59,33 @@ def targets(figures: Sequence[Figure]) -> Iterator[Target]:
         yield Target(
             f"Airflow's {start} over ours", ratio(cost("Airflow 3", start), cost("Cauce", start)), 10
         )
+    for measure, times in ((serving.TRIGGER, 10), (serving.START, 10), (serving.MEMORY, 5)):
+        theirs = ratio(cost(serving.AIRFLOW, measure), cost(serving.OURS, measure))
+        yield Target(f"{measure}, Airflow's over ours", theirs, times)
+    for measure, most in {
+        serving.PROCESSOR: 1,
+        serving.LOAD: 20,
+        **dict.fromkeys(serving.DEFERRED.values(), 100),
+    }.items():
+        yield Target(measure, cost(serving.OURS, measure), most, at_least=False)
 
 
 def table(figures: Sequence[Figure]) -> str:
-    rows = [
+    """Return one table for the workloads of tasks, and one for all else."""
+    ordered = sorted(figures, key=lambda found: (found.workload, found.tasks or 0, found.value))
+    workloads = [
         ["Workload", "Tasks", "System", "Median (s)", "Per task (ms)", "Tasks a second", "Whole command (s)"],
         ["---", "--:", "---", "--:", "--:", "--:", "--:"],
     ]
-    for found in sorted(
-        figures, key=lambda found: (found.tasks is None, found.workload, found.tasks, found.seconds)
-    ):
-        tasks, seconds, whole = found.tasks, found.seconds, found.command_seconds
-        rates = [f"{1000 * seconds / tasks:,.2f}", f"{tasks / seconds:,.1f}"] if tasks else ["", ""]
-        rows.append(
-            [
-                found.workload,
-                f"{tasks:,}" if tasks else "",
-                found.system,
-                f"{seconds:.3f}",
-                *rates,
-                f"{whole:.3f}" if whole else "",
-            ]
-        )
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    others = [["Measure", "System", "Result"], ["---", "---", "--:"]]
+    for found in ordered:
+        tasks, value, whole = found.tasks, found.value, found.command_seconds
+        if tasks:
+            rates = [f"{value:.3f}", f"{1000 * value / tasks:,.2f}", f"{tasks / value:,.1f}"]
+            workloads.append(
+                [found.workload, f"{tasks:,}", found.system, *rates, f"{whole:.3f}" if whole else ""]
+            )
+        else:
+            others.append([found.workload, found.system, f"{value:.3g} {found.unit}"])
+    tables = (rows for rows in (workloads, others) if len(rows) > 2)
+    return "\n\n".join("\n".join(f"| {' | '.join(row)} |" for row in rows) for rows in tables)

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks import ours, peers
+from benchmarks import ours, peers, serving
 from benchmarks.measuring import Figure
 
 
@@ -21,14 +21,18 @@ class System:
     """What its own environment holds. Without one, it uses the project's."""
 
 
+_AIRFLOW = "apache-airflow[postgres]==3.3.2"
+
 SYSTEMS = {
     "floor": System(ours.floor),
     "cauce": System(ours.cauce),
-    "airflow3": System(peers.airflow, "apache-airflow[postgres]==3.3.2"),
+    "airflow3": System(peers.airflow, _AIRFLOW),
     "luigi": System(peers.luigi, "luigi==3.8.1"),
     "dagster": System(peers.dagster, "dagster==1.13.33"),
     "dbos": System(peers.dbos, "dbos==3.9.0"),
     "prefect": System(peers.prefect, "prefect==3.9.9"),
+    "serve": System(serving.cauce),
+    "airflow3-serve": System(serving.airflow, _AIRFLOW),
     "scaling": System(partial(ours.scaling, "airflow")),
     "scaling-ops": System(partial(ours.scaling, "dagster")),
     "dataframe": System(ours.dataframe),
@@ -40,7 +44,7 @@ def install(name: str, environments: Path) -> Path:
     requirement = SYSTEMS[name].requirement
     if requirement is None:
         return Path(sys.executable).parent
-    uv, folder = [sys.executable, "-m", "uv", "--quiet"], environments / name
+    uv, folder = [sys.executable, "-m", "uv", "--quiet"], environments / name.partition("-")[0]
     if not folder.exists():
         subprocess.run([*uv, "venv", "--python", sys.executable, folder], check=True)
     subprocess.run([*uv, "pip", "install", "--python", folder, requirement], check=True)
@@ -64,4 +68,4 @@ if __name__ == "__main__":
     os.chdir(scratch)
     for figure in SYSTEMS[name].measure(Path(programs), int(runs)):
         print(json.dumps(asdict(figure)))
-        print(f"  {figure.system}, {figure.workload}: {figure.seconds:.3f} s", file=sys.stderr)
+        print(f"  {figure.system}, {figure.workload}: {figure.value:.3f} {figure.unit}", file=sys.stderr)
