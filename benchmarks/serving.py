@@ -97,7 +97,7 @@ class _Cauce:
         return until(lambda: time.sleep(0.25) or condition(), 600)
 
     def loaded(self, workflows: int) -> None:
-        self.slowly_until(lambda: len(self.call("workflows")) == workflows)
+        self.slowly_until(lambda: self.call("workflows?limit=1")["total"] == workflows)
 
     def stamp(self) -> tuple[float, float]:
         asked = time.time()
@@ -106,7 +106,7 @@ class _Cauce:
         return asked, self.call(f"runs/{run}")["tasks"][0]["value"]
 
     def deferred(self, run: str) -> int:
-        return sum(task["kind"] == "deferred" for task in self.call(f"runs/{run}/why")["tasks"])
+        return sum(task["reason"]["kind"] == "deferred" for task in self.call(f"runs/{run}/why")["tasks"])
 
 
 @contextmanager
