@@ -83,6 +83,7 @@ class Occasion(Data, frozen=True):
     cursor: str | None = None
     last_key: str | None = None
     last_evaluated_at: float | None = None
+    switched_on_at: float | None = None
 
 
 class RunRequest(Data, frozen=True):

@@ -191,4 +191,6 @@ class Tending:
 
 
 def _occasion(starter: StoredStarter, at: datetime) -> Occasion:
-    return Occasion(starter.spec.name, at, starter.cursor, starter.last_key, starter.evaluated_at)
+    return Occasion(
+        starter.spec.name, at, starter.cursor, starter.last_key, starter.evaluated_at, starter.since
+    )

@@ -1,7 +1,7 @@
 """Small ops, and short ways to run them.
 
-Except for `test_command.py` and `test_differences.py`, the tests in this folder pass on Dagster 1.13 too:
-run them there with `pytest --noconftest`.
+Except for `test_command.py`, `test_differences.py` and `test_evaluation.py`, the tests in this folder pass
+on Dagster 1.13 too: run them there with `pytest --noconftest`.
 """
 
 from dagster import DynamicOut, DynamicOutput, In, Nothing, Out, job, op

@@ -13,16 +13,20 @@ from cauce.model.problems import Place
 _NAME = re.compile(r"[A-Za-z0-9_]+")
 
 _NEEDS = {
+    "asset_check_keys": "assets",
+    "asset_events": "assets",
     "asset_checks": "assets",
     "asset_key": "assets",
     "asset_partitions": "assets",
     "asset_selection": "assets",
     "assets": "assets",
+    "dynamic_partitions_requests": "partitions",
     "executor": "executor definitions",
     "executor_def": "executor definitions",
     "hooks": "hooks",
     "input_manager_key": "I/O managers",
     "instance": "Dagster instances",
+    "instance_ref": "Dagster instances",
     "io_manager_key": "I/O managers",
     "loader": "type loaders",
     "logger_defs": "custom loggers",
@@ -30,8 +34,8 @@ _NEEDS = {
     "partition_key": "partitions",
     "partition_key_range": "partitions",
     "partitions_def": "partitions",
-    "schedules": "Dagster schedules",
-    "sensors": "Dagster sensors",
+    "repository_def": "repositories",
+    "stale_assets_only": "assets",
 }
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from cauce.authoring.ops.op import OpDefinition
 
 
-class _OwnsResources:
+class OwnsResources:
     """Tears its resources down at the end of a ``with`` block, or else when it is dropped."""
 
     def _build(self, given: Mapping[str, object] | None, section: Any, run: DagsterRun) -> Resources:
@@ -38,7 +38,7 @@ class _OwnsResources:
         self._provision.close(error)
 
 
-class DirectResourceContext(InitResourceContext, _OwnsResources):
+class DirectResourceContext(InitResourceContext, OwnsResources):
     def __init__(
         self, config: Any = None, resources: Mapping[str, object] | None = None, **others: object
     ) -> None:
@@ -46,7 +46,7 @@ class DirectResourceContext(InitResourceContext, _OwnsResources):
         super().__init__(config, self._build(resources, None, DagsterRun()), DagsterRun())
 
 
-class DirectOpContext(OpExecutionContext, _OwnsResources):
+class DirectOpContext(OpExecutionContext, OwnsResources):
     def __init__(
         self,
         resources: Mapping[str, object] | None = None,

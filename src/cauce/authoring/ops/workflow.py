@@ -24,6 +24,7 @@ from cauce.model.starters import Evaluation, Occasion
 from cauce.model.states import Rule
 
 if TYPE_CHECKING:
+    from cauce.authoring.ops.evaluation import BoundStarter
     from cauce.authoring.ops.job import JobDefinition
 
 
@@ -34,6 +35,7 @@ def _scope_name(scope: Source) -> str:
 class JobWorkflow:
     def __init__(self, job: "JobDefinition") -> None:
         self.job = job
+        self.starters: dict[str, BoundStarter] = {}
 
     @cached_property
     def table(self) -> ResourceTable:
@@ -64,6 +66,7 @@ class JobWorkflow:
             nodes=tuple(map(self._node, steps)),
             scopes={_scope_name(step.scope): ItemsOf(step.scope) for step in steps if step.scope},
             groups=tuple(job.plan.groups),
+            starters=tuple(starter.definition.compile() for starter in self.starters.values()),
             timeout=number_in_tag(job.run_tags, "dagster/max_runtime", job.place) or None,
             max_active_tasks=own_limit(job.config),
             config_limits=CONFIG_LIMITS,
@@ -101,6 +104,7 @@ class JobWorkflow:
             scope=_scope_name(step.scope) if step.scope else None,
             priority=number_in_tag(step.tags, "dagster/priority", step.place) or 0,
             pool=op.pool,
+            pool_optional=op.pool is not None,
             kind="op",
             group=step.id.rpartition(".")[0] or None,
             doc=op.description,
@@ -140,4 +144,6 @@ class JobWorkflow:
         """Jobs have no deadlines."""
 
     def evaluate(self, occasion: Occasion) -> Evaluation:
-        raise Refusal(f"{self.job.name!r} has no schedule or sensor {occasion.starter!r}.")
+        if occasion.starter not in self.starters:
+            raise Refusal(f"{self.job.name!r} has no schedule or sensor {occasion.starter!r}.")
+        return self.starters[occasion.starter].evaluate(occasion)

@@ -1,0 +1,141 @@
+"""Schedules and sensors, as the worker and the scheduler see them."""
+
+from collections.abc import Mapping
+from enum import Enum
+from math import isfinite
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from msgspec import MsgspecError, msgpack
+
+from cauce.authoring.ops import requests
+from cauce.authoring.ops.config.configurable import as_plain
+from cauce.authoring.ops.errors import DagsterError, DagsterInvalidDefinitionError
+from cauce.authoring.ops.workflow import JobWorkflow
+from cauce.model.errors import describe
+from cauce.model.problems import Place, Refusal
+from cauce.model.runs import Attempt, RunInfo, RunRecord
+from cauce.model.runtime import RunRuntime, TaskRuntime
+from cauce.model.spec import Deadline, WorkflowSpec
+from cauce.model.starters import Evaluation, Occasion, RunRequest
+
+if TYPE_CHECKING:
+    from cauce.authoring.ops.starter import StarterDefinition
+
+_TIMEOUT_TAG = "dagster/max_runtime"
+
+
+class BoundStarter:
+    """A schedule or a sensor with the jobs and the resources of its ``Definitions``."""
+
+    def __init__(
+        self,
+        definition: "StarterDefinition[Any]",
+        jobs: Mapping[str, JobWorkflow],
+        resources: Mapping[str, object],
+    ) -> None:
+        self.definition = definition
+        self._jobs = jobs
+        self._resources = resources
+
+    def evaluate(self, occasion: Occasion) -> Evaluation:
+        starter = self.definition
+        if missing := sorted(starter.required_resource_keys - self._resources.keys()):
+            raise DagsterInvalidDefinitionError(
+                f"{starter} needs the resource {missing[0]!r}. Give it in Definitions(resources=...).",
+                starter.place,
+            )
+        with starter.context_for(occasion) as context:
+            context.add_resources(self._resources, starter.required_resource_keys)
+            try:
+                result = starter.evaluate_tick(context)
+            except DagsterError as error:
+                raise Refusal(str(error), describe(error).place or starter.place) from error
+        tags = {}
+        if starter.kind == "schedule":
+            tags[".dagster/scheduled_execution_time"] = context.scheduled_execution_time.isoformat()
+        asked = tuple(self._checked(request, tags) for request in result.run_requests)
+        try:
+            # A message that the worker cannot decode would be lost with its cause.
+            encoded = msgpack.encode(Evaluation(asked, result.cursor, result.skip_message), enc_hook=_as_text)
+            return msgpack.decode(encoded, type=Evaluation)
+        except (MsgspecError, OverflowError, TypeError, UnicodeError) as error:
+            raise Refusal(f"{starter} gave an answer that cannot be stored: {error}", starter.place) from None
+
+    def _checked(self, request: requests.RunRequest, tags: Mapping[str, str]) -> RunRequest:
+        starter = self.definition
+        workflow = self._jobs[request.job_name or starter.job_name]
+        job, key = workflow.job, request.run_key or None
+        try:
+            config = _plain(request.run_config, "run_config")
+            workflow.check_config(config)
+            if request.tags.get(_TIMEOUT_TAG) not in (None, job.run_tags.get(_TIMEOUT_TAG)):
+                raise Refusal(f"The tag {_TIMEOUT_TAG!r} cannot differ between runs. Put it on the job.")
+        except Refusal as refusal:
+            run = f"a run of {job.name!r}" + (f" with the key {key!r}" if key else "")
+            raise Refusal(f"{starter} asked for {run} that cannot start.\n{refusal}", starter.place) from None
+        keyed = {"dagster/run_key": key} if key else {}
+        return RunRequest(key, config, {**request.tags, **tags, **keyed}, job.name)
+
+
+def _plain(value: Any, path: str) -> Any:
+    """Return config as it will be once it has been stored, or refuse what would not come back the same."""
+    value = as_plain(value)
+    if isinstance(value, Mapping):
+        for key in (key for key in value if not isinstance(key, str)):
+            raise Refusal(f"{path} has the key {key!r}. The keys of a stored config must be text.")
+        return {_plain(key, path): _plain(item, f"{path}.{key}") for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, f"{path}.{number}") for number, item in enumerate(value)]
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, float) and not isfinite(value):
+        raise Refusal(f"{path} is {value}, which a stored config cannot hold. Give a finite number.")
+    for kind in (str, int, float):
+        if isinstance(value, kind):
+            return value.value if isinstance(value, Enum) else kind(value)
+    raise Refusal(f"{path} is a {type(value).__name__}. Config holds only text, numbers, lists and dicts.")
+
+
+def _as_text(value: object) -> str:
+    """Such as NumPy's strings."""
+    if isinstance(value, str):
+        return str(value)
+    raise TypeError(f"it holds a {type(value).__name__}.")
+
+
+class SensorWorkflow:
+    """A workflow without tasks, for a sensor of several jobs or none. Its cursor belongs to no one job."""
+
+    def __init__(self, id: str, sensor: BoundStarter) -> None:
+        self._id = id
+        self._sensor = sensor
+
+    def compile(self) -> WorkflowSpec:
+        sensor = self._sensor.definition
+        return WorkflowSpec(
+            id=self._id,
+            place=sensor.place or Place("<unknown>"),
+            nodes=(),
+            starters=(sensor.compile(),),
+            style="dagster",
+            description=sensor.description,
+            owners=tuple(sensor.owners),
+        )
+
+    def evaluate(self, occasion: Occasion) -> Evaluation:
+        return self._sensor.evaluate(occasion)
+
+    def check_config(self, config: dict[str, Any]) -> NoReturn:
+        raise Refusal(f"{self._id!r} is a sensor, and has no tasks to run. Run a job, or unpause the sensor.")
+
+    def warm(self, run: RunInfo) -> None:
+        """It has no attempts."""
+
+    def open(self, run: RunInfo, attempt: Attempt, runtime: TaskRuntime) -> NoReturn:
+        raise KeyError(attempt.id.node)
+
+    def conclude(self, run: RunRecord, runtime: RunRuntime) -> None:
+        """Sensors have no callbacks."""
+
+    def miss(self, run: RunRecord, deadline: Deadline, runtime: RunRuntime) -> None:
+        """Sensors have no deadlines."""

@@ -1,0 +1,107 @@
+"""What a schedule's or a sensor's code answers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from cauce.authoring.ops.arguments import as_tags, refuse_others
+from cauce.authoring.ops.config.configurable import as_plain
+from cauce.authoring.ops.errors import DagsterInvariantViolationError
+
+
+def expect(value: object, kind: Any, what: str, advice: str) -> None:
+    if value is not None and not isinstance(value, kind):
+        raise DagsterInvariantViolationError(f"{what} cannot be of type {type(value).__name__}. {advice}")
+
+
+@dataclass(init=False)
+class RunRequest:
+    run_key: str | None
+    run_config: dict[str, Any]
+    tags: dict[str, str]
+    job_name: str | None
+
+    def __init__(
+        self,
+        run_key: str | None = None,
+        run_config: Any = None,
+        tags: Mapping[str, Any] | None = None,
+        job_name: str | None = None,
+        **others: object,
+    ) -> None:
+        refuse_others("RunRequest", others)
+        config = as_plain(run_config)
+        expect(run_key, str, "A run_key", "Make it text with str().")
+        expect(config, Mapping, "A run_config", "Give a dict or a RunConfig.")
+        expect(tags, Mapping, "A run's tags", "Give a dict.")
+        expect(job_name, str, "A job_name", "Give the job's name.")
+        self.run_key = run_key
+        # A loop may go on to change the same dict for its next request.
+        self.run_config = deepcopy(dict(config or {}))
+        self.tags = as_tags(tags)
+        self.job_name = job_name
+
+    def with_replaced_attrs(self, **changes: Any) -> Self:
+        return replace(self, **changes)
+
+
+@dataclass(frozen=True)
+class SkipReason:
+    skip_message: str | None = None
+
+    def __post_init__(self) -> None:
+        expect(self.skip_message, str, "A SkipReason's message", "Make it text with str().")
+
+
+@dataclass(init=False)
+class SensorResult:
+    run_requests: list[RunRequest]
+    skip_reason: SkipReason | None
+    cursor: str | None
+
+    def __init__(
+        self,
+        run_requests: Sequence[RunRequest] | None = None,
+        skip_reason: str | SkipReason | None = None,
+        cursor: str | None = None,
+        **others: object,
+    ) -> None:
+        refuse_others("SensorResult", others)
+        expect(cursor, str, "A cursor", "Make it text with str() or json.dumps().")
+        self.run_requests = list(run_requests or ())
+        self.skip_reason = (
+            skip_reason if isinstance(skip_reason, SkipReason | None) else SkipReason(skip_reason)
+        )
+        self.cursor = cursor
+
+
+@dataclass
+class TickResult:
+    """What ``evaluate_tick`` returns."""
+
+    run_requests: list[RunRequest] = field(default_factory=list)
+    skip_message: str | None = None
+    cursor: str | None = None
+
+    @classmethod
+    def of(cls, answers: Sequence[object], starter: object) -> Self:
+        if all(answer is None for answer in answers):
+            return cls(skip_message=f"{starter} asked for no run.")
+        if len(answers) == 1 and isinstance(answers[0], SkipReason):
+            return cls(skip_message=answers[0].skip_message)
+        for answer in answers:
+            if isinstance(answer, SkipReason | SensorResult):
+                raise DagsterInvariantViolationError(
+                    f"{starter} gave a {type(answer).__name__} among other answers. It must be the only one."
+                )
+            if not isinstance(answer, RunRequest):
+                raise DagsterInvariantViolationError(
+                    f"{starter} gave a {type(answer).__name__}. Give RunRequests, or a SkipReason."
+                )
+        return cls([answer for answer in answers if isinstance(answer, RunRequest)])
+
+
+def answers_in(returned: object) -> list[object]:
+    """Run a generator to its end."""
+    return list(returned) if isinstance(returned, Iterator | list) else [returned]
