@@ -100,7 +100,7 @@ class Load(Message, frozen=True):
     lazy: bool = False
     """Import it only when a job needs it, and send no ``Loaded``."""
     journal: str | None = None
-    """Observe the import, and keep notes in this file as it goes, in case it hangs or crashes."""
+    """Observe the import, with notes in this file in case it hangs or crashes. Its template takes no jobs."""
 
 
 class Prepare(Message, frozen=True):

@@ -94,7 +94,7 @@ class _Template:
         specs = [compiled.spec for compiled in file.workflows.values()]
         loaded = Loaded(plan.name, code, specs, file.errors, list(self._services.warnings))
         if self._observer:
-            loaded = replace(loaded, reads=self._observer.reads())
+            return Imported(replace(loaded, reads=self._observer.reads()))
         method = plan.settings.start_method
         if method == "spawn":
             return Imported(loaded, instead=replace(plan, code=code, method="spawn"))

@@ -56,12 +56,13 @@ class Importer:
         """By file, the oldest first."""
         self.asks: list[Ask] = []
         """Those that have yet to be answered."""
-        self.heard_at = time.monotonic()
+        self._heard_at = time.monotonic()
         self._settings = settings
         self._code_for = code_for
         self._journals = Home(settings.home).path / "loading"
         self._names = map(str, count())
-        self._slots = max(2, os.cpu_count() or 1)
+        # More than the processors, which would otherwise rest between one load and the next.
+        self._slots = min(2 * (os.cpu_count() or 1), _MANY_LOADS // 2)
         self._stack = ExitStack()
         self._executor: LocalExecutor | None = None
         self._processor = (0.0, False)
@@ -86,7 +87,7 @@ class Importer:
 
     def receive(self, timeout: float) -> Iterator[tuple[Flight, Loaded]]:
         for message in self._executor.receive(timeout) if self._executor else ():
-            self.heard_at = time.monotonic()
+            self._heard_at = time.monotonic()
             if isinstance(message, Ask):
                 self.asks.append(message)
             elif isinstance(message, Loaded):
@@ -98,7 +99,7 @@ class Importer:
 
     def idle_until(self) -> float | None:
         """Return when the worker is to be closed, if there is one and it has nothing to do."""
-        return self.heard_at + _LINGER if self._executor and not self.flights else None
+        return self._heard_at + _LINGER if self._executor and not self.flights else None
 
     def close(self) -> None:
         self._executor, self.asks = None, []
@@ -111,7 +112,7 @@ class Importer:
         with suppress(OSError):
             self._journals.mkdir()
         self._executor = self._stack.enter_context(LocalExecutor(self._settings))
-        self.heard_at = time.monotonic()
+        self._heard_at = time.monotonic()
         return self._executor
 
     def _drop(self, flights: Iterable[Flight]) -> None:
@@ -134,7 +135,7 @@ class Importer:
             loaded = replace(loaded, reads=flight.reads_so_far())
         self._drop(flights[: flights.index(flight) + 1])
         # The fault may not be the file's: it may have gone down with the worker, or for want of memory.
-        if died and not flight.is_retry and self.heard_at - flight.began < self._settings.import_timeout:
+        if died and not flight.is_retry and self._heard_at - flight.began < self._settings.import_timeout:
             self.start(flight.file, is_retry=True)
         else:
             yield flight, loaded
@@ -146,7 +147,7 @@ class Importer:
         def younger_than(turns: int) -> int:
             return sum(age < turns * _TURN for age in ages)
 
-        if len(ages) >= max(_MANY_LOADS, self._slots):
+        if len(ages) >= _MANY_LOADS:
             return not younger_than(10)
         if younger_than(1) >= self._slots:
             return False

@@ -109,9 +109,8 @@ class Catalog:
         if now >= self._next_write or importer.asks:
             self._write(now)
         importer.dispatch()
-        if not (importer.queue or self._roster.owes()) and (
-            not importer.flights or now > importer.heard_at + _HUNG
-        ):
+        loading = any(now - flights[-1].began < _HUNG for flights in importer.flights.values())
+        if not (loading or importer.queue or self._roster.owes()):
             self.loaded.set()
         if now >= (importer.idle_until() or float("inf")):
             importer.close()
@@ -137,14 +136,13 @@ class Catalog:
         self._watcher.stirred.clear()
         first, found = self._survey is None, self._take_survey()
         present, unknown = set(found.files), tuple(f"{folder}/" for folder in found.unreadable)
-        heirs: set[str] = set()
         for file in {*self._sights.files(), *self._roster.files()} - present:
             if not file.startswith((*unknown, self._survey_name)):
-                heirs |= self._forget(file)
+                self._forget(file)
         if first:
             for id in list(self._roster.lost):
                 self._roster.withdraw(id)
-        self._load([file for file in found.files if file in heirs or file not in self._sights])
+        self._load([file for file in found.files if file not in self._sights])
         self._importer.dispatch()
         routes = Routes()
         routes.add([self._path, *found.files, *found.others, *found.unreadable], surveyed=found.folders)
@@ -233,16 +231,16 @@ class Catalog:
             if loaded.reads.outside:
                 self._timers[file] = time.monotonic() + self._settings.reload_interval
             if _concern(flight.notices, loaded.reads):
-                heirs.add(file)
-        self._load([heir for heir in heirs if heir in self._sights])
+                self._load([file])
+        self._importer.queue |= dict.fromkeys(heirs, True)
 
-    def _forget(self, file: str) -> set[str]:
+    def _forget(self, file: str) -> None:
         self._importer.cancel(file)
         self._cancel_timers(file)
         self._began.pop(file, None)
         if file in self._sights:
             self._sights.forget(file)
-        return self._roster.drop(file)
+        self._importer.queue |= dict.fromkeys(self._roster.drop(file), True)
 
     def _cancel_timers(self, file: str) -> None:
         self._timers.pop(file, None)
