@@ -5,6 +5,7 @@ from typing import Any
 
 from cauce.authoring.tasks import calling
 from cauce.authoring.tasks.exceptions import BadDefinition
+from cauce.authoring.tasks.fields import Deferred
 from cauce.authoring.tasks.operator import BaseOperator
 from cauce.authoring.tasks.sensor import BaseSensorOperator, PokeReturnValue
 from cauce.authoring.tasks.signatures import parameters
@@ -29,6 +30,11 @@ class CallsFunction(BaseOperator):
                 f"python_callable must be a function, not {type(python_callable).__name__}. "
                 "Name the function without calling it, and put its arguments in op_kwargs."
             )
+        if op_args and not isinstance(op_args, Iterable | Deferred):
+            raise BadDefinition(f"op_args must be a list, not {type(op_args).__name__}.")
+        # Text is a template, which native rendering turns into a dict.
+        if op_kwargs and not isinstance(op_kwargs, Mapping | Deferred | str):
+            raise BadDefinition(f"op_kwargs must be a dict, not {type(op_kwargs).__name__}.")
         super().__init__(**kwargs)
         self.python_callable = python_callable
         self.op_args = op_args or ()

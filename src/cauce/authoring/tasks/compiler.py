@@ -15,7 +15,7 @@ from cauce.authoring.tasks.fields import deferred_in
 from cauce.authoring.tasks.group import TaskGroup
 from cauce.authoring.tasks.operator import BaseOperator
 from cauce.authoring.tasks.priorities import priorities
-from cauce.authoring.tasks.task_settings import as_seconds
+from cauce.authoring.tasks.task_settings import as_callbacks, as_seconds
 from cauce.authoring.tasks.timetables import schedule_of
 from cauce.authoring.tasks.xcom_arg import RETURN_KEY
 from cauce.model.problems import Place, Problem, Refusal, suggest
@@ -77,7 +77,7 @@ def compile_dag(dag: DAG) -> WorkflowSpec:
             max_active_runs=_limit(dag, "max_active_runs"),
             timeout=_seconds(dag, "dagrun_timeout"),
             fail_fast=bool(dag.fail_fast),
-            has_callbacks=bool(dag.on_success_callback or dag.on_failure_callback),
+            has_callbacks=bool(_callbacks(dag, "on_success_callback", "on_failure_callback")),
             config_schema=config_schema(dag),
             style="airflow",
             defaults=f"{dag.defaults.name}'s, because {dag.defaults.reason}",
@@ -91,6 +91,7 @@ def compile_dag(dag: DAG) -> WorkflowSpec:
 def _node(task: BaseOperator, needs: Iterable[str], priority: int, decides_run: bool) -> NodeSpec:
     if task.is_setup and task.is_teardown:
         raise BadDefinition(f"{task.task_id!r} is marked as both a setup and a teardown. Make it two tasks.")
+    _callbacks(task, "on_execute_callback")
     return NodeSpec(
         id=task.task_id,
         upstream=tuple(sorted(task.upstream_task_ids)),
@@ -105,7 +106,7 @@ def _node(task: BaseOperator, needs: Iterable[str], priority: int, decides_run: 
         needs=tuple(needs),
         may_skip=task.may_skip,
         decides_run=decides_run,
-        has_callbacks=any(getattr(task, name) for name in CALLBACKS.values()),
+        has_callbacks=bool(_callbacks(task, *CALLBACKS.values())),
         priority=priority,
         max_active=_limit(task, "max_active_tis_per_dagrun"),
         max_active_across_runs=_limit(task, "max_active_tis_per_dag"),
@@ -148,6 +149,8 @@ def _retry(task: BaseOperator) -> RetryPolicy:
     delay = _seconds(task, "retry_delay") or 0.0
     if not (backoff := task.retry_exponential_backoff):
         return RetryPolicy(retries, delay)
+    if not isinstance(backoff, int | float) or backoff < 0:
+        raise BadDefinition(f"retry_exponential_backoff must be True, False or a factor, not {backoff!r}.")
     longest = _seconds(task, "max_retry_delay") or _LONGEST_BACKOFF
     return RetryPolicy(
         retries, delay, "exponential", 2.0 if backoff is True else float(backoff), "above", longest
@@ -182,6 +185,10 @@ def _datasets(declared: Any) -> tuple[DatasetRef, ...]:
     return tuple(each.reference() for each in declared or () if isinstance(each, File | Table | Asset))
 
 
+def _callbacks(holder: object, *names: str) -> list[object]:
+    return [callback for name in names for callback in as_callbacks(name, getattr(holder, name))]
+
+
 def _seconds(holder: object, name: str) -> float | None:
     return as_seconds(name, value) if (value := getattr(holder, name)) else None
 
@@ -191,7 +198,7 @@ def _whole(holder: object, name: str, least: int) -> int | None:
         return None
     # Numbers often come from a variable or the environment, as text.
     number = int(value) if isinstance(value, str) and value.strip().isdecimal() else value
-    if not isinstance(number, int | float) or number != int(number) or number < least:
+    if not isinstance(number, int | float) or number % 1 != 0 or number < least:
         raise BadDefinition(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(number)
 

@@ -46,24 +46,21 @@ def _params(ti: TaskInstance) -> dict[str, Any]:
 
 
 def _next_date(ti: TaskInstance) -> datetime:
-    return ti.dag_run.run_after
+    return ti.dag_run.data_interval_end
 
 
-def _previous_date(ti: TaskInstance) -> datetime | None:
-    """The tick before this run's. A run that was started by hand is its own neighbour."""
+def _previous_date(ti: TaskInstance) -> datetime:
+    """The tick before the logical date. A run of a DAG that has no ticks is its own neighbour."""
     run = ti.dag_run
-    if run.external_trigger:
-        return run.logical_date
     schedule, date = schedule_of(run.dag), convert_to_utc(run.info.logical_date)
     if schedule and schedule.kind == "cron":
         from croniter import croniter
 
-        return convert_to_utc(
-            croniter(schedule.crons[0], date.astimezone(run.dag.timezone)).get_prev(datetime)
-        )
+        cron = schedule.crons[0].replace("@quarterly", "0 0 1 */3 *")  # the one preset that croniter lacks
+        return convert_to_utc(croniter(cron, date.in_timezone(run.dag.timezone)).get_prev(datetime))
     if schedule and schedule.kind == "delta":
         return date.subtract(months=schedule.months, seconds=schedule.seconds)
-    return None
+    return date
 
 
 def _of_last_success(field: str, ti: TaskInstance) -> datetime | None:
@@ -110,6 +107,8 @@ KEYS: dict[str, Callable[[TaskInstance], Any]] = {
     "inlets": lambda ti: ti.task.inlets,
     "outlets": lambda ti: ti.task.outlets,
     "test_mode": lambda _: False,
+    "partition_key": lambda _: None,
+    "partition_date": lambda _: None,
     "expanded_ti_count": _copies,
     "map_index_template": lambda ti: ti.task.map_index_template,
     "task_reschedule_count": lambda ti: ti.attempt.id.round if ti.attempt else 0,

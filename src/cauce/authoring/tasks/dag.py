@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Self
 
@@ -18,7 +18,7 @@ from cauce.authoring.tasks.logs import LoggingMixin
 from cauce.authoring.tasks.names import Names, check_id
 from cauce.authoring.tasks.params import DagParam, ParamsDict
 from cauce.authoring.tasks.signatures import parameters
-from cauce.authoring.tasks.task_settings import Callbacks
+from cauce.authoring.tasks.task_settings import Callbacks, as_defaults
 from cauce.authoring.tasks.templates import Templates
 from cauce.authoring.tasks.timetables import as_moment, zone_name
 from cauce.authoring.tasks.versions import Defaults, choose_defaults
@@ -68,6 +68,9 @@ ARGUMENTS = frozenset({*DagSettings.__annotations__, *_OTHER_ARGUMENTS})
 
 
 class DAG(DagSettings, LoggingMixin):
+    built_by: object = None
+    """The ``@dag`` function and the arguments of the call that made it."""
+
     def __init__(
         self, dag_id: str, description: str | None = None, schedule: Any = NOTSET, **arguments: Any
     ) -> None:
@@ -83,11 +86,13 @@ class DAG(DagSettings, LoggingMixin):
 
         self._schedule = arguments.pop("schedule", NOTSET)
         self._catchup: bool | None = arguments.pop("catchup", None)
-        self.default_args: dict[str, Any] = dict(arguments.pop("default_args", None) or {})
+        self.default_args: dict[str, Any] = as_defaults(arguments.pop("default_args", None))
         self.params = ParamsDict(arguments.pop("params", None), self.default_args.pop("params", None))
-        self.start_date = as_moment(arguments.pop("start_date", None) or self.default_args.get("start_date"))
+        start = as_moment(arguments.pop("start_date", None) or self.default_args.get("start_date"))
+        self.zone = start.tzinfo if start else None
+        self.start_date = start and start.astimezone(UTC)
         end = arguments.pop("end_date", None) or self.default_args.get("end_date")
-        self.end_date = as_moment(end, self.start_date.tzinfo if self.start_date else None)
+        self.end_date = as_moment(end, self.zone)
         tags = arguments.pop("tags", None) or ()
         self.tags = [tags] if isinstance(tags, str) else list(tags)
         vars(self).update({name: value for name, value in arguments.items() if value is not None})
@@ -149,9 +154,8 @@ class DAG(DagSettings, LoggingMixin):
     def timezone(self) -> Any:
         import pendulum
 
-        zone = self.start_date.tzinfo if self.start_date else None
-        name = zone_name(zone or "UTC")
-        return zone if name[0] in "+-" else pendulum.timezone(name)
+        name = zone_name(self.zone or "UTC")
+        return self.zone if name[0] in "+-" else pendulum.timezone(name)
 
     @property
     def folder(self) -> str:
@@ -177,11 +181,12 @@ class DAG(DagSettings, LoggingMixin):
     def leaves(self) -> list[BaseOperator]:
         return [task for task in self.tasks if not task.downstream_task_ids]
 
-    def task(self, *function: Callable[..., Any], **arguments: Any) -> Any:
+    @property
+    def task(self) -> Any:
         """``@dag.task`` is ``@task(dag=dag)``."""
-        from cauce.authoring.tasks.decorators import task
+        from cauce.authoring.tasks.decorators import TaskDecorator
 
-        return task(*function, dag=self, **arguments)
+        return TaskDecorator(dag=self)
 
     def has_task(self, task_id: str) -> bool:
         return task_id in self.task_dict
@@ -270,6 +275,7 @@ def dag(dag_id: Any = "", *positional: Any, **arguments: Any) -> Any:
                 made = DAG(name or function.__name__, *positional, **arguments)
             except BadDefinition as error:
                 raise BadDefinition(str(error), place) from None
+            made.built_by = (function, args, kwargs)
             made.doc_md = made.doc_md or function.__doc__
             for key in parameters(function).names:
                 bound.arguments[key] = made.param(key, bound.arguments[key])

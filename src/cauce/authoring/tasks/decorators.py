@@ -165,8 +165,11 @@ def _returns_mapping(function: Function) -> bool:
     return isinstance(kind, type) and issubclass(kind, Mapping)
 
 
-class _Task:
+class TaskDecorator:
     """``@task``, with its variants as attributes."""
+
+    def __init__(self, **options: Any) -> None:
+        self._options = options
 
     def __call__(self, python_callable: Function | None = None, **options: Any) -> Any:
         return self.python(python_callable, **options)
@@ -185,13 +188,15 @@ class _Task:
         def decorator(python_callable: Function | None = None, **options: Any) -> Any:
             if python_callable is None:
                 return lambda function: decorator(function, **options)
-            return TaskFunction(python_callable, options, operator_class)
+            return TaskFunction(python_callable, self._options | options, operator_class)
 
         return decorator
 
     @staticmethod
     def run_if(condition: Function, skip_message: str | None = None) -> Function:
-        return _Task.skip_if(lambda context: not condition(context), skip_message or "run_if was not met.")
+        return TaskDecorator.skip_if(
+            lambda context: not condition(context), skip_message or "run_if was not met."
+        )
 
     @staticmethod
     def skip_if(condition: Function, skip_message: str | None = None) -> Function:
@@ -211,7 +216,7 @@ class _Task:
         return decorate
 
 
-task = _Task()
+task = TaskDecorator()
 
 
 def _as_task(function: Function) -> TaskFunction:

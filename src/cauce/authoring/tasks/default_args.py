@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from cauce.authoring.tasks import spellings, stacks
 from cauce.authoring.tasks.exceptions import BadDefinition
 from cauce.authoring.tasks.signatures import parameters
-from cauce.authoring.tasks.task_settings import SETTINGS
+from cauce.authoring.tasks.task_settings import SETTINGS, as_defaults
+from cauce.model.problems import suggest
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -15,8 +16,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 def defaults_for(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Return the defaults that apply to a task that is being made with these arguments."""
     dag, group = stacks.surroundings(arguments.get("dag"), arguments.get("task_group"))
-    own = arguments.get("default_args") or {}
-    return {**dag.default_args, **group.default_args, **own} if dag and group else {**own}
+    own = as_defaults(arguments.get("default_args"))
+    return {**dag.default_args, **group.default_args, **own} if dag and group else own
 
 
 @cache
@@ -47,9 +48,9 @@ def fills_defaults(init: F, also: frozenset[str] = frozenset()) -> F:
                 spellings.respell(given, spellings.task_arguments, keep=accepted_by(kind))
         arguments = {name: value for name, value in defaults.items() if name in names} | arguments
         if missing := required - arguments.keys():
-            raise BadDefinition(
-                f"{kind.__name__} needs {' and '.join(f'{name}=' for name in sorted(missing))}."
-            )
+            needed = " and ".join(f"{name}=" for name in sorted(missing))
+            slips = (suggest(name, missing) for name in arguments.keys() - accepted_by(kind))
+            raise BadDefinition(f"{kind.__name__} needs {needed}.{max(slips, default='')}")
         init(self, **arguments)
         if outermost:
             self.after_init()

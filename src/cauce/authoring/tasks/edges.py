@@ -27,6 +27,9 @@ class Linkable:
         """The tasks that an arrow out of this starts from."""
         return self.roots
 
+    def bridge(self, before: Linkable) -> None:
+        """Hear of an arrow that found no tasks here to lead to."""
+
     def set_downstream(self, task_or_task_list: Any, edge_modifier: Label | None = None) -> None:
         link(self, task_or_task_list, edge_modifier)
 
@@ -71,7 +74,8 @@ def link(before: Any, after: Any, label: Label | None = None) -> None:
                 second.before.append(first)
                 link(first, second.after, second)
             else:
-                roots = second.roots
+                if not (roots := second.roots):
+                    second.bridge(first)
                 for leaf in first.leaves:
                     for root in roots:
                         _add_edge(leaf, root, label)

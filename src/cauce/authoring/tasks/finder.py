@@ -36,12 +36,15 @@ class DagFinder:
             *(value for value in namespace.values() if issubclass(type(value), DAG)),
         ]:
             first = found.setdefault(dag.dag_id, dag)
-            if first is not dag:
+            # Files often call a `@dag` function once more, to have the DAG under a name.
+            again = dag.built_by and (dag.built_by, dag.task_ids) == (first.built_by, first.task_ids)
+            if first is not dag and not again:
                 raise BadDefinition(
                     f"Two DAGs have the id {dag.dag_id!r}; the first is made at {first.defined_at}. "
                     "Give each an id of its own.",
                     dag.defined_at,
                 )
+            found[dag.dag_id] = dag
             dag.fileloc = namespace.get("__file__", dag.fileloc)
         return [DagWorkflow(dag) for dag in found.values()]
 

@@ -9,6 +9,7 @@ from cauce.authoring.tasks import stacks
 from cauce.authoring.tasks.edges import Linkable
 from cauce.authoring.tasks.exceptions import BadDefinition
 from cauce.authoring.tasks.names import check_id
+from cauce.authoring.tasks.task_settings import as_defaults
 from cauce.model.errors import users_place
 
 if TYPE_CHECKING:
@@ -48,10 +49,13 @@ class TaskGroup(Linkable):
         self.prefix_group_id = prefix_group_id
         self.tooltip, self.doc_md, self.group_display_name = tooltip, doc_md, group_display_name
         self.ui_color, self.ui_fgcolor = ui_color, ui_fgcolor
-        self.default_args: dict[str, Any] = (parent.default_args if parent else {}) | (default_args or {})
+        self.default_args: dict[str, Any] = (parent.default_args if parent else {}) | as_defaults(
+            default_args
+        )
         self.children: dict[str, BaseOperator | TaskGroup] = {}
         self.map_scope: str | None = parent.map_scope if parent else None
         self.defined_at = users_place()
+        self._bridged: list[BaseOperator] = []
         if parent is not None and group_id is not None:
             if add_suffix_on_collision:
                 group_id = self.label = dag.names.unused(parent.child_id(""), group_id)
@@ -102,6 +106,10 @@ class TaskGroup(Linkable):
         """Give every task that is made in this group from now on a copy per item."""
         self.map_scope = self.dag.add_scope(str(self.group_id), expansion, within=self.map_scope)
 
+    def bridge(self, before: Linkable) -> None:
+        if self.dag.defaults.bridges_empty_groups:
+            self._bridged += before.leaves
+
     @property
     def roots(self) -> list[BaseOperator]:
         inside = {task.task_id: task for task in self}
@@ -110,7 +118,8 @@ class TaskGroup(Linkable):
     @property
     def leaves(self) -> list[BaseOperator]:
         """The last work in the group. What follows a group does not wait for its teardowns."""
-        inside = {task.task_id: task for task in self}
+        if not (inside := {task.task_id: task for task in self}):
+            return self._bridged
         work = {name for name, task in inside.items() if not task.is_teardown}
         return [
             task

@@ -99,7 +99,9 @@ class TaskInstance(LoggingMixin):
     def current_state(self) -> TaskInstanceState | None:
         return self.state
 
-    def xcom_push(self, key: str, value: Any) -> None:
+    def xcom_push(self, key: str, value: Any, execution_date: datetime | None = None) -> None:
+        if execution_date not in (None, self.dag_run.info.logical_date):
+            raise AirflowException("A value can be pushed only for this run. Remove execution_date.")
         self.put(key, value)
         cast(TaskRuntime, self.dag_run.runtime).flush()
 
@@ -130,6 +132,8 @@ class TaskInstance(LoggingMixin):
         default: Any = None,
     ) -> Any:
         """Return one task's value, or a list for several tasks or several copies of a mapped task."""
+        if task_ids is None and not self.dag_run.dag.defaults.pulls_from_any:
+            task_ids = self.task_id
         nodes = None if task_ids is None else (task_ids,) if isinstance(task_ids, str) else tuple(task_ids)
         query = ValueQuery(
             nodes,

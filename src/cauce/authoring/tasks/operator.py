@@ -156,6 +156,12 @@ class BaseOperator(TaskSettings, Bracketing, LoggingMixin):
     ) -> Any:
         return context["ti"].xcom_pull(task_ids=task_ids, dag_id=dag_id, key=key, **options)
 
+    def add_inlets(self, inlets: Iterable[Any]) -> None:
+        self.inlets += inlets
+
+    def add_outlets(self, outlets: Iterable[Any]) -> None:
+        self.outlets += outlets
+
     def defer(self, **_: Any) -> NoReturn:
         raise AirflowFailException(
             "Cauce cannot defer a task to a trigger. "
@@ -211,6 +217,7 @@ class BaseOperator(TaskSettings, Bracketing, LoggingMixin):
             )
         dag.names.claim(self.task_id, self.defined_at)
         self._dag = dag
+        self.start_date = self.start_date or dag.start_date
         self.task_group = self.task_group or dag.task_group
         dag.task_dict[self.task_id] = self.task_group.children[self.task_id] = self
 

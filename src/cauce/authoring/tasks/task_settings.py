@@ -1,6 +1,6 @@
 """The arguments that every operator takes, with their defaults."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -74,3 +74,19 @@ def as_seconds(name: str, value: object) -> float:
     if not isinstance(seconds, int | float) or seconds < 0:
         raise BadDefinition(f"{name} must be a timedelta or a number of seconds, not {value!r}.")
     return float(seconds)
+
+
+def as_defaults(given: object) -> dict[str, Any]:
+    if given and not isinstance(given, Mapping):
+        raise BadDefinition(f"default_args must be a dict of argument names and values, not {given!r}.")
+    return dict(given) if isinstance(given, Mapping) else {}
+
+
+def as_callbacks(name: str, given: Any) -> list[Callable[..., object]]:
+    callbacks = list(given) if isinstance(given, list | tuple) else [given] if given else []
+    for callback in callbacks:
+        if not callable(callback):
+            raise BadDefinition(
+                f"{name} must be a function or a list of them, not {callback!r}. Name it without calling it."
+            )
+    return callbacks

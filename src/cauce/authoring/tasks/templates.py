@@ -136,8 +136,11 @@ class Renderer:
 
     def _text(self, text: str, where: str) -> Any:
         result: Any = text
-        if text.endswith(self.endings) and (result := self.templates.read(text)) is None:
-            raise AirflowException(self.templates.explain_missing(text))
+        if text.endswith(self.endings):
+            if (result := self.templates.read(text)) is None:
+                raise AirflowException(self.templates.explain_missing(text))
+            if not (self.environment or self.templates.is_template(result)):
+                result = result.removesuffix("\n")  # as Jinja does for the other files
         if self.environment or self.templates.is_template(result):
             from cauce.authoring.tasks.jinja import evaluate
 

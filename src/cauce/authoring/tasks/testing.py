@@ -81,7 +81,13 @@ def _entries(path: str | None, prefix: str) -> dict[str, str]:
     else:
         import yaml
 
-        entries = json.loads(text) if path.endswith(".json") else yaml.safe_load(text)
+        try:
+            entries = json.loads(text) if path.endswith(".json") else yaml.safe_load(text)
+        except json.JSONDecodeError as error:
+            raise BadDefinition(f"This is not valid JSON: {error.msg}.", Place(path, error.lineno)) from None
+        except yaml.YAMLError as error:  # Its message would quote the line, which may hold a password.
+            mark = getattr(error, "problem_mark", None)
+            raise BadDefinition("This is not valid YAML.", Place(path, mark and mark.line + 1)) from None
     if not isinstance(entries, dict):
         raise BadDefinition("This file must map each name to its value.", Place(path))
     return {

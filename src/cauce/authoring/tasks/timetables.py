@@ -120,13 +120,13 @@ def as_moment(value: Any, zone: tzinfo | None = None) -> datetime | None:
 def schedule_of(dag: DAG) -> Schedule | None:
     starts = [dag.start_date] if dag.start_date else [task.start_date for task in dag.tasks]
     start = min(filter(None, map(as_moment, starts)), default=None)
-    zone = zone_name(start.tzinfo) if start and start.tzinfo else "UTC"
-    schedule = _read(dag.schedule, zone, dag.defaults.intervals)
+    zone = dag.zone or (start.tzinfo if start else None)
+    schedule = _read(dag.schedule, zone_name(zone or "UTC"), dag.defaults.intervals)
     if schedule is None:
         return None
     if start is None and dag.asks_for_catchup:
         raise BadDefinition("catchup=True needs a start_date to catch up from.")
-    end = as_moment(dag.end_date, start.tzinfo if start else None)
+    end = as_moment(dag.end_date, zone)
     return replace(schedule, start=_plain(start), end=_plain(end), catchup=dag.catchup and start is not None)
 
 

@@ -22,14 +22,34 @@ class Defaults(NamedTuple):
     intervals: bool
     keeps_gaps: bool
     """A pull from several tasks has None for each that gave nothing; a task with no copies gives []."""
+    pulls_from_any: bool
+    """A pull that names no task looks at every task, not only at the one that asks."""
+    bridges_empty_groups: bool
+    """``a >> group >> b`` puts ``b`` after ``a`` even if the group has no tasks."""
     reason: str = ""
 
 
 _VERSIONS = {
-    "2": Defaults("Airflow 2", timedelta(days=1), catchup=True, intervals=True, keeps_gaps=False),
-    "3": Defaults("Airflow 3", None, catchup=False, intervals=False, keeps_gaps=True),
+    "2": Defaults(
+        "Airflow 2",
+        timedelta(days=1),
+        catchup=True,
+        intervals=True,
+        keeps_gaps=False,
+        pulls_from_any=True,
+        bridges_empty_groups=False,
+    ),
+    "3": Defaults(
+        "Airflow 3",
+        None,
+        catchup=False,
+        intervals=False,
+        keeps_gaps=True,
+        pulls_from_any=False,
+        bridges_empty_groups=True,
+    ),
 }
-_OURS = Defaults("Cauce", None, catchup=False, intervals=True, keeps_gaps=True)
+_OURS = _VERSIONS["3"]._replace(name="Cauce", intervals=True)
 
 _chosen: dict[tuple[str, ...], Defaults] = {}
 forget = _chosen.clear
