@@ -24,7 +24,8 @@ def test_cauce_offers_the_same_objects():
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("import airflow.operators.pyton", "Did you mean 'airflow.operators.python'"),
+        ("import airflow.operators.pyton", "Did you mean 'python'"),
+        ("import airflow.operators.subdag", r"no module 'airflow.operators.subdag'\. docs/"),
         ("from airflow.sdk import TaskGrop", "Did you mean 'TaskGroup'"),
         ("from airflow.models import DagModel", "docs/airflow.md"),
     ],

@@ -39,7 +39,10 @@ class TableImporter:
         if not name.startswith(f"{self.root}."):
             return None
         if name not in self.modules:
-            message = f"Cauce has no module {name!r}.{suggest(name, self.table)} {self.advice}"
+            # Only last parts are compared: whole paths all resemble each other.
+            parent, _, last = name.rpartition(".")
+            siblings = [each.rpartition(".")[2] for each in self.modules if each.rpartition(".")[0] == parent]
+            message = f"Cauce has no module {name!r}.{suggest(last, siblings)} {self.advice}"
             raise ModuleNotFoundError(message, name=name)
         return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from cauce.model.errors import users_place
 from cauce.model.events import Event
+from cauce.model.problems import Place
 from cauce.model.runs import FoundRun, NewRun, RunQuery, TaskRecord
 from cauce.model.values import ValueQuery
 
@@ -32,8 +33,8 @@ class Runtime(Protocol):
     def read_source(self, path: str) -> bytes:
         """Read a file that belongs to the workflow's code, such as a template, as its version has it."""
 
-    def warn(self, message: str) -> None:
-        """Tell the user of something doubtful at their current line."""
+    def warn(self, message: str, place: Place | None = None) -> None:
+        """Tell the user of something doubtful at a place, or else at their current line."""
 
 
 class Value(Protocol):
@@ -115,8 +116,8 @@ class Standalone:
         with open(path, "rb") as file:  # noqa: PTH123 - pathlib slows every start
             return file.read()
 
-    def warn(self, message: str) -> None:
-        place = users_place()
+    def warn(self, message: str, place: Place | None = None) -> None:
+        place = place or users_place()
         warnings.warn_explicit(message, UserWarning, place.file if place else "", (place and place.line) or 0)
 
 

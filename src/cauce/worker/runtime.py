@@ -20,7 +20,7 @@ from cauce.model.messages import (
     SetVariable,
     StartRun,
 )
-from cauce.model.problems import Problem
+from cauce.model.problems import Place, Problem
 from cauce.model.runs import AttemptId, FoundRun, NewRun, RunQuery, TaskRecord
 from cauce.model.values import StoredValue, ValueQuery
 from cauce.worker.sources import Sources
@@ -61,8 +61,8 @@ class FileServices:
     def read_source(self, path: str) -> bytes:
         return self._sources.read(path)
 
-    def warn(self, message: str) -> None:
-        logging.getLogger("cauce").warning("%s", Problem(message, users_place()))
+    def warn(self, message: str, place: Place | None = None) -> None:
+        logging.getLogger("cauce").warning("%s", Problem(message, place or users_place()))
 
 
 class ImportServices(FileServices):
@@ -77,8 +77,8 @@ class ImportServices(FileServices):
         self.variables.add(key)
         return super().variable(key)
 
-    def warn(self, message: str) -> None:
-        self.warnings[Problem(message, users_place())] = None
+    def warn(self, message: str, place: Place | None = None) -> None:
+        self.warnings[Problem(message, place or users_place())] = None
 
 
 class RunServices(FileServices):

@@ -88,7 +88,7 @@ def test_refusal(body, message):
         ("Empty(task_id='a')\nEmpty(task_id='a')", ["flow.py:10", "'a' is used twice", "flow.py:9"]),
         ("pass\nEmpty(task_id='a', trigger_rule='any')", ["flow.py:10", "unknown trigger rule"]),
         ("with DAG('d'):\n    Empty(task_id='a')", ["Two DAGs have the id 'd'"]),
-        ("from airflow.operators.pyton import PythonOperator", ["flow.py:9", "airflow.operators.python"]),
+        ("from airflow.operators.pyton import PythonOperator", ["flow.py:9", "Did you mean 'python'"]),
     ],
 )
 def test_the_command_names_the_place_in_a_few_lines(cauce, body, words):
@@ -107,7 +107,15 @@ def test_what_has_no_effect_is_warned_of_once(cauce):
         with DAG("d", default_args=usual):
             task(print, task_id="a")() >> task(print, task_id="b")()
     """)
-    messages = [warning["message"] for warning in cauce.json("inspect", flow)["warnings"]]
-    assert len(messages) == 4
+    warnings = cauce.json("inspect", flow)["warnings"]
+    assert sorted((each["file"], each["line"]) for each in warnings) == [(str(flow), n) for n in (4, 4, 5, 5)]
+    messages = [each["message"] for each in warnings]
     for words in ("Pass it to the DAG", "mean 'depends_on_past'", "sends no email", "resources has no"):
         assert any(words in message for message in messages)
+
+
+def test_a_dag_function_called_with_other_arguments_needs_another_id(cauce):
+    flow = cauce.write("from airflow.sdk import dag\nmake = dag('d')(lambda size: None)\nmake(1)\nmake(2)")
+    done = cauce("run", flow)
+    assert done.returncode == 2
+    assert "Two DAGs have the id 'd'" in done.stderr

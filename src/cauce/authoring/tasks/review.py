@@ -10,7 +10,7 @@ from cauce.authoring.tasks.fields import contents
 from cauce.authoring.tasks.operator import BaseOperator
 from cauce.authoring.tasks.task_settings import SETTINGS
 from cauce.authoring.tasks.templates import file_endings
-from cauce.model.problems import Place, Problem, suggest
+from cauce.model.problems import Place, suggest
 from cauce.model.runtime import current
 
 _REFUSED = {
@@ -45,7 +45,7 @@ def review(dag: DAG) -> None:
             doubts.setdefault(message, task.defined_at)
     doubts |= _unused_defaults(dag)
     for message, place in doubts.items():
-        current().warn(str(Problem(message, place)))
+        current().warn(message, place)
 
 
 def _doubts(task: BaseOperator) -> Iterator[str]:
