@@ -1,6 +1,7 @@
-"""Runs the DAGs of one file in `recorded/` with whichever `airflow` is installed, and reports what happened.
+"""Runs the DAGs of files in `recorded/` on a real Airflow, and writes down what happened.
 
-With a real Airflow and its database, `python record.py recorded/NAME.py` rewrites `recorded/NAME.json`.
+With Airflow installed, a newly migrated database and `recorded/` as its DAGs folder,
+`python record.py recorded/NAME.py` rewrites `recorded/NAME.2.json` or `recorded/NAME.3.json`.
 """
 
 import json
@@ -8,26 +9,38 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+import airflow
+from airflow.models import DagBag, TaskInstance, xcom
+from airflow.utils.session import create_session
+
 LOGICAL_DATE = datetime(2024, 3, 5, tzinfo=UTC)
+MAJOR = airflow.__version__[0]
 
 
 def record(path):
-    import airflow
-    from airflow.models import DagBag, XCom
-    from airflow.utils.session import create_session
-
-    bag = DagBag(str(path), include_examples=False)
+    bag = DagBag(str(path))
     assert not bag.import_errors, bag.import_errors
-    answers = {}
-    for name, dag in bag.dags.items():
-        run = dag.test(**{"execution_date" if airflow.__version__ < "3" else "logical_date": LOGICAL_DATE})
-        states = {label(ti): str(ti.state) for ti in run.get_task_instances()}
-        with create_session() as session:
-            rows = session.query(XCom).filter_by(dag_id=name, run_id=run.run_id, key="return_value")
-            values = {label(row): row.value for row in rows}
-        upstream = {task.task_id: sorted(task.upstream_task_ids) for task in dag.tasks}
-        answers[name] = {"upstream": upstream, "state": str(run.state), "tasks": states, "values": values}
-    return {"source": f"Airflow {airflow.__version__}", "dags": answers}
+    return {name: answers(dag) for name, dag in bag.dags.items()}
+
+
+def answers(dag):
+    if MAJOR == "2":
+        run, table = dag.test(execution_date=LOGICAL_DATE), xcom.XCom
+    else:
+        run, table = dag.test(logical_date=LOGICAL_DATE, run_after=LOGICAL_DATE), xcom.XComModel
+    of_run = {"dag_id": dag.dag_id, "run_id": run.run_id}
+    with create_session() as session:
+        states = {label(ti): str(ti.state) for ti in session.query(TaskInstance).filter_by(**of_run)}
+        values = {
+            label(row): row.value for row in session.query(table).filter_by(key="return_value", **of_run)
+        }
+    return {
+        "source": f"Airflow {airflow.__version__}",
+        "upstream": {task.task_id: sorted(task.upstream_task_ids) for task in dag.tasks},
+        "state": str(run.state),
+        "tasks": states,
+        "values": values,
+    }
 
 
 def label(row):
@@ -35,5 +48,9 @@ def label(row):
 
 
 if __name__ == "__main__":
-    file = Path(sys.argv[1]).resolve()
-    file.with_suffix(".json").write_text(json.dumps(record(file), indent=1, sort_keys=True) + "\n")
+    for file in map(Path, sys.argv[1:]):
+        lines = [
+            f"{json.dumps(name)}: {json.dumps(found, sort_keys=True)}"
+            for name, found in sorted(record(file.resolve()).items())
+        ]
+        file.with_suffix(f".{MAJOR}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -62,7 +62,9 @@ with DAG("suffixes", **USUAL):
 
 with DAG("outputs_in_fields", **USUAL):
     source = PythonOperator(task_id="source", python_callable=lambda: "true")
-    PythonOperator(task_id="nested", python_callable=lambda x: x, op_kwargs={"x": [{"y": (source.output,)}]})
+    PythonOperator(
+        task_id="nested", python_callable=lambda x: repr(x), op_kwargs={"x": [{"y": (source.output,)}]}
+    )
     later = BashOperator(task_id="assigned_later", bash_command="false")
     later.bash_command = source.output
     source >> BashOperator(task_id="in_text", bash_command=f"echo {source.output}")
@@ -72,7 +74,7 @@ with DAG("teardown_blocks", **USUAL):
     with down.as_teardown(setups=up):
         chain(*empty("ab"))
         empty("c")
-        with setup(step).override(task_id="up2")() >> teardown(step).override(task_id="down2")():
+        with setup(task(lambda: 1, task_id="up2"))() >> teardown(task(lambda: 2, task_id="down2"))():
             empty("d")
 
 with DAG("teardown_in_group", **USUAL):

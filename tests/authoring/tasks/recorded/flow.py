@@ -42,7 +42,7 @@ class Skipper(BaseOperator, SkipMixin):
 
 with DAG("branches", **USUAL):
     choose = BranchPythonOperator(task_id="choose", python_callable=lambda: "left")
-    join = step("join", trigger_rule=TriggerRule.NONE_FAILED_OR_SKIPPED)
+    join = step("join", trigger_rule=TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS)
     choose >> [step("left"), step("right")] >> join
     choose >> join
     choose >> step("tolerant", trigger_rule="all_done")

@@ -10,7 +10,11 @@ from airflow.models import BaseOperator, Param
 from airflow.operators.bash import BashOperator
 from airflow.operators.python import PythonOperator, get_current_context
 from airflow.utils.task_group import TaskGroup
-from airflow.utils.template import literal
+
+try:
+    from airflow.sdk import literal
+except ImportError:
+    from airflow.utils.template import literal
 
 USUAL = {"start_date": datetime(2024, 1, 1), "schedule": None}
 
@@ -54,7 +58,6 @@ with DAG("xcom", **USUAL):
     def pull(ti=None):
         return {
             "list": list(ti.xcom_pull(task_ids=["b", "silent", "a"])),
-            "default": ti.xcom_pull(task_ids="silent", default="none"),
             "by key": ti.xcom_pull(key="rows"),
             "copies": list(ti.xcom_pull(task_ids="copies")),
             "one copy": ti.xcom_pull(task_ids="copies", map_indexes=1),
@@ -69,7 +72,7 @@ with DAG("xcom", **USUAL):
     give("absent_part", found["nothing"])
     give("absent_key", give("plain_dict", {"x": 1})["x"])
     give("not_pushed", same.override(task_id="quiet", do_xcom_push=False)(5))
-    same.override(task_id="not_a_dict", multiple_outputs=True)([1])
+    task(lambda: [1], task_id="not_a_dict", multiple_outputs=True)()
 
 with DAG("mapping", **USUAL):
 
@@ -84,9 +87,9 @@ with DAG("mapping", **USUAL):
         return ["{{ ds }}"]
 
     numbers, letters = give("numbers", [1, 2, 3]), give("letters", ["a"])
-    same.override(task_id="over_dict").expand(value=give("dict", {"x": 1, "y": 2}))
-    same.override(task_id="over_literal_dict").expand(value={"k": "v"})
-    same.override(task_id="padded").expand(value=numbers.zip(letters, fillvalue="-"))
+    listed.override(task_id="over_dict").expand(values=give("dict", {"x": 1, "y": 2}))
+    listed.override(task_id="over_literal_dict").expand(values={"k": "v"})
+    listed.override(task_id="padded").expand(values=numbers.zip(letters, fillvalue="-"))
     same.override(task_id="joined").expand(value=letters.concat(numbers.map(lambda n: n * 10)))
     same.override(task_id="outputs_in_list").expand(value=[letters, "{{ ds }}"])
     same.override(task_id="data_is_not_rendered").expand(value=template_text())
@@ -107,8 +110,8 @@ with DAG("unmappable", **USUAL):
 with DAG("mapped_groups", **USUAL):
 
     @task
-    def label(left, right, ti=None, expanded_ti_count=None):
-        return f"{left}{right} {ti.map_index}/{expanded_ti_count}"
+    def label(left, right, ti=None):
+        return f"{left}{right} {ti.map_index}"
 
     @task_group
     def steps(left, right):
@@ -140,9 +143,9 @@ with DAG(
     @task
     def everything(**context):
         names = (
-            "ds ds_nodash ts ts_nodash ts_nodash_with_tz yesterday_ds tomorrow_ds_nodash logical_date "
+            "ds ds_nodash ts ts_nodash ts_nodash_with_tz logical_date "
             "data_interval_start data_interval_end task_instance_key_str params templates_dict "
-            "prev_start_date_success inlets expanded_ti_count"
+            "prev_start_date_success inlets"
         )
         assert get_current_context()["ti"].task_id == context["task"].task_id
         return {name: str(context[name]) for name in names.split()}

@@ -1,0 +1,2 @@
+echo ignored
+echo "{{ params.who }} on {{ ds }}"
