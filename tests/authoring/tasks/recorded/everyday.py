@@ -227,7 +227,7 @@ with DAG("nested_branches", **USUAL):
         task.branch(lambda: "g.x", task_id="pick")() >> [give("x"), give("y")]
     gate = ShortCircuitOperator(task_id="gate", python_callable=lambda: None)
     gate >> give("near") >> same.override(task_id="far_map", trigger_rule="all_done").expand(value=[1, 2])
-    task.branch(lambda: (), task_id="none_chosen")() >> give("left_out")
+    task.branch(lambda: [], task_id="none_chosen")() >> give("left_out")  # noqa: PIE807
 
 with DAG("groups_in_order", **USUAL):
 
