@@ -94,3 +94,26 @@ def test_one_fault_imports_nothing(api, cauce, group, name, text, said):
     assert said in done.stderr
     assert "hunter2" not in done.stderr
     assert api.get(f"/api/{group}")["total"] == 0
+
+
+def test_a_task_gets_what_was_stored_and_its_secrets_are_masked(api, cauce):
+    cauce("connections", "add", "shop", "--conn-uri", "postgres://me:hunter2@db/shop", "--conn-port", 6432)
+    cauce("variables", "set", "region", "north")
+    flow = cauce.write("""
+        from airflow.sdk import BaseHook, Variable, dag, task
+
+        @dag
+        def flow():
+            @task
+            def look():
+                shop = BaseHook.get_connection("shop")
+                print("It is", shop.password)
+                return [shop.port, len(shop.password), Variable.get("region")]
+
+            look()
+
+        flow()
+    """)
+    run = cauce.run(flow)
+    assert run.task_values == {"look": [6432, 7, "north"]}
+    assert "It is ***" in run.output

@@ -66,15 +66,18 @@ class Connection:
 
     @classmethod
     def get(cls, conn_id: str) -> Self:
-        """Look a connection up, or raise ``AirflowNotFoundException``."""
+        """Look in the environment, then in the store, or raise ``AirflowNotFoundException``."""
         name = CONNECTION_PREFIX + str(conn_id).upper()
         if text := os.environ.get(name):
             return cls(conn_id, **environment.parse_connection(text, name))
+        if text := current().connection(str(conn_id)):
+            return cls(conn_id, **environment.parse_connection(text, f"Connection {conn_id!r}"))
         known = [key for key in os.environ if key.startswith(CONNECTION_PREFIX) and key != name]
         hint = suggest(str(conn_id).lower(), (key.removeprefix(CONNECTION_PREFIX).lower() for key in known))
         raise AirflowNotFoundException(
-            f"The connection {conn_id!r} is not defined.{hint} To define it, set the environment variable "
-            f"{name} to a URI such as postgres://LOGIN:PASSWORD@HOST:5432/DATABASE or sqlite:///path/to/file."
+            f"The connection {conn_id!r} is not defined.{hint} Store it with `cauce connections add`, or "
+            f"set the environment variable {name} to a URI such as "
+            "postgres://LOGIN:PASSWORD@HOST:5432/DATABASE or sqlite:///path/to/file."
         )
 
     @classmethod
