@@ -4,25 +4,36 @@ import signal
 import socket
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Literal
 
 from msgspec import msgpack
 from msgspec.structs import replace
 
 from cauce.model.errors import ErrorInfo
-from cauce.model.messages import ConcludeAttempt, Ended, Recorded, Returned, RunAttempt, Start, failure
+from cauce.model.messages import (
+    CheckConfig,
+    ConcludeAttempt,
+    Ended,
+    Evaluate,
+    Recorded,
+    Returned,
+    RunAttempt,
+    Start,
+    failure,
+)
 from cauce.model.runs import Outcome
+from cauce.model.secrets import secrets_in
 from cauce.model.states import State
 from cauce.worker import process_tree
 from cauce.worker.context import Context
 from cauce.worker.jobs import timeout_text
-from cauce.worker.logs import Output, append_to
+from cauce.worker.logs import Output, append
 from cauce.worker.loop import Peer, Timer
 from cauce.worker.protocol import Began, FromChild, Settle
 
 _decoder = msgpack.Decoder(FromChild)
 _POLL = 0.02
+_STARTER_LOG = 1 << 20
 
 
 class Child:
@@ -43,7 +54,7 @@ class Child:
         self._peer: Peer[FromChild] = Peer(
             context.loop, socket.socket(fileno=connection), _decoder, self._on_message, lambda: None
         )
-        self._output = Output(context.loop, context.masker, output, append_to(self._log_path))
+        self._output = Output(context.loop, context.masker, output, self._log)
         self._timer: Timer | None = None
         self._stop: tuple[Literal[State.FAILED, State.CANCELLED], str] | None = None
         self._grace_ends = 0.0
@@ -53,6 +64,9 @@ class Child:
 
     def assign(self, start: Start, *, must_import: bool) -> None:
         self.start = start
+        if isinstance(start.job, CheckConfig):
+            for secret in secrets_in(start.job.config):
+                self._context.masker.add(secret, self)
         self._peer.send(start)
         settings = self._context.settings
         if not isinstance(start.job, RunAttempt):
@@ -98,7 +112,9 @@ class Child:
                 limit = self._context.settings.callback_timeout
                 self._allow(limit, f"A callback took longer than {limit:g} s")
             case _:
-                self._context.serve(message, self._peer)
+                # A sensor's name is never released, and each of its calls may bring a new secret.
+                is_task = self.start is not None and isinstance(self.start.job, RunAttempt)
+                self._context.serve(message, self._peer, self._run if is_task else self)
 
     def _standing(self, outcome: Outcome) -> Outcome:
         """Return the outcome that counts. A task told to stop cannot succeed: its work may be partial."""
@@ -149,7 +165,8 @@ class Child:
                 Ended(masker.recorded(report.recorded), masker.outcome(outcome), report.concluded)
             )
         elif report is not None:
-            self._context.report(replace(report, problems=masker.problems(report.problems)))
+            self._context.report(masker.returned(report, self))
+        masker.release(self)
         self._on_done(self)
 
     def _note_error(self, outcome: Outcome) -> None:
@@ -164,8 +181,9 @@ class Child:
             self._timer.cancel()
         self._timer = None if seconds is None else self._context.loop.after(seconds, action)
 
-    def _log_path(self) -> Path:
-        job = self.start and self.start.job
+    def _log(self, data: bytes) -> None:
+        job, home = self.start and self.start.job, self._context.home
         if isinstance(job, RunAttempt | ConcludeAttempt):
-            return self._context.home.log(job.attempt.id)
-        return self._context.home.run_log(self._run)
+            append(home.log(job.attempt.id), data)
+        else:
+            append(home.run_log(self._run), data, _STARTER_LOG if isinstance(job, Evaluate) else None)

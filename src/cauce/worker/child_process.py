@@ -30,10 +30,11 @@ from cauce.model.messages import (
 from cauce.model.problems import Problem
 from cauce.model.runs import Outcome, RunInfo
 from cauce.model.runtime import using
+from cauce.model.secrets import secrets_in
 from cauce.model.states import State
 from cauce.worker import forking, jobs, loader, logs, process_tree
 from cauce.worker.channel import Channel
-from cauce.worker.link import WorkerLink
+from cauce.worker.link import WorkerLink, known_secrets
 from cauce.worker.protocol import Began, Briefing, Plan, Settle, ToChild
 from cauce.worker.runtime import FileServices, ImportServices, RunServices, TaskServices
 from cauce.worker.sources import Sources
@@ -55,7 +56,7 @@ class Heritage:
 
     @classmethod
     def of(cls, plan: Plan) -> "Heritage":
-        return cls(plan, Sources(plan.code.sources), Pickles(Home(plan.settings.home)))
+        return cls(plan, Sources(plan.code.sources), Pickles(Home(plan.settings.home), known_secrets))
 
 
 def serve(connection: socket.socket, heritage: Heritage | None) -> NoReturn:
@@ -127,6 +128,7 @@ class _Child:
     def _run_attempt(self, compiled: loader.Compiled, job: RunAttempt) -> Ended:
         heritage = self._heritage
         assert heritage.run is not None
+        known_secrets.update(secrets_in(heritage.run.config))
         runtime = TaskServices(self.link, heritage.sources, heritage.keeper, job.attempt.id, job.inputs)
         attempt = self._attempt = jobs.AttemptJob(compiled, heritage.run, job.attempt, runtime)
         signal.signal(signal.SIGTERM, self._on_sigterm)

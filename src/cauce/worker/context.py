@@ -33,10 +33,10 @@ class Context:
         self.questions: dict[Peer[Any], Ask] = {}
         """Those not answered yet. A process asks one at a time."""
 
-    def serve(self, message: Ask | AddSecret, peer: Peer[Any]) -> None:
-        """Handle what user code may ask for in any process."""
+    def serve(self, message: Ask | AddSecret, peer: Peer[Any], holder: object) -> None:
+        """Handle what user code may ask for in any process. ``holder`` is as in ``Masker``."""
         if isinstance(message, AddSecret):
-            self.masker.add(message.text)
+            self.masker.add(message.text, holder)
             peer.send(Answer(0))
         else:
             self.questions[peer] = message

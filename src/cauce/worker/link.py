@@ -11,6 +11,9 @@ from cauce.model.problems import Refusal
 from cauce.worker.channel import Channel
 from cauce.worker.protocol import AddSecret
 
+known_secrets: set[str] = set()
+"""Those that the worker masks for this process, or for the template that it was forked from."""
+
 
 class WorkerLink:
     def __init__(self, channel: Channel[Any]) -> None:
@@ -18,7 +21,6 @@ class WorkerLink:
         self._pid = os.getpid()
         self._lock = threading.Lock()
         self._shared_lock: IO[bytes] | None = None
-        self._secrets: set[str] = set()
         self._main_is_busy = False
         self._postponed: int | None = None
 
@@ -32,9 +34,9 @@ class WorkerLink:
         self.exchange(recorded)
 
     def add_secret(self, text: str) -> None:
-        if text not in self._secrets:
+        if text not in known_secrets:
             self.exchange(AddSecret(text), reply=True)
-            self._secrets.add(text)
+            known_secrets.add(text)
 
     def exchange(self, message: Message, *, reply: bool = False) -> Any:
         in_main = threading.current_thread() is threading.main_thread()

@@ -32,19 +32,18 @@ def set_up_logging() -> None:
     logging.basicConfig(level=logging.INFO, format=FORMAT, stream=sys.stdout)
 
 
-def append_to(path: Callable[[], Path]) -> Callable[[bytes], None]:
-    """Return a writer that makes the file only if there is something to put in it."""
-
-    def write(data: bytes) -> None:
-        # A full disk may cost output, but must not take the worker and every task with it.
-        with suppress(OSError):
-            target = path()
-            if not target.parent.is_dir():
-                target.parent.mkdir(parents=True, exist_ok=True)
-            with target.open("ab") as file:
-                file.write(data)
-
-    return write
+def append(path: Path, data: bytes, limit: int | None = None) -> None:
+    """A log that outgrows its limit loses its older half."""
+    # A full disk may cost output, but must not take the worker and every task with it.
+    with suppress(OSError):
+        if not path.parent.is_dir():
+            path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            file.write(data)
+            size = file.tell()
+        if limit and size > limit:
+            newer = path.read_bytes()[-limit // 2 :]
+            path.write_bytes(newer.partition(b"\n")[2] or newer)
 
 
 class Output:

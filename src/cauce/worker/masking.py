@@ -2,39 +2,69 @@
 
 import json
 import re
+from collections import Counter
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote, quote_plus
 
 from msgspec.structs import replace
 
 from cauce.model.events import LoggedEvent
-from cauce.model.messages import Recorded
+from cauce.model.messages import Recorded, Returned
 from cauce.model.problems import Problem
 from cauce.model.runs import Outcome
+from cauce.model.secrets import secrets_in
 from cauce.model.values import StoredValue
 
 MASK = "***"
 
 # Masking anything shorter would riddle every log, and show the secret by what is missing.
 _SHORTEST = 4
+_RELEASED_KEPT = 100
 
 
 class Masker:
-    def __init__(self) -> None:
-        self._secrets: set[bytes] = set()
-        self._pattern: re.Pattern[bytes] | None = None
+    """Masks a secret while anything holds it, and then until a hundred others have been let go after it."""
 
-    def add(self, secret: str) -> None:
-        """Also learns the forms that a secret takes in a repr, in JSON, in a URL, and line by line."""
-        raw = _bytes(secret)
-        forms = {raw, *(line.strip() for line in raw.splitlines())}
-        escaped = (repr(secret)[1:-1], json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1])
-        forms.update(map(_bytes, (*escaped, quote(raw, safe=""), quote_plus(raw))))
-        if new := {form for form in forms if len(form) >= _SHORTEST} - self._secrets:
-            self._secrets |= new
-            self._pattern = re.compile(
-                b"|".join(map(re.escape, sorted(self._secrets, key=len, reverse=True)))
-            )
+    def __init__(self) -> None:
+        self._secrets: Counter[bytes] = Counter()
+        """Each form, and how often it is held."""
+        self._held: dict[object, set[str]] = {}
+        self._released: dict[str, None] = {}
+
+    def add(self, secret: str, holder: object = None) -> None:
+        held = self._held.setdefault(holder, set())
+        if secret not in held:
+            held.add(secret)
+            self._count(secret, 1)
+
+    def release(self, holder: object) -> None:
+        for secret in self._held.pop(holder, ()):
+            if secret in self._released:
+                del self._released[secret]
+                self._count(secret, -1)
+            self._released[secret] = None
+        while len(self._released) > _RELEASED_KEPT:
+            oldest = next(iter(self._released))
+            del self._released[oldest]
+            self._count(oldest, -1)
+
+    def _count(self, secret: str, change: int) -> None:
+        before = len(self._secrets)
+        for form in _forms(secret):
+            self._secrets[form] += change
+            if not self._secrets[form]:
+                del self._secrets[form]
+        if len(self._secrets) != before:
+            vars(self).pop("_pattern", None)
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[bytes] | None:
+        if not self._secrets:
+            return None
+        # Or its cache would keep hundreds of earlier patterns.
+        re.purge()
+        return re.compile(b"|".join(map(re.escape, sorted(self._secrets, key=len, reverse=True))))
 
     def stream(self, data: bytes) -> tuple[bytes, bytes]:
         """Return what can be shown, and a tail that may be the start of a secret and must wait for more."""
@@ -72,6 +102,14 @@ class Masker:
     def problems(self, problems: list[Problem]) -> list[Problem]:
         return [replace(problem, message=self.text(problem.message)) for problem in problems]
 
+    def returned(self, returned: Returned, holder: object) -> Returned:
+        """Requests and the cursor are data, and stay as they are."""
+        if (evaluation := returned.evaluation) is not None:
+            for secret in secrets_in([request.config for request in evaluation.requests]):
+                self.add(secret, holder)
+            evaluation = replace(evaluation, skipped=self.nested(evaluation.skipped))
+        return replace(returned, problems=self.problems(returned.problems), evaluation=evaluation)
+
     def outcome(self, outcome: Outcome) -> Outcome:
         if (error := outcome.error) is None:
             return outcome
@@ -97,6 +135,15 @@ class Masker:
         }
         name, message = self.nested([event.name, event.message])
         return replace(logged, event=replace(event, name=name, message=message, metadata=metadata))
+
+
+def _forms(secret: str) -> set[bytes]:
+    """Return a secret as it is, in a repr, in JSON, in a URL, and line by line."""
+    raw = _bytes(secret)
+    forms = {raw, *(line.strip() for line in raw.splitlines())}
+    escaped = (repr(secret)[1:-1], json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1])
+    forms.update(map(_bytes, (*escaped, quote(raw, safe=""), quote_plus(raw))))
+    return {form for form in forms if len(form) >= _SHORTEST}
 
 
 def _bytes(text: str) -> bytes:

@@ -5,11 +5,11 @@ import resource
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain
 
 from cauce.authoring.tasks.environment import environment_secrets, variable_secrets
 from cauce.model.messages import (
     Answer,
-    CheckConfig,
     FromWorker,
     Load,
     Prepare,
@@ -56,9 +56,7 @@ class Supervisor:
 
     def handle(self, message: ToWorker) -> None:
         match message:
-            case Start(template, job):
-                if isinstance(job, CheckConfig):
-                    self._mask(job.config)
+            case Start(template):
                 if workshop := self._workshops.get(template):
                     workshop.start(message)
                 else:
@@ -68,10 +66,9 @@ class Supervisor:
             case Load():
                 self._load(message)
             case Prepare(run, variables) if run.id in self._workshops:
-                self._mask(run.config)
-                for key, text in variables.items():
-                    for secret in variable_secrets(key, text):
-                        self.context.masker.add(secret)
+                stored = (variable_secrets(key, text) for key, text in variables.items())
+                for secret in chain(secrets_in(run.config), *stored):
+                    self.context.masker.add(secret, run.id)
                 self._workshops[run.id].prepare(Prepare(run))
             case Stop(attempt) if attempt.run in self._workshops:
                 self._workshops[attempt.run].stop(attempt)
@@ -105,10 +102,7 @@ class Supervisor:
 
     def _close(self, name: str) -> None:
         self._workshops.pop(name, None)
-
-    def _mask(self, config: object) -> None:
-        for secret in secrets_in(config):
-            self.context.masker.add(secret)
+        self.context.masker.release(name)
 
     def _reap(self) -> None:
         os.read(self._alarm, 4096)

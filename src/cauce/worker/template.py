@@ -85,6 +85,7 @@ class Template:
             problem = Problem(f"The import {how}.", Place(self.plan.code.file))
             self._report(Imported(Loaded(self.plan.name, self.plan.code, errors=[problem])))
         self._listener.gone(self, f"The process that imported the file {how}. {self._output_text()}".strip())
+        self._context.masker.release(self)
 
     def _on_message(self, message: FromTemplate) -> None:
         match message:
@@ -105,7 +106,7 @@ class Template:
                 self.ready, self.variables = True, message.variables
                 self._report(message)
             case _:
-                self._context.serve(message, self._peer)
+                self._context.serve(message, self._peer, self)
 
     def _on_child_done(self, child: Child) -> None:
         self.busy.discard(child)

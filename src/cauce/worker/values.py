@@ -4,7 +4,8 @@ import io
 import json
 import os
 import pickle
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -12,11 +13,14 @@ from typing import IO, Any, Literal, Protocol
 
 from cauce.model.home import Home, sync_folder
 from cauce.model.runs import AttemptId
+from cauce.model.runtime import current
 from cauce.model.values import StoredValue
 
 SMALL = 16 * 1024
 
 _OFFSET = 8
+_SECRETS_MARK = b"\xffsecrets"
+_SEARCHED_AT_ONCE = 1 << 20
 
 
 class UnstorableValue(TypeError):
@@ -59,14 +63,18 @@ class Pickles:
     """The format ``items`` is a pickle per item of a list, then the offset of each, then their count.
 
     With it, a copy of a mapped task loads its own item and not the whole list.
+
+    A value that contains some of ``secrets`` ends with their list, its offset and a mark. Whoever loads it
+    has them masked again: in another run, or under a worker that never heard of them.
     """
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, secrets: Collection[str] = ()) -> None:
+        self._secrets = secrets
         self._home = home
 
     def store(self, attempt: AttemptId, name: str, part: str, value: Any, itemwise: bool) -> StoredValue:
         itemwise = itemwise and type(value) is list
-        sink = _Sink(self._home, attempt.run)
+        sink = _Sink(self._home, attempt.run, self._secrets)
         try:
             if itemwise:
                 _dump_items(value, sink)
@@ -88,32 +96,40 @@ class Pickles:
         )
 
     def load(self, stored: StoredValue) -> Any:
-        if stored.format == "pickle" and stored.data is not None:
-            return pickle.loads(stored.data)
-        with self._open(stored) as file:
-            if stored.format == "pickle":
-                return pickle.load(file)
-            count = _number_from_end(file, 1)
+        with self._open(stored) as (file, end):
+            count = None if stored.format == "pickle" else _number_before(file, end, 1)
             file.seek(0)
-            return [pickle.load(file) for _ in range(count)]
+            return pickle.load(file) if count is None else [pickle.load(file) for _ in range(count)]
 
     def item(self, stored: StoredValue, position: int) -> Any:
         if stored.format == "pickle":
             return item_of(self.load(stored), position)
-        with self._open(stored) as file:
-            count = _number_from_end(file, 1)
-            file.seek(_number_from_end(file, 1 + count - range(count)[position]))
+        with self._open(stored) as (file, end):
+            count = _number_before(file, end, 1)
+            file.seek(_number_before(file, end, 1 + count - range(count)[position]))
             return pickle.load(file)
 
-    def _open(self, stored: StoredValue) -> IO[bytes]:
-        return (self._home.path / stored.file).open("rb") if stored.file else io.BytesIO(stored.data or b"")
+    @contextmanager
+    def _open(self, stored: StoredValue) -> Iterator[tuple[IO[bytes], int]]:
+        """Yield a file, and where the value ends in it."""
+        path = stored.file and self._home.path / stored.file
+        with path.open("rb") if path else io.BytesIO(stored.data or b"") as file:
+            end = file.seek(0, os.SEEK_END)
+            file.seek(max(0, end - len(_SECRETS_MARK)))
+            if file.read() == _SECRETS_MARK:
+                end = file.seek(_number_before(file, end - len(_SECRETS_MARK), 1))
+                for secret in pickle.load(file):
+                    current().add_secret(secret)
+            yield file, end
 
 
 class _Sink:
     """Memory at first, and a file once there is too much, so that a large value is never held twice."""
 
-    def __init__(self, home: Home, run: str) -> None:
+    def __init__(self, home: Home, run: str, secrets: Collection[str]) -> None:
         self.size = 0
+        self._sought = {secret: secret.encode(errors="surrogatepass") for secret in list(secrets) if secret}
+        self._found: list[str] = []
         self._home = home
         self._run = run
         self._path: Path | None = None
@@ -128,9 +144,24 @@ class _Sink:
             start, self._file = self._file.getvalue(), self._path.open("xb")
             self._file.write(start)
         # An array in column order hands over a buffer that only `raw` can flatten.
-        self._file.write(data.raw() if isinstance(data, pickle.PickleBuffer) else data)
+        flat = data.raw() if isinstance(data, pickle.PickleBuffer) else data
+        self._file.write(flat)
+        if self._sought:
+            self._search(memoryview(flat))
+
+    def _search(self, data: memoryview) -> None:
+        """Pickle never divides a text between two writes."""
+        overlap = max(map(len, self._sought.values()))
+        for start in range(0, len(data), _SEARCHED_AT_ONCE):
+            piece = bytes(data[start : start + _SEARCHED_AT_ONCE + overlap])
+            for secret in [secret for secret, encoded in self._sought.items() if encoded in piece]:
+                del self._sought[secret]
+                self._found.append(secret)
 
     def finish(self) -> tuple[bytes | None, str | None]:
+        if self._found:
+            self._sought.clear()
+            self.write(pickle.dumps(self._found) + self.size.to_bytes(_OFFSET) + _SECRETS_MARK)
         if self._path is None:
             assert isinstance(self._file, io.BytesIO)
             return self._file.getvalue(), None
@@ -154,8 +185,8 @@ def _dump_items(items: list[Any], sink: _Sink) -> None:
     sink.write(b"".join(number.to_bytes(_OFFSET) for number in (*offsets, len(items))))
 
 
-def _number_from_end(file: IO[bytes], position: int) -> int:
-    file.seek(-_OFFSET * position, os.SEEK_END)
+def _number_before(file: IO[bytes], end: int, position: int) -> int:
+    file.seek(end - _OFFSET * position)
     return int.from_bytes(file.read(_OFFSET))
 
 
