@@ -35,7 +35,7 @@ def start(run, node, number=1, inputs=()):
 
 def collect(executor, count=1, kind=Ended):
     """Wait for that many messages of a kind, and return them. The limit keeps a broken test from hanging."""
-    found, deadline = [], time.monotonic() + 200
+    found, deadline = [], time.monotonic() + 90
     while len(found) < count:
         assert time.monotonic() < deadline, f"only these came: {found}"
         found += [message for message in executor.receive(1) if isinstance(message, kind)]
