@@ -1,10 +1,12 @@
 import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from cauce.model.home import Home
 from cauce.model.problems import Refusal
-from cauce.server import address
+from cauce.server import address, first_load
 from cauce.server.listening import Api
 from cauce.store import owners
 from cauce.store.database import Database
@@ -23,9 +25,17 @@ def test_it_publishes_its_address_for_the_owner_and_cleans_up(database):
     with Api(database, read_settings(), "127.0.0.1", 0) as api:
         assert address.find(home.path) == (api.url, api.token)
         assert (home.path / "server.json").stat().st_mode & 0o077 == 0
-        assert Caller(api.url).get("/health") == {"status": "degraded", "scheduler_alive": False}
+        assert Caller(api.url).get("/health") == {
+            "status": "degraded",
+            "scheduler_alive": False,
+            "loading": False,
+        }
         with owners.Owner(home, owners.SERVER):
-            assert Caller(api.url).get("/health") == {"status": "ok", "scheduler_alive": True}
+            assert Caller(api.url).get("/health") == {
+                "status": "ok",
+                "scheduler_alive": True,
+                "loading": False,
+            }
         assert Caller(api.url)("GET", "/openapi.json").status == 401
         assert "/api/tokens" in Caller(api.url, api.token).get("/openapi.json")["paths"]
     assert not list(home.path.glob("*server.json*"))
@@ -42,3 +52,17 @@ def test_a_port_that_cannot_be_had_is_refused(database):
     with pytest.raises(Refusal, match="port 70000"):
         Api(database, read_settings(), "127.0.0.1", 70000).__enter__()
     assert address.find(database.home.path) is None
+
+
+def test_a_list_of_workflows_waits_for_the_first_load(database, load, monkeypatch):
+    monkeypatch.setattr(first_load, "_PATIENCE", 200)
+    loaded = threading.Event()
+    with Api(database, read_settings(), "127.0.0.1", 0, loaded) as api, ThreadPoolExecutor() as threads:
+        caller = Caller(api.url, api.token)
+        listing = threads.submit(caller.get, "/api/workflows")
+        try:
+            assert caller.get("/health")["loading"]
+            load(flow="from airflow.sdk import DAG\nslow = DAG('slow')")
+        finally:
+            loaded.set()
+        assert listing.result()["total"] == 1

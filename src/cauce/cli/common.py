@@ -1,5 +1,7 @@
 """What the command groups share."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
@@ -7,6 +9,12 @@ from typer import Argument, Option, Typer
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Slots = Annotated[int | None, Option(min=1, help="How many tasks may run at once. [default: 32]")]
 RunId = Annotated[str, Argument(metavar="RUN_ID", help="A run's id, or the start of it.")]
+
+
+def airflows_folder() -> Path | None:
+    if named := os.environ.get("AIRFLOW__CORE__DAGS_FOLDER"):
+        return Path(named).expanduser()
+    return Path(home, "dags").expanduser() if (home := os.environ.get("AIRFLOW_HOME")) else None
 
 
 def group(description: str) -> Typer:

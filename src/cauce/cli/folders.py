@@ -7,16 +7,11 @@ from datetime import datetime
 from pathlib import Path
 
 from cauce.cli.client import Client, connect
+from cauce.cli.common import airflows_folder
 from cauce.cli.finding import if_there
 from cauce.model.home import Home
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal, suggest
 from cauce.store.settings import read_settings
-
-
-def airflows_folder() -> Path | None:
-    if named := os.environ.get("AIRFLOW__CORE__DAGS_FOLDER"):
-        return Path(named).expanduser()
-    return Path(home, "dags").expanduser() if (home := os.environ.get("AIRFLOW_HOME")) else None
 
 
 def file_of(workflow: str, path: Path | None) -> Path:

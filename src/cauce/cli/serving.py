@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from cauce.cli.common import Slots
+from cauce.cli.common import Slots, airflows_folder
 
 
 def serve(
@@ -37,8 +37,7 @@ def _chosen(folder: Path | None, file: Path | None) -> Path:
 
     if folder and file:
         raise Refusal("Give a folder or `-f FILE`, not both.")
-    default = Path(home, "dags").expanduser() if (home := os.environ.get("AIRFLOW_HOME")) else Path()
-    path = file or folder or Path(os.environ.get("AIRFLOW__CORE__DAGS_FOLDER") or default)
+    path = file or folder or airflows_folder() or Path()
     if not path.exists():
         raise Refusal("There is no such file or folder. Make it, or name another.", Place(str(path)))
     # Not resolved: a deployment may swap a link.

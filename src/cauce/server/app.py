@@ -1,5 +1,6 @@
 """Puts the API together."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,6 +11,7 @@ from cauce.model.settings import Settings
 from cauce.server import failures
 from cauce.server.access import Authentication, authorize
 from cauce.server.checking import ConfigChecker
+from cauce.server.first_load import FirstLoad
 from cauce.server.objects import Failure
 from cauce.server.routes import (
     backfills,
@@ -31,7 +33,9 @@ _LARGEST_BODY = 16 << 20
 
 
 @contextmanager
-def application(database: Database, settings: Settings, owner_token: str) -> Iterator[FastAPI]:
+def application(
+    database: Database, settings: Settings, owner_token: str, loaded: threading.Event | None = None
+) -> Iterator[FastAPI]:
     app = FastAPI(
         title="Cauce",
         version=cauce.__version__,
@@ -47,6 +51,6 @@ def application(database: Database, settings: Settings, owner_token: str) -> Ite
     app.add_middleware(Authentication, database=database, owner_token=owner_token)
     for module in _ROUTES:
         app.include_router(module.router)
-    app.state.database = database
+    app.state.database, app.state.first_load = database, FirstLoad(loaded)
     with ConfigChecker(database, settings) as app.state.checker:
         yield app

@@ -20,7 +20,16 @@ class Api:
 
     url: str
 
-    def __init__(self, database: Database, settings: Settings, host: str, port: int) -> None:
+    def __init__(
+        self,
+        database: Database,
+        settings: Settings,
+        host: str,
+        port: int,
+        loaded: threading.Event | None = None,
+    ) -> None:
+        """``loaded`` is set once the server's files have been loaded for the first time."""
+        self._loaded = loaded
         self._database = database
         self._settings = settings
         self._wanted = host, port
@@ -56,7 +65,7 @@ class Api:
             from cauce.server.app import application
             from cauce.server.web import serve
 
-            with application(self._database, self._settings, self.token) as app:
+            with application(self._database, self._settings, self.token, self._loaded) as app:
                 serve(app, listener, stop)
 
 

@@ -50,7 +50,7 @@ def serve(path: Path, settings: Settings) -> int:
 
         for number in (signal.SIGINT, signal.SIGTERM):
             stack.callback(signal.signal, number, signal.signal(number, stop))
-        api = stack.enter_context(Api(database, settings, settings.host, settings.port))
+        api = stack.enter_context(Api(database, settings, settings.host, settings.port, catalog.loaded))
         _log.info("Serving %s at %s, with the home %s", path, api.url, home.path)
         for part in (catalog, AlertSender(database, settings), Retention(database, settings)):
             stack.enter_context(_running(part, give_up))

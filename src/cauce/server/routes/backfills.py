@@ -11,13 +11,14 @@ from typing_extensions import TypedDict
 from cauce.model.states import State
 from cauce.scheduler import backfills as backfilling
 from cauce.server.access import OPERATOR, VIEWER
+from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Page, Time, iso
 from cauce.server.routes.common import LARGEST, Body, Checker, Config, Moment, Serial, Store, Window
 from cauce.store import backfills
 from cauce.store.backfills import BackfillState, Rerun
 from cauce.store.database import Database
 
-router = APIRouter(prefix="/api/backfills", tags=["backfills"])
+router = APIRouter(prefix="/api/backfills", tags=["backfills"], dependencies=[AFTER_FIRST_LOAD])
 
 
 class BackfillRequest(Body):

@@ -7,11 +7,12 @@ from typing_extensions import TypedDict
 
 from cauce.model.problems import Conflict, NotFound
 from cauce.server.access import OPERATOR, VIEWER
+from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Fault, Page, Time, iso, problem_object
 from cauce.server.routes.common import Body, Store, Window
 from cauce.store import files, notices, owners, workflows
 
-router = APIRouter(prefix="/api", tags=["files"])
+router = APIRouter(prefix="/api", tags=["files"], dependencies=[AFTER_FIRST_LOAD])
 
 
 class File(TypedDict):

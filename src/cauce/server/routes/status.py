@@ -17,13 +17,18 @@ router = APIRouter(tags=["status"])
 class Health(TypedDict):
     status: Literal["ok", "degraded"]
     scheduler_alive: bool
+    loading: bool
 
 
 @router.get("/health", openapi_extra=needs("anyone"))
-async def health(database: Store) -> Health:
+async def health(database: Store, request: Request) -> Health:
     assert database.home is not None
     alive = owners.is_alive(database.home, owners.SERVER)
-    return {"status": "ok" if alive else "degraded", "scheduler_alive": alive}
+    return {
+        "status": "ok" if alive else "degraded",
+        "scheduler_alive": alive,
+        "loading": request.app.state.first_load.pending,
+    }
 
 
 @router.get("/metrics", response_class=PlainTextResponse, openapi_extra=VIEWER)

@@ -11,6 +11,7 @@ from cauce.model.states import ACTIVE, State
 from cauce.scheduler import why
 from cauce.scheduler.graphs import graph_of
 from cauce.server.access import VIEWER
+from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Time, iso
 from cauce.server.routes.common import Store
 from cauce.server.run_objects import TaskSummary, task_summary
@@ -50,7 +51,7 @@ class RunWhy(TypedDict):
     tasks: list[TaskWhy]
 
 
-@router.get("/workflows/{id}/why", openapi_extra=VIEWER)
+@router.get("/workflows/{id}/why", dependencies=[AFTER_FIRST_LOAD], openapi_extra=VIEWER)
 def explain_workflow(database: Store, id: str) -> WorkflowWhy:
     """Why its next run has not been made."""
     assert database.home is not None

@@ -19,6 +19,7 @@ from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import AnyStarter, OnAssets, Schedule, Sensor
 from cauce.scheduler import launch, switching
 from cauce.server.access import OPERATOR, VIEWER
+from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Page, Time, iso
 from cauce.server.routes.common import Body, Checker, Config, Moment, Store, Window
 from cauce.server.run_objects import RunSummary, run_summary
@@ -26,7 +27,7 @@ from cauce.server.workflow_objects import Node, Upcoming, node_object, tick_obje
 from cauce.store import versions, workflows
 from cauce.store.workflows import StoredStarter, StoredWorkflow
 
-router = APIRouter(prefix="/api/workflows", tags=["workflows"])
+router = APIRouter(prefix="/api/workflows", tags=["workflows"], dependencies=[AFTER_FIRST_LOAD])
 
 
 class Pausing(Body):
