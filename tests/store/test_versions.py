@@ -1,11 +1,14 @@
 from datetime import UTC, datetime
 
+from sqlalchemy import select
+
 from cauce.model.messages import Code
 from cauce.model.spec import Deadline
 from cauce.model.starters import Schedule
-from cauce.store import versions
+from cauce.scheduler import launch
+from cauce.store import tables, versions
 from cauce.store.database import Database
-from tests.support.specs import node, workflow
+from tests.support.specs import node, run_info, workflow
 
 CODE = Code("flow.py", "/", sources={"flow.py": b""})
 
@@ -37,3 +40,12 @@ def test_moving_values_make_no_version_and_anything_else_does():
         ]
         edited = Code("flow.py", "/", sources={"flow.py": b"#"})
         assert len({first, *map(save, others), save(spec(1), edited)}) == 6
+
+
+def test_a_new_run_gets_a_fixed_deadline_as_it_stands():
+    with Database(None) as database, database.write() as connection:
+        for due in (4e9, 5e9):
+            spec = workflow(node("a"), deadlines=(Deadline(due, "epoch"),))
+            version = versions.save(connection, spec, CODE, 0.0)
+            launch.queue(connection, database.sealer, run_info(str(due)), version)
+        assert sorted(connection.scalars(select(tables.deadline.c.due_at))) == [4e9, 5e9]

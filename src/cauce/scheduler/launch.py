@@ -66,7 +66,11 @@ def queue(connection: Connection, sealer: Sealer, info: RunInfo, version: str) -
     writer = RunWriter.create(connection, sealer, record, version, None)
     # A backfill is late by its nature.
     if info.trigger != "backfill":
-        deadlines.set_for(connection, writer.serial, info, graph_of(connection, version).spec.deadlines)
+        spec = graph_of(connection, version).spec
+        # A fixed deadline can change without a new version.
+        if any(deadline.after == "epoch" for deadline in spec.deadlines):
+            spec = versions.spec_of(connection, version)
+        deadlines.set_for(connection, writer.serial, info, spec.deadlines)
     return writer
 
 
