@@ -103,14 +103,14 @@ def test_what_has_no_effect_is_warned_of_once(cauce):
     flow = cauce.write("""
         from airflow.sdk import DAG, task
 
-        usual = {"catchup": False, "depend_on_past": True, "email": "a@example.com", "resources": [1]}
+        usual = {"catchup": False, "depend_on_past": True, "resources": [1]}
         with DAG("d", default_args=usual):
             task(print, task_id="a")() >> task(print, task_id="b")()
     """)
     warnings = cauce.json("inspect", flow)["warnings"]
-    assert sorted((each["file"], each["line"]) for each in warnings) == [(str(flow), n) for n in (4, 4, 5, 5)]
+    assert sorted((each["file"], each["line"]) for each in warnings) == [(str(flow), n) for n in (4, 4, 5)]
     messages = [each["message"] for each in warnings]
-    for words in ("Pass it to the DAG", "mean 'depends_on_past'", "sends no email", "resources has no"):
+    for words in ("Pass it to the DAG", "mean 'depends_on_past'", "resources has no"):
         assert any(words in message for message in messages)
 
 

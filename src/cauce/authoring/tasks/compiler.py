@@ -115,6 +115,9 @@ def _node(task: BaseOperator, needs: Iterable[str], priority: int, decides_run: 
         queue=None if task.queue == BaseOperator.queue else _text(task.queue),
         depends_on_past=bool(task.depends_on_past or task.wait_for_downstream),
         wait_for_downstream=bool(task.wait_for_downstream),
+        emails=_emails(task),
+        email_on_failure=bool(task.email and task.email_on_failure),
+        email_on_retry=bool(task.email and task.email_on_retry),
         kind=task.operator_name,
         group=_id_of(task.task_group),
         doc=_text(task.doc_md or task.doc or task.doc_rst or task.doc_yaml or task.doc_json),
@@ -122,6 +125,12 @@ def _node(task: BaseOperator, needs: Iterable[str], priority: int, decides_run: 
         inlets=_datasets(task.inlets),
         outlets=_datasets(task.outlets),
     )
+
+
+def _emails(task: BaseOperator) -> tuple[str, ...]:
+    given = task.email if isinstance(task.email, list | tuple | set) else [task.email]
+    # An address that comes from an unset variable is None.
+    return tuple(sorted(map(str, filter(None, given))))
 
 
 def _inputs(task: BaseOperator) -> Iterator[InputSpec]:

@@ -31,7 +31,6 @@ _IDLE_IN_DAGS = {
     "max_consecutive_failed_dag_runs": "failures never pause the DAG",
     "disable_bundle_versioning": "a run always keeps its code",
 }
-_NO_EMAIL = "Cauce sends no email when a task fails or is retried. Send it from on_failure_callback."
 
 
 def review(dag: DAG) -> None:
@@ -57,8 +56,6 @@ def _doubts(task: BaseOperator) -> Iterator[str]:
     for name, consequence in _IDLE_IN_TASKS.items():
         if getattr(task, name):
             yield f"{name} has no effect: {consequence}."
-    if task.email and (task.email_on_failure or task.email_on_retry):
-        yield _NO_EMAIL
     for declared in (*task.inlets, *task.outlets):
         if not isinstance(declared, File | Table | Asset):
             yield f"{declared!r} is left out of inlets and outlets. Use a File, Table, Dataset or Asset."
