@@ -87,3 +87,4 @@ class Server:
     def close(self):
         if self._database:
             self._database.close()
+            self._database = None
