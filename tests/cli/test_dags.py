@@ -149,6 +149,7 @@ def test_a_guessed_catch_up_is_asked_about(api, load, cauce):
         "2024-01-01T00:00:00+00:00",
         "2024-01-02T00:00:00+00:00",
     ]
+    assert "None of the workflows has the id" in cauce("dags", "details", "daily/why").stderr
     assert cauce.json("dags", "pause", "^d", "--treat-dag-id-as-regex", "-y")[0]["paused"]
 
 

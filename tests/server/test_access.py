@@ -43,7 +43,7 @@ def test_every_route_turns_away_whoever_ranks_below_it(api):
             allowed = rank >= list(callers).index(needed)
             assert status in ((200, 400, 404, 409) if allowed else (403,)), (role, method, path)
     assert Caller(api.url)("GET", "/no/such/path").status == 401
-    assert api("GET", "/no/such/path").status == 404
+    assert api("GET", "/no/such/path").message.startswith("There is no route GET /no/such/path.")
 
 
 def test_a_route_that_states_no_role_is_for_admins(api, monkeypatch):

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
@@ -18,17 +18,18 @@ Send = Callable[[str, str, dict[str, str], bytes], tuple[int, bytes]]
 """From a method, a path with its query, headers and a body, to a status and a body."""
 
 _SCHEMES = {"http": (HTTPConnection, 80), "https": (HTTPSConnection, 443)}
+_NAMED_FREELY = ("connections", "variables", "pools")
 _PAGE = 5000
 _CONNECT_SECONDS, _ANSWER_SECONDS = 10, 900
 
 
 class Refused(ManyRefusals):
-    def __init__(self, status: int, faults: list[dict[str, Any]]) -> None:
+    def __init__(self, status: int, problems: Iterable[Problem]) -> None:
         self.status = status
-        super().__init__(map(problem_of, faults))
+        super().__init__(problems)
 
 
-def problem_of(fault: dict[str, Any]) -> Problem:
+def _problem(fault: dict[str, Any]) -> Problem:
     place = Place(fault["file"], fault["line"]) if fault["file"] else None
     return Problem(fault["message"], place, None if fault["key"] is None else tuple(fault["key"]))
 
@@ -64,6 +65,10 @@ class Client:
     def _call(
         self, method: str, path: tuple[object, ...], query: dict[str, Any], body: dict[str, Any] | None
     ) -> Any:
+        for part in map(str, path):
+            # It would lead to another route.
+            if not part or ("/" in part and path[0] not in _NAMED_FREELY):
+                raise Refused(404, [Problem(f"None of the {path[0]} has the id {part!r}.")])
         target = "/".join(["/api", *(quote(str(part), safe="", errors="replace") for part in path)])
         if asked := urlencode(_given(query), doseq=True, errors="replace"):
             target += f"?{asked}"
@@ -74,7 +79,7 @@ class Client:
             answer = json.loads(received or b"null")
             if status < 300:
                 return answer
-            refused = Refused(status, answer["problems"])
+            refused = Refused(status, map(_problem, answer["problems"]))
         except (ValueError, LookupError, TypeError):
             raise Refusal(f"The answer, with status {status}, is not Cauce's. Check CAUCE_API_URL.") from None
         raise refused

@@ -20,7 +20,7 @@ def answer(
     return JSONResponse(Failure(problems=list(map(problem_object, problems))), status, headers)
 
 
-async def handle(_: Request, error: Exception) -> JSONResponse:
+async def handle(request: Request, error: Exception) -> JSONResponse:
     match error:
         case Refusal():
             status = 404 if isinstance(error, NotFound) else 409 if isinstance(error, Conflict) else 400
@@ -30,6 +30,9 @@ async def handle(_: Request, error: Exception) -> JSONResponse:
         case RequestValidationError():
             # FastAPI's own answer repeats the input, which may be a secret.
             return answer(400, (_fault(**fault) for fault in error.errors()))
+        case HTTPException(status_code=404 | 405):
+            message = f"There is no route {request.method} {request.scope['path']}. /openapi.json lists them."
+            return answer(error.status_code, [Problem(message)], error.headers)
         case HTTPException():
             return answer(error.status_code, [Problem(error.detail)], error.headers)
         case UnicodeEncodeError():
