@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec import msgpack
 
 from cauce.model.messages import Code
-from cauce.worker import library_process, process_tree
+from cauce.worker import process_tree
 from cauce.worker.context import Context
 from cauce.worker.loop import Peer
 from cauce.worker.protocol import Fork, Forked, Modules
@@ -110,7 +110,12 @@ class _Library:
         with theirs:
             self._pid = os.fork()
             if not self._pid:
-                library_process.serve(theirs, first.modules, first.code)
+                try:
+                    from cauce.worker import library_process
+
+                    library_process.serve(theirs, first.modules, first.code)
+                finally:
+                    os._exit(0)
         context.processes[self._pid] = self._exited
         self._peer: Peer[Forked] = Peer(context.loop, ours, _decoder, self._on_forked, lambda: None)
         self._timer = context.loop.after(context.settings.import_timeout, self._kill)

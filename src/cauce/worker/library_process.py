@@ -34,24 +34,21 @@ _OURS = (
 )
 
 
-def serve(connection: socket.socket, wanted: Modules, code: Code) -> NoReturn:
-    """Exit without a word if the modules cannot be shared. ``code`` is a file that imports them."""
-    try:
-        template_process.leave_worker(connection, os.open(os.devnull, os.O_WRONLY))
-        template_process.set_up_interpreter()
-        inheritance = forking.Inheritance()
-        with inheritance.watching():
-            is_plain = _import(wanted, code)
-        if is_plain and inheritance.is_safe() and not inheritance.owns_anything():
-            inheritance.seal()
-            channel: Channel[Fork] = Channel(connection, msgpack.Decoder(Fork))
-            while channel.receive():
-                if not (middle := os.fork()):
-                    _make_template(channel, inheritance)
-                if os.waitpid(middle, 0)[1]:
-                    break
-    finally:
-        os._exit(0)
+def serve(connection: socket.socket, wanted: Modules, code: Code) -> None:
+    """End without a word if the modules cannot be shared. ``code`` is a file that imports them."""
+    template_process.leave_worker(connection, os.open(os.devnull, os.O_WRONLY))
+    template_process.set_up_interpreter()
+    inheritance = forking.Inheritance()
+    with inheritance.watching():
+        is_plain = _import(wanted, code)
+    if is_plain and inheritance.is_safe() and not inheritance.owns_anything():
+        inheritance.seal()
+        channel: Channel[Fork] = Channel(connection, msgpack.Decoder(Fork))
+        while channel.receive():
+            if not (middle := os.fork()):
+                _make_template(channel, inheritance)
+            if os.waitpid(middle, 0)[1]:
+                break
 
 
 class _Tripwire:

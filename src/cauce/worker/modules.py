@@ -11,10 +11,10 @@ from cauce.worker.protocol import Modules
 _PATCHERS = ("gevent.monkey", "eventlet.patcher", "pysqlite3")
 
 
-def files() -> dict[str, str]:
-    """Return the file of each module that was imported under its own name."""
+def files(known: Set[str] = frozenset()) -> dict[str, str]:
+    """Return the file of each other module that was imported under its own name."""
     # Not by attribute, which would wake a lazy module.
-    namespaces = {name: _namespace(module) for name, module in list(sys.modules.items())}
+    namespaces = {name: _namespace(sys.modules.get(name)) for name in list(sys.modules) if name not in known}
     return {
         name: namespace["__file__"]
         for name, namespace in namespaces.items()
@@ -26,7 +26,7 @@ def libraries(known: Set[str]) -> Modules | None:
     """Return the new modules that are not the user's, or None if they must not be imported ahead."""
     if any(name in sys.modules for name in _PATCHERS):
         return None
-    return tuple((name, file) for name, file in files().items() if name not in known and not is_users(file))
+    return tuple((name, file) for name, file in files(known).items() if not is_users(file))
 
 
 def installed(found: Modules) -> Modules:
