@@ -6,7 +6,7 @@ import pty
 import subprocess
 
 from tests.support.api import guess_catch_up
-from tests.support.command import Run
+from tests.support.command import Run, until
 
 DAILY = """
     import os
@@ -161,3 +161,17 @@ def test_without_a_server(cauce):
     assert cauce("dags", "reserialize", env=env).returncode == 0
     queued = cauce("dags", "trigger", "daily", "--json")
     assert (json.loads(queued.stdout)["state"], "No server is up" in queued.stderr) == ("queued", True)
+
+
+def test_another_commands_run_can_be_cancelled(api, cauce, stage):
+    flow = cauce.write("""
+        import time
+        from airflow.sdk import dag, task
+
+        dag(dag_id="slow")(lambda: task(task_id="sleep")(lambda: time.sleep(300))())()
+    """)
+    running = stage.start("run", flow)
+    [run] = until(lambda: api.get("/api/runs")["items"])
+    assert cauce("runs", "cancel", run["run_id"]).returncode == 0
+    assert running.wait(120) == 1
+    assert api.get(f"/api/runs/{run['run_id']}")["state"] == "cancelled"
