@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from cauce.engine.ticks import INSTANT, Tick, latest_moment, ticks_after
+from cauce.engine.ticks import INSTANT, Tick, latest_moment, look_back, ticks_after
 from cauce.model.starters import Condition, Schedule
 
 _LONG_AGO = datetime(1900, 1, 1, tzinfo=UTC)
@@ -27,8 +27,8 @@ def coming_ticks(schedule: Schedule, last: datetime | None, since: datetime, now
     floors = [last, _LONG_AGO]
     if not (schedule.catchup and schedule.start):
         floors.append((latest_moment(schedule, now) or now) - INSTANT)
-        if schedule.look_back is not None:
-            floors.append(since - timedelta(seconds=schedule.look_back) - INSTANT)
+        if schedule.look_back is not None and not (last and schedule.look_back_once):
+            floors.append(since - look_back(schedule, since) - INSTANT)
     return ticks_after(schedule, max(filter(None, floors)))
 
 

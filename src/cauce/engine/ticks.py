@@ -31,7 +31,7 @@ def manual_interval(schedule: Schedule | None, at: datetime) -> Tick:
             return Tick(start, end)
     elif schedule is not None and schedule.kind == "delta" and schedule.intervals:
         return Tick(_stepped(schedule, at, -1), at)
-    return Tick(at - timedelta(seconds=schedule.span if schedule else 0), at)
+    return _up_to(schedule, at) if schedule else Tick(at, at)
 
 
 def ticks_after(schedule: Schedule, after: datetime) -> Iterator[Tick]:
@@ -41,9 +41,8 @@ def ticks_after(schedule: Schedule, after: datetime) -> Iterator[Tick]:
             yield Tick(schedule.start, schedule.start)
         return
     moments = _moments(schedule, after)
-    span = timedelta(seconds=schedule.span)
-    for start, end in pairwise(moments) if schedule.intervals else ((at - span, at) for at in moments):
-        if schedule.end is not None and start + span > schedule.end:
+    for start, end in pairwise(moments) if schedule.intervals else (_up_to(schedule, at) for at in moments):
+        if schedule.end is not None and (start if schedule.intervals else end) > schedule.end:
             return
         if end > after:
             yield Tick(start, end)
@@ -52,6 +51,18 @@ def ticks_after(schedule: Schedule, after: datetime) -> Iterator[Tick]:
 def latest_moment(schedule: Schedule, now: datetime) -> datetime | None:
     """Return when a cron or a delta last came round."""
     return max(takewhile(lambda moment: moment <= now, _moments(schedule, now)), default=None)
+
+
+def look_back(schedule: Schedule, since: datetime) -> timedelta:
+    """Return how long before it was switched on a tick may lie and still get a run."""
+    gaps = (later - earlier for earlier, later in pairwise(_moments(schedule, since)))
+    share = next(gaps, timedelta()) * schedule.look_back_share if schedule.look_back_share else timedelta()
+    return max(share, timedelta(seconds=schedule.look_back or 0))
+
+
+def _up_to(schedule: Schedule, at: datetime) -> Tick:
+    start = at - relativedelta(months=schedule.span_months) if schedule.span_months else at
+    return Tick(start - timedelta(seconds=schedule.span), at)
 
 
 def _moments(schedule: Schedule, after: datetime) -> Iterator[datetime]:

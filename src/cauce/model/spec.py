@@ -140,6 +140,12 @@ class Deadline(Data, frozen=True):
     node: str | None = None
     has_callback: bool = False
     """``Workflow.miss`` has work to do."""
+    number: int = 0
+    """Tells apart those of one workflow that are otherwise alike."""
+    scheduled_only: bool = False
+    """A run made by hand may be for an interval that ended long ago."""
+    due_at: float | None = None
+    """When it passes, once it belongs to a run."""
 
 
 class ConfigLimit(Data, frozen=True):

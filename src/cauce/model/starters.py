@@ -26,6 +26,7 @@ class Schedule(Starter, frozen=True):
     intervals: bool = True
     """A run covers the time between two ticks. Otherwise it covers the ``span`` seconds up to its tick."""
     span: float = 0.0
+    span_months: int = 0
     start: datetime | None = None
     end: datetime | None = None
     catchup: bool = False
@@ -34,6 +35,10 @@ class Schedule(Starter, frozen=True):
     """Neither the file nor a setting asked for the catch-up, so it waits for a confirmation."""
     look_back: float | None = None
     """Without catch-up, how long before it was switched on its first tick may lie. None is no limit."""
+    look_back_share: float = 0.0
+    """Or this share of the time between two ticks, if that is longer."""
+    look_back_once: bool = False
+    """The limit no longer applies once it has had a tick."""
     evaluated: bool = False
     """``Workflow.evaluate`` says which runs a tick makes."""
 
@@ -72,6 +77,7 @@ class AssetEvent(Data, frozen=True):
     index: int
     interval_start: datetime
     interval_end: datetime
+    logical_date: datetime
 
 
 class Occasion(Data, frozen=True):

@@ -18,9 +18,8 @@ def digest(text: str) -> str:
 
 
 def record(connection: Connection, update: AssetUpdate, run: RunInfo, task: TaskRecord, now: float) -> None:
-    event = AssetEvent(
-        update, now, run.workflow, run.name, task.node, task.index, run.interval_start, run.interval_end
-    )
+    dates = run.interval_start, run.interval_end, run.logical_date
+    event = AssetEvent(update, now, run.workflow, run.name, task.node, task.index, *dates)
     row = {"digest": digest(update.name), "at": now, "body": msgpack.encode(event)}
     connection.execute(asset_event.insert(), row)
     notices.post(connection, notices.SCHEDULER, "asset", update.name)

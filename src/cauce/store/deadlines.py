@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from msgspec import msgpack
+from msgspec.structs import replace
 from sqlalchemy import Connection, func, select
 
 from cauce.model.runs import RunInfo
@@ -20,8 +21,9 @@ def set_for(connection: Connection, serial: int, info: RunInfo, deadlines: Itera
         "created": info.started_at,
         "epoch": 0.0,
     }
-    for one in deadlines:
-        row = {"run": serial, "due_at": origins[one.after] + one.seconds, "body": msgpack.encode(one)}
+    for one in (one for one in deadlines if info.trigger == "scheduled" or not one.scheduled_only):
+        due_at = origins[one.after] + one.seconds
+        row = {"run": serial, "due_at": due_at, "body": msgpack.encode(replace(one, due_at=due_at))}
         connection.execute(deadline.insert(), row)
 
 
