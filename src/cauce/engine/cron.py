@@ -14,8 +14,6 @@ from croniter import CroniterBadDateError, CroniterError, croniter
 from cauce.model.problems import Refusal
 from cauce.model.starters import Schedule
 
-_EXTRA_PRESETS = {"@quarterly": "0 0 1 */3 *"}
-
 
 def zone(name: str) -> tzinfo:
     try:
@@ -41,7 +39,7 @@ class Crons:
 
 class Cron:
     def __init__(self, expression: str, timezone: str, *, gap_end: bool = False) -> None:
-        self.expression = _EXTRA_PRESETS.get(expression, expression)
+        self.expression = expression
         self.zone = zone(timezone)
         self.gap_end = gap_end
         try:

@@ -9,6 +9,7 @@ from cauce.authoring.tasks import spellings
 from cauce.authoring.tasks.conf import config_schema
 from cauce.authoring.tasks.dag import DAG
 from cauce.authoring.tasks.datasets import Asset, File, Table
+from cauce.authoring.tasks.deadlines import deadlines_of
 from cauce.authoring.tasks.exceptions import BadDefinition
 from cauce.authoring.tasks.execution import CALLBACKS
 from cauce.authoring.tasks.fields import deferred_in
@@ -16,7 +17,7 @@ from cauce.authoring.tasks.group import TaskGroup
 from cauce.authoring.tasks.operator import BaseOperator
 from cauce.authoring.tasks.priorities import priorities
 from cauce.authoring.tasks.task_settings import as_callbacks, as_seconds
-from cauce.authoring.tasks.timetables import schedule_of
+from cauce.authoring.tasks.timetables import starters_of
 from cauce.authoring.tasks.xcom_arg import RETURN_KEY
 from cauce.model.problems import Place, Problem, Refusal, suggest
 from cauce.model.spec import (
@@ -58,6 +59,7 @@ def compile_dag(dag: DAG) -> WorkflowSpec:
             with _placed(task.defined_at):
                 nodes.append(_node(task, needs.get(name, ()), priority[name], name in deciding))
         groups = dag.task_group_dict.items()
+        most_tasks, across_runs = _limit(dag, "max_active_tasks"), dag.defaults.limits_across_runs
         return WorkflowSpec(
             id=dag.dag_id,
             place=dag.defined_at,
@@ -72,9 +74,12 @@ def compile_dag(dag: DAG) -> WorkflowSpec:
                 for name, group in groups
             ),
             labels=tuple(EdgeLabel(*edge, str(text)) for edge, text in dag.edge_labels.items()),
-            starters=tuple(filter(None, [schedule_of(dag)])),
-            max_active_tasks=_limit(dag, "max_active_tasks"),
-            max_active_runs=_limit(dag, "max_active_runs"),
+            starters=tuple(starters_of(dag)),
+            deadlines=tuple(deadlines_of(dag)),
+            max_active_tasks=None if across_runs else most_tasks,
+            max_active_tasks_across_runs=most_tasks if across_runs else None,
+            # Unless the file gives one, the server's setting applies.
+            max_active_runs=_limit(dag, "max_active_runs") if "max_active_runs" in vars(dag) else None,
             timeout=_seconds(dag, "dagrun_timeout"),
             fail_fast=bool(dag.fail_fast),
             has_callbacks=bool(_callbacks(dag, "on_success_callback", "on_failure_callback")),

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, MutableMapping
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from cauce.authoring.tasks import macros
+from cauce.authoring.tasks.asset_events import OutletEvents, TriggeringEvents
 from cauce.authoring.tasks.connection import Connection
 from cauce.authoring.tasks.exceptions import AirflowNotFoundException
 from cauce.authoring.tasks.fields import NOTSET
+from cauce.authoring.tasks.neighbours import neighbour
 from cauce.authoring.tasks.params import ParamsDict
-from cauce.authoring.tasks.timetables import schedule_of
 from cauce.authoring.tasks.timezone import convert_to_utc, from_timestamp
 from cauce.authoring.tasks.variable import Variable
 
@@ -45,22 +45,16 @@ def _params(ti: TaskInstance) -> dict[str, Any]:
     return ParamsDict(ti.dag_run.dag.params, ti.task.params).dump() | ti.dag_run.conf
 
 
-def _next_date(ti: TaskInstance) -> datetime:
-    return ti.dag_run.data_interval_end
+def _next_date(ti: TaskInstance) -> datetime | None:
+    return neighbour(ti.dag_run, 1)
 
 
-def _previous_date(ti: TaskInstance) -> datetime:
-    """The tick before the logical date. A run of a DAG that has no ticks is its own neighbour."""
-    run = ti.dag_run
-    schedule, date = schedule_of(run.dag), convert_to_utc(run.info.logical_date)
-    if schedule and schedule.kind == "cron":
-        from croniter import croniter
+def _previous_date(ti: TaskInstance) -> datetime | None:
+    return neighbour(ti.dag_run, -1)
 
-        cron = schedule.crons[0].replace("@quarterly", "0 0 1 */3 *")  # the one preset that croniter lacks
-        return convert_to_utc(croniter(cron, date.in_timezone(run.dag.timezone)).get_prev(datetime))
-    if schedule and schedule.kind == "delta":
-        return date.subtract(months=schedule.months, seconds=schedule.seconds)
-    return date
+
+def _triggering(ti: TaskInstance, *, by_uri: bool) -> TriggeringEvents:
+    return TriggeringEvents(ti.dag_run.consumed_asset_events, by_uri=by_uri)
 
 
 def _of_last_success(field: str, ti: TaskInstance) -> datetime | None:
@@ -113,8 +107,9 @@ KEYS: dict[str, Callable[[TaskInstance], Any]] = {
     "map_index_template": lambda ti: ti.task.map_index_template,
     "task_reschedule_count": lambda ti: ti.attempt.id.round if ti.attempt else 0,
     "task_instance_key_str": lambda ti: f"{ti.dag_id}__{ti.task_id}__{_logical(ti):%Y%m%d}",
-    "triggering_asset_events": lambda _: defaultdict(list),
-    "triggering_dataset_events": lambda _: defaultdict(list),
+    "triggering_asset_events": partial(_triggering, by_uri=False),
+    "triggering_dataset_events": partial(_triggering, by_uri=True),
+    "outlet_events": lambda ti: OutletEvents(ti.task.outlets),
     "logical_date": lambda ti: ti.dag_run.logical_date,
     "execution_date": lambda ti: ti.dag_run.logical_date,
     "data_interval_start": lambda ti: ti.dag_run.data_interval_start,

@@ -139,6 +139,10 @@ class DAG(DagSettings, LoggingMixin):
         self._schedule = value
 
     @property
+    def names_schedule(self) -> bool:
+        return self._schedule is not NOTSET
+
+    @property
     def catchup(self) -> bool:
         return self.defaults.catchup if self._catchup is None else bool(self._catchup)
 

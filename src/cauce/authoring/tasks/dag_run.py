@@ -8,8 +8,11 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from cauce.authoring.tasks.asset_events import TriggeringEvent
+from cauce.authoring.tasks.datasets import Asset
 from cauce.authoring.tasks.instance import TaskInstance
 from cauce.authoring.tasks.states import DagRunState, DagRunType, run_state, task_state
+from cauce.authoring.tasks.timetables import assets_of
 from cauce.authoring.tasks.timezone import convert_to_utc
 from cauce.model.runs import UNMAPPED, RunInfo, RunRecord, TaskRecord
 from cauce.model.runtime import RunRuntime
@@ -64,7 +67,7 @@ class DagRun:
 
     @property
     def run_after(self) -> datetime:
-        return self.logical_date if self.external_trigger else self.data_interval_end
+        return self.logical_date if self.info.trigger in ("manual", "asset") else self.data_interval_end
 
     @property
     def start_date(self) -> datetime | None:
@@ -72,7 +75,24 @@ class DagRun:
 
     @property
     def run_type(self) -> DagRunType:
-        return DagRunType.ASSET_TRIGGERED if self.info.trigger == "asset" else DagRunType(self.info.trigger)
+        if self.info.trigger != "asset":
+            return DagRunType(self.info.trigger)
+        return DagRunType.DATASET_TRIGGERED if self.dag.defaults.says_dataset else DagRunType.ASSET_TRIGGERED
+
+    @property
+    def is_backfill(self) -> bool:
+        return self.info.trigger == "backfill"
+
+    @property
+    def consumed_asset_events(self) -> list[TriggeringEvent]:
+        condition = assets_of(self.dag) if self.info.asset_events else None
+        known = {asset.uri: asset for asset in condition.assets()} if condition else {}
+        return [
+            TriggeringEvent(event, known.get(event.update.name) or Asset(event.update.name))
+            for event in self.info.asset_events
+        ]
+
+    consumed_dataset_events = consumed_asset_events
 
     @property
     def external_trigger(self) -> bool:
@@ -95,6 +115,9 @@ class DagRun:
     def get_task_instance(self, task_id: str, *, map_index: int = UNMAPPED) -> TaskInstance | None:
         records = (each for each in self.runtime.tasks() if (each.node, each.index) == (task_id, map_index))
         return next(map(self._instance, records), None)
+
+    def unstarted(self, task_id: str) -> TaskInstance:
+        return self._instance(TaskRecord(task_id))
 
     def _instance(self, record: TaskRecord) -> TaskInstance:
         ti = TaskInstance(self, self.dag.get_task(record.node), record.index, record.attempts, record.spent)

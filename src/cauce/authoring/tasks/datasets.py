@@ -1,11 +1,14 @@
-"""Data that tasks declare in ``inlets`` and ``outlets``."""
+"""Data that tasks declare in ``inlets`` and ``outlets``, and that DAGs wait for."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, NoReturn
+from urllib.parse import parse_qsl, urlencode, urlsplit, urlunsplit
 
 from cauce.authoring.tasks.exceptions import BadDefinition
+from cauce.model import starters
 from cauce.model.spec import DatasetRef
 
 
@@ -47,22 +50,40 @@ class Condition:
     def __or__(self, other: Condition) -> Condition:
         return AssetAny(self, other)
 
+    def assets(self) -> Iterator[Asset]:
+        raise NotImplementedError
+
+    def compile(self) -> starters.Condition | str:
+        raise NotImplementedError
+
 
 class _Combination(Condition):
+    how: ClassVar[Literal["all", "any"]]
+
     def __init__(self, *objects: Condition) -> None:
-        self.objects = objects
+        self.objects: list[Condition] = []
+        for one in objects:
+            if not isinstance(one, Condition):
+                raise BadDefinition(f"{one!r} is not an asset. Write it as Asset(...) or Dataset(...).")
+            self.objects += one.objects if isinstance(one, _Combination) and one.how == self.how else [one]
+
+    def assets(self) -> Iterator[Asset]:
+        return (asset for one in self.objects for asset in one.assets())
+
+    def compile(self) -> starters.Condition:
+        return starters.Condition(self.how, tuple(one.compile() for one in self.objects))
 
 
 class AssetAll(_Combination):
-    pass
+    how = "all"
 
 
 class AssetAny(_Combination):
-    pass
+    how = "any"
 
 
 class Asset(Condition):
-    """Known by its name and its URI. Either one stands in for the other."""
+    """Known by its URI. Without one, its name stands in."""
 
     def __init__(
         self,
@@ -71,29 +92,85 @@ class Asset(Condition):
         *,
         group: str = "asset",
         extra: dict[str, Any] | None = None,
+        watchers: object = None,
     ) -> None:
         if not (name or uri):
             raise BadDefinition(f"{type(self).__name__} needs a name or a URI.")
-        self.name, self.uri = str(name or uri), str(uri or name)
+        if watchers:
+            raise BadDefinition(
+                "Cauce has no asset watchers. Have a sensor task with this outlet wait instead."
+            )
+        self.uri = _normal(str(uri or name))
+        self.name = str(name) if name and uri else self.uri
         self.group = group
         self.extra = extra or {}
+
+    @staticmethod
+    def ref(*, name: str | None = None, uri: str | None = None) -> Asset:
+        if name:
+            raise BadDefinition(
+                "Cauce knows an asset by its URI. Write Asset.ref(uri=...), "
+                f"or Asset({name!r}) if it has no URI."
+            )
+        return Asset(uri=uri)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(name={self.name!r}, uri={self.uri!r})"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Asset) and (self.name, self.uri) == (other.name, other.uri)
+        return isinstance(other, Asset) and self.uri == other.uri
 
     def __hash__(self) -> int:
-        return hash((self.name, self.uri))
+        return hash(self.uri)
 
     def __fspath__(self) -> str:
         return self.uri
 
+    def is_meant_by(self, key: object) -> bool:
+        return key == self.name or _normal(key) == self.uri if isinstance(key, str) else key == self
+
     def reference(self) -> DatasetRef:
         return DatasetRef("asset", self.uri)
+
+    def assets(self) -> Iterator[Asset]:
+        yield self
+
+    def compile(self) -> str:
+        return self.uri
 
 
 class Dataset(Asset):
     def __init__(self, uri: str, extra: dict[str, Any] | None = None, **options: Any) -> None:
         super().__init__(uri=uri, extra=extra, **options)
+
+
+@dataclass(frozen=True)
+class AssetAlias(Condition):
+    """An outlet that stands for the assets which the task names as it runs."""
+
+    name: str
+    group: str = field(default="asset", compare=False)
+
+    def is_meant_by(self, key: object) -> bool:
+        return key in (self, self.name)
+
+    def compile(self) -> NoReturn:
+        raise BadDefinition(f"Cauce cannot schedule on the alias {self.name!r}. Name the assets themselves.")
+
+
+def as_asset(given: Asset | str) -> Asset:
+    return given if isinstance(given, Asset) else Asset(given)
+
+
+def _normal(uri: str) -> str:
+    """Spell a URI one way, so that a stray slash does not part a producer from its consumer."""
+    try:
+        parts = urlsplit(uri)
+    except ValueError:
+        return uri
+    if not parts.scheme or parts.scheme.startswith("x-"):
+        return uri
+    # The URI is stored and shown, so it keeps no password.
+    host = parts.netloc.rpartition("@")[2] if parts.password else parts.netloc
+    query = urlencode(sorted(parse_qsl(parts.query)))
+    return urlunsplit((parts.scheme, host, parts.path.rstrip("/") or "/", query, ""))

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from cauce.authoring.tasks import stacks
+from cauce.authoring.tasks.asset_events import drained
 from cauce.authoring.tasks.dag_run import DagRun, from_clock
 from cauce.authoring.tasks.exceptions import (
     AirflowException,
@@ -20,7 +21,7 @@ from cauce.authoring.tasks.mapped import MappedOperator
 from cauce.authoring.tasks.operator import BaseOperator
 from cauce.authoring.tasks.states import TaskInstanceState, task_state
 from cauce.authoring.tasks.task_settings import Callbacks
-from cauce.authoring.tasks.timetables import as_moment
+from cauce.authoring.tasks.timetables import as_moment, is_after_first_start
 from cauce.authoring.tasks.xcom_arg import RETURN_KEY
 from cauce.model.errors import describe
 from cauce.model.events import Event, EventKind, Metadata
@@ -41,11 +42,11 @@ CALLBACKS = {
 }
 
 
-def call_back(callbacks: Callbacks, context: Mapping[str, Any]) -> None:
+def call_back(callbacks: Callbacks, *arguments: Any) -> None:
     """A callback that fails changes no state, and does not keep the others from running."""
     for callback in [callbacks] if callable(callbacks) else callbacks or ():
         try:
-            callback(context)
+            callback(*arguments)
         except Exception as error:
             _log.error(
                 "The callback %s failed:\n%s", getattr(callback, "__name__", callback), describe(error).trace
@@ -80,7 +81,8 @@ class TaskExecution:
                 f"Another task is mapped over this one's {min(missing)}, but there is none. "
                 "Return a list or a dict."
             )
-        return Outcome(State.SUCCESS, ti.produced, tuple(sorted(ti.skipped)))
+        updated = tuple(ti.context["outlet_events"].updates()) if ti.task.outlets else ()
+        return Outcome(State.SUCCESS, ti.produced, tuple(sorted(ti.skipped)), updated=updated)
 
     def _check_dates(self) -> None:
         """A task may have a narrower life than its DAG. A run that is asked for by hand ignores that."""
@@ -89,7 +91,9 @@ class TaskExecution:
             return
         start, end, date = as_moment(task.start_date), as_moment(task.end_date), run.info.logical_date
         own_start = start if task.start_date is not run.dag.default_args.get("start_date") else None
-        if (own_start and own_start != run.dag.start_date and date < own_start) or (end and date > end):
+        if (own_start and date < own_start and is_after_first_start(own_start, run.dag)) or (
+            end and date > end
+        ):
             raise AirflowSkipException("The run is outside this task's start_date and end_date.")
 
     def _prepare(self) -> None:
@@ -120,7 +124,7 @@ class TaskExecution:
         call_back(task.on_execute_callback, context)
         self._executing = True
         try:
-            result = task.execute(context)
+            result = drained(task.execute(context), context)
         except SystemExit as leaving:
             if leaving.code:
                 raise

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cauce.authoring.tasks import spellings
 from cauce.authoring.tasks.dag import ARGUMENTS, DAG
-from cauce.authoring.tasks.datasets import Asset, File, Table
+from cauce.authoring.tasks.datasets import Asset, AssetAlias, File, Table
 from cauce.authoring.tasks.exceptions import BadDefinition
 from cauce.authoring.tasks.fields import contents
 from cauce.authoring.tasks.operator import BaseOperator
@@ -24,17 +24,20 @@ _IDLE_IN_TASKS = {
     "wait_for_past_depends_before_skipping": "a task is skipped without waiting for earlier runs",
 }
 _IDLE_IN_DAGS = {
-    "sla_miss_callback": "Cauce does not call it",
-    "deadline": "Cauce raises no deadline alerts",
     "access_control": "Cauce has no permissions per DAG",
     "allowed_run_types": "the DAG can be started in any way",
-    "max_consecutive_failed_dag_runs": "failures never pause the DAG",
     "disable_bundle_versioning": "a run always keeps its code",
 }
 
 
 def review(dag: DAG) -> None:
     """Refuse what is unsafe to ignore, and warn once of each other thing. Read the template files too."""
+    if dag.max_consecutive_failed_dag_runs:
+        raise BadDefinition(
+            "max_consecutive_failed_dag_runs is not supported: failures never pause a DAG. "
+            "Remove it, and use depends_on_past to hold runs back after a failure.",
+            dag.defined_at,
+        )
     doubts: dict[str, Place | None] = {}
     for name, consequence in _IDLE_IN_DAGS.items():
         if getattr(dag, name):
@@ -56,8 +59,14 @@ def _doubts(task: BaseOperator) -> Iterator[str]:
     for name, consequence in _IDLE_IN_TASKS.items():
         if getattr(task, name):
             yield f"{name} has no effect: {consequence}."
+    if (task.depends_on_past or task.wait_for_downstream) and not task.ignore_first_depends_on_past:
+        raise BadDefinition(
+            f"{task.task_id!r} has ignore_first_depends_on_past=False, which is not supported. "
+            "Remove it: a task that the run before did not have never waits for that run.",
+            task.defined_at,
+        )
     for declared in (*task.inlets, *task.outlets):
-        if not isinstance(declared, File | Table | Asset):
+        if not isinstance(declared, File | Table | Asset | AssetAlias):
             yield f"{declared!r} is left out of inlets and outlets. Use a File, Table, Dataset or Asset."
     if endings := file_endings(task):
         templates = task.templates()

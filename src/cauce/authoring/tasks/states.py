@@ -32,6 +32,7 @@ class DagRunType(StrEnum):
     SCHEDULED = auto()
     BACKFILL_JOB = "backfill"
     ASSET_TRIGGERED = auto()
+    DATASET_TRIGGERED = auto()
 
 
 class WeightRule(StrEnum):

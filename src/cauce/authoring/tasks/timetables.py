@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from cauce.authoring.tasks.datasets import Condition
+from cauce.authoring.tasks.datasets import AssetAll, Condition
 from cauce.authoring.tasks.exceptions import BadDefinition
-from cauce.model.starters import Schedule
+from cauce.authoring.tasks.versions import switch
+from cauce.model.starters import AnyStarter, OnAssets, Schedule
 
 if TYPE_CHECKING:
     from cauce.authoring.tasks.dag import DAG
 
+_PRESETS = {"@quarterly": "0 0 1 */3 *"}
+"""Those that croniter lacks."""
+_FRESH_SECONDS, _FRESH_SHARE = 300.0, 0.1
+"""A cron trigger without a start date begins with the tick just past if that is as fresh as either."""
+_ONE_IMPORT = timedelta(minutes=1)
+
 
 class Timetable:
     schedule: Schedule | None = None
+    assets: AssetAll | None = None
 
 
 class NullTimetable(Timetable):
@@ -33,15 +42,27 @@ class ContinuousTimetable(Timetable):
 
 class CronDataIntervalTimetable(Timetable):
     def __init__(self, cron: str, timezone: str | tzinfo) -> None:
-        self.schedule = Schedule("cron", crons=(cron,), timezone=zone_name(timezone))
+        self.schedule = _crons([cron], timezone)
 
 
-class CronTriggerTimetable(Timetable):
+class MultipleCronTriggerTimetable(Timetable):
     def __init__(
-        self, cron: str, *, timezone: str | tzinfo, interval: Any = None, run_immediately: Any = False
+        self,
+        *crons: str,
+        timezone: str | tzinfo,
+        interval: Any = None,
+        run_immediately: bool | timedelta = False,
     ) -> None:
-        _refuse_options(interval=interval, run_immediately=run_immediately)
-        self.schedule = Schedule("cron", crons=(cron,), timezone=zone_name(timezone), intervals=False)
+        self.schedule = _triggered(_crons(crons, timezone), interval)
+        if isinstance(run_immediately, timedelta):
+            self.schedule = replace(self.schedule, look_back=run_immediately.total_seconds())
+        elif not run_immediately:
+            self.schedule = replace(self.schedule, look_back=_FRESH_SECONDS, look_back_share=_FRESH_SHARE)
+
+
+class CronTriggerTimetable(MultipleCronTriggerTimetable):
+    def __init__(self, cron: str, timezone: str | tzinfo, **options: Any) -> None:
+        super().__init__(cron, timezone=timezone, **options)
 
 
 class DeltaDataIntervalTimetable(Timetable):
@@ -51,26 +72,50 @@ class DeltaDataIntervalTimetable(Timetable):
 
 class DeltaTriggerTimetable(Timetable):
     def __init__(self, delta: Any, *, interval: Any = None) -> None:
-        _refuse_options(interval=interval)
-        self.schedule = replace(_every(delta), intervals=False)
+        self.schedule = _triggered(_every(delta), interval)
 
 
 class AssetOrTimeSchedule(Timetable):
     def __init__(self, *, timetable: Timetable, assets: Any = None, datasets: Any = None) -> None:
+        self.assets = _condition(assets or datasets)
+        if not _is_ours(timetable) or timetable.assets or self.assets is None:
+            raise BadDefinition(
+                "An asset-or-time schedule needs some assets and one of the built-in timetables, "
+                "such as CronTriggerTimetable('0 6 * * *', timezone='UTC')."
+            )
         self.schedule = timetable.schedule
-        self.assets = assets or datasets
 
 
-def _refuse_options(**options: Any) -> None:
-    for name in filter(options.get, options):
-        raise BadDefinition(
-            f"Cauce's trigger timetables do not support {name}=. "
-            "Remove it; for runs that cover a span of time, use CronDataIntervalTimetable."
-        )
+def _is_ours(given: object) -> bool:
+    """A subclass would have code of its own, which the scheduler never runs."""
+    return isinstance(given, Timetable) and type(given).__module__ == __name__
+
+
+def _crons(crons: Sequence[str], zone: str | tzinfo) -> Schedule:
+    if not crons or not all(isinstance(cron, str) for cron in crons):
+        raise BadDefinition(f"A cron timetable takes text such as '0 6 * * *', not {crons!r}.")
+    expressions = tuple(_PRESETS.get(cron.strip(), cron.strip()) for cron in crons)
+    return Schedule("cron", crons=expressions, timezone=zone_name(zone))
+
+
+def _triggered(schedule: Schedule, interval: Any) -> Schedule:
+    months, seconds = _length(interval, "interval") if interval else (0, 0.0)
+    return replace(schedule, intervals=False, span=seconds, span_months=months)
 
 
 def _every(delta: Any) -> Schedule:
-    """Read a timedelta, a pendulum duration or a relativedelta."""
+    months, seconds = _length(delta, "schedule")
+    return Schedule("delta", seconds=seconds, months=months)
+
+
+def _is_delta(value: object) -> bool:
+    return isinstance(value, timedelta) or type(value).__name__ == "relativedelta"
+
+
+def _length(delta: Any, what: str) -> tuple[int, float]:
+    """Return the months and the seconds of a timedelta, a pendulum duration or a relativedelta."""
+    if not _is_delta(delta):
+        raise BadDefinition(f"The {what} must be a timedelta or a relativedelta, not {delta!r}.")
     months = 12 * getattr(delta, "years", 0) + getattr(delta, "months", 0)
     if isinstance(delta, timedelta):
         # A pendulum duration counts its years and months into its seconds too.
@@ -81,20 +126,18 @@ def _every(delta: Any) -> Schedule:
             unit: getattr(delta, unit) for unit in ("days", "hours", "minutes", "seconds", "microseconds")
         }
         if delta != type(delta)(months=months, **parts):
-            raise BadDefinition(
-                f"The schedule {delta!r} names a point in the calendar. Write it as a cron string."
-            )
+            raise BadDefinition(f"The {what} {delta!r} names a point in the calendar. Use a cron string.")
         seconds = timedelta(**parts).total_seconds()
     if min(months, seconds) < 0 or not (months or seconds):
-        raise BadDefinition(
-            f"The schedule {delta!r} must be longer than nothing. For no schedule, pass None."
-        )
-    return Schedule("delta", seconds=seconds, months=months)
+        raise BadDefinition(f"The {what} {delta!r} must be longer than nothing. For no {what}, pass None.")
+    return months, seconds
 
 
 def zone_name(zone: str | tzinfo) -> str:
     if isinstance(zone, str):
-        return zone
+        return "UTC" if zone.upper() == "UTC" else zone
+    if not isinstance(zone, tzinfo):
+        raise BadDefinition(f"{zone!r} is not a time zone. Use a name such as 'Europe/Madrid'.")
     # zoneinfo and pendulum have the first, pytz the second; dateutil knows only the file that it read.
     file = getattr(zone, "_filename", "").rpartition("zoneinfo/")[2]
     if name := getattr(zone, "key", None) or getattr(zone, "zone", None) or file:
@@ -117,17 +160,60 @@ def as_moment(value: Any, zone: tzinfo | None = None) -> datetime | None:
     return value if value.tzinfo else value.replace(tzinfo=zone or UTC)
 
 
+def starters_of(dag: DAG) -> Iterator[AnyStarter]:
+    paused = dag.is_paused_upon_creation
+    if paused is None:
+        paused = switch("AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION") is not False
+    if schedule := schedule_of(dag):
+        yield replace(schedule, paused_at_first=bool(paused))
+    if assets := assets_of(dag):
+        yield OnAssets(assets.compile(), name="assets", paused_at_first=bool(paused))
+
+
+def assets_of(dag: DAG) -> AssetAll | None:
+    return dag.schedule.assets if isinstance(dag.schedule, Timetable) else _condition(dag.schedule)
+
+
+def _condition(given: Any) -> AssetAll | None:
+    parts = [given] if isinstance(given, Condition) else given
+    if not (isinstance(parts, list | tuple | set) and parts):
+        return None
+    # A set's order would differ from one import to the next.
+    return AssetAll(*sorted(parts, key=repr) if isinstance(parts, set) else parts)
+
+
 def schedule_of(dag: DAG) -> Schedule | None:
-    starts = [dag.start_date] if dag.start_date else [task.start_date for task in dag.tasks]
-    start = min(filter(None, map(as_moment, starts)), default=None)
+    start = _first_start(dag)
     zone = dag.zone or (start.tzinfo if start else None)
-    schedule = _read(dag.schedule, zone_name(zone or "UTC"), dag.defaults.intervals)
+    schedule = _read(dag.schedule, zone or "UTC", dag.defaults.intervals)
     if schedule is None:
         return None
-    if start is None and dag.asks_for_catchup:
-        raise BadDefinition("catchup=True needs a start_date to catch up from.")
-    end = as_moment(dag.end_date, zone)
-    return replace(schedule, start=_plain(start), end=_plain(end), catchup=dag.catchup and start is not None)
+    if start is None:
+        if dag.asks_for_catchup:
+            raise BadDefinition("catchup=True needs a start_date to catch up from.")
+        if dag.catchup and not dag.names_schedule:
+            # Airflow 2 never starts such a DAG either.
+            return None
+        schedule = replace(schedule, look_back_once=schedule.look_back is not None)
+    else:
+        # With a start date, Airflow runs the latest tick however old it is.
+        schedule = replace(schedule, look_back=None, look_back_share=0.0)
+    ends = [as_moment(task.end_date, zone) for task in dag.tasks]
+    end = as_moment(dag.end_date, zone) or (max(filter(None, ends), default=None) if all(ends) else None)
+    catchup = dag.catchup and start is not None
+    guessed = catchup and not dag.asks_for_catchup and not dag.defaults.is_set
+    return replace(schedule, start=_plain(start), end=_plain(end), catchup=catchup, catchup_guessed=guessed)
+
+
+def _first_start(dag: DAG) -> datetime | None:
+    return dag.start_date or min(
+        filter(None, (as_moment(task.start_date) for task in dag.tasks)), default=None
+    )
+
+
+def is_after_first_start(moment: datetime, dag: DAG) -> bool:
+    """Two calls of ``now()`` in one import mean the same date, which the schedule has pinned."""
+    return moment - (_first_start(dag) or moment) > _ONE_IMPORT
 
 
 def _plain(moment: datetime | None) -> datetime | None:
@@ -135,21 +221,21 @@ def _plain(moment: datetime | None) -> datetime | None:
     return moment and datetime.fromisoformat(moment.isoformat()).astimezone(UTC)
 
 
-def _read(given: Any, zone: str, intervals: bool) -> Schedule | None:
+def _read(given: Any, zone: str | tzinfo, intervals: bool) -> Schedule | None:
     if given is None or isinstance(given, Condition):
         return None
     if isinstance(given, list | tuple | set) and all(isinstance(item, Condition) for item in given):
         return None
-    if isinstance(given, Timetable) and type(given).__module__ == __name__:
-        schedule = given.schedule
-        return replace(schedule, timezone=zone) if schedule and schedule.kind == "delta" else schedule
     if given in ("@once", "@continuous"):
         return Schedule(given[1:])
     if isinstance(given, str):
-        return Schedule("cron", crons=(given.strip(),), timezone=zone, intervals=intervals)
-    if isinstance(given, timedelta) or type(given).__name__ == "relativedelta":
-        return replace(_every(given), timezone=zone, intervals=intervals)
-    raise BadDefinition(
-        f"Cauce cannot follow the schedule {given!r}. "
-        "Give a cron string, a timedelta, a list of assets, one of the built-in timetables, or None."
-    )
+        given = (CronDataIntervalTimetable if intervals else CronTriggerTimetable)(given, zone)
+    elif _is_delta(given):
+        given = (DeltaDataIntervalTimetable if intervals else DeltaTriggerTimetable)(given)
+    elif not _is_ours(given):
+        raise BadDefinition(
+            f"Cauce cannot follow the schedule {given!r}. "
+            "Give a cron string, a timedelta, a list of assets, one of the built-in timetables, or None."
+        )
+    schedule: Schedule | None = given.schedule
+    return replace(schedule, timezone=zone_name(zone)) if schedule and schedule.kind == "delta" else schedule

@@ -27,6 +27,12 @@ class Defaults(NamedTuple):
     bridges_empty_groups: bool
     """``a >> group >> b`` puts ``b`` after ``a`` even if the group has no tasks."""
     reason: str = ""
+    is_set: bool = False
+    """A setting, and no guess, chose the catch-up."""
+    limits_across_runs: bool = False
+    """``max_active_tasks`` counts the tasks of all the DAG's runs together."""
+    says_dataset: bool = False
+    """A run that assets started has the type ``dataset_triggered``."""
 
 
 _VERSIONS = {
@@ -38,6 +44,8 @@ _VERSIONS = {
         keeps_gaps=False,
         pulls_from_any=True,
         bridges_empty_groups=False,
+        limits_across_runs=True,
+        says_dataset=True,
     ),
     "3": Defaults(
         "Airflow 3",
@@ -60,7 +68,22 @@ def choose_defaults(*files: str) -> Defaults:
     key = (os.environ.get(_VARIABLE, ""), *files)
     if key not in _chosen:
         _chosen[key] = _choose(key[0], files)
-    return _chosen[key]
+    chosen = _chosen[key]
+    if chosen.name != _OURS.name:
+        if (catchup := switch("AIRFLOW__SCHEDULER__CATCHUP_BY_DEFAULT")) is not None:
+            chosen = chosen._replace(catchup=catchup, is_set=True)
+        if (intervals := switch("AIRFLOW__SCHEDULER__CREATE_CRON_DATA_INTERVALS")) is not None:
+            chosen = chosen._replace(intervals=intervals)
+    return chosen
+
+
+def switch(variable: str) -> bool | None:
+    """Read one of Airflow's own settings from the environment."""
+    if not (text := os.environ.get(variable, "").strip().lower()):
+        return None
+    if text not in ("true", "t", "1", "false", "f", "0"):
+        raise BadDefinition(f"{variable} is {text!r}. Set it to True or False.")
+    return text in ("true", "t", "1")
 
 
 def _choose(variable: str, files: tuple[str, ...]) -> Defaults:
@@ -89,7 +112,7 @@ def _is_dag(name: str) -> bool:
 def _version(version: object, reason: str, setting: str, place: Place | None) -> Defaults:
     if str(version) not in _VERSIONS:
         raise BadDefinition(f"{setting} is {version!r}. Set it to 2 or 3.", place)
-    return _VERSIONS[str(version)]._replace(reason=reason)
+    return _VERSIONS[str(version)]._replace(reason=reason, is_set=True)
 
 
 def _settings_files(file: str) -> Iterable[str]:

@@ -11,6 +11,7 @@ from cauce.authoring.tasks.conf import check_conf
 from cauce.authoring.tasks.context import DATELESS, KEYS, Context
 from cauce.authoring.tasks.dag import DAG
 from cauce.authoring.tasks.dag_run import DagRun
+from cauce.authoring.tasks.deadlines import callbacks_for
 from cauce.authoring.tasks.execution import TaskExecution, call_back
 from cauce.authoring.tasks.fields import contents
 from cauce.authoring.tasks.operator import BaseOperator
@@ -63,7 +64,8 @@ class DagWorkflow:
         )
 
     def miss(self, run: RunRecord, deadline: Deadline, runtime: RunRuntime) -> None:
-        """No deadline of a DAG has a callback."""
+        callbacks, arguments = callbacks_for(DagRun.ended(self.dag, run, runtime), deadline)
+        call_back(callbacks, *arguments)
 
     def evaluate(self, occasion: Occasion) -> Evaluation:
         raise Refusal("A DAG's schedule has no code of its own.")
