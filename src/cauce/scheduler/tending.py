@@ -25,7 +25,8 @@ from cauce.store.sealing import Sealer
 from cauce.store.tables import run
 from cauce.store.workflows import StoredStarter, StoredWorkflow
 
-AUTOMATIC = ("scheduled", "asset", "sensor")
+AUTOMATIC = ("scheduled", "asset")
+"""A pause holds these in the queue. A sensor may belong to another workflow, and has a pause of its own."""
 _SHORTEST_INTERVAL = 1.0
 _TICKS_PER_TURN = 100
 
