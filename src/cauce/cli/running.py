@@ -199,10 +199,12 @@ def _choose(loaded: Loaded, wanted: str | None) -> WorkflowSpec:
         raise Refusal(
             "This file defines no DAG and no job. A function decorated with @dag must also be called.", place
         )
-    if wanted is None and len(known) > 1:
+    # A sensor of no job is a workflow without tasks.
+    runnable = [spec for spec in loaded.workflows if spec.nodes] or loaded.workflows
+    if wanted is None and len(runnable) > 1:
         raise Refusal(f"This file has several workflows. Name one of them: {listed}", place)
     if wanted is not None and wanted not in known:
         is_config = wanted.endswith((".yaml", ".yml", ".json"))
         hint = " Put `-c` before a config file." if is_config else suggest(wanted, known)
         raise Refusal(f"There is no workflow {wanted!r}.{hint} This file has: {listed}", place)
-    return known[wanted] if wanted else loaded.workflows[0]
+    return known[wanted] if wanted else runnable[0]

@@ -140,3 +140,21 @@ def test_names_must_be_distinct_and_known():
         Definitions(jobs=[mart], schedules=[misspelt])
     with pytest.warns(UserWarning, match="no job 'marts'"):
         assert found(mart=mart, misspelt=misspelt)["mart"].compile().starters == ()
+
+
+def test_a_sensor_of_no_job_does_not_stand_in_the_way_of_a_run(cauce):
+    flow = cauce.write("""
+        from dagster import job, op, sensor
+
+        @sensor
+        def idle(): ...
+
+        @op
+        def one():
+            return 1
+
+        @job
+        def only():
+            one()
+    """)
+    assert cauce.run(flow).task_values == {"one": 1}

@@ -43,7 +43,8 @@ def _gathered(namespace: dict[str, Any]) -> Definitions:
     names = {job.name for job in (*jobs, *targets)}
     for stray in [starter for starter in starters if not names.issuperset(starter.job_names)]:
         # Another file's Definitions may bring the two together.
-        runtime.current().warn(f"{stray} is left out here: this file has no job {stray.job_name!r}.")
+        message = f"{stray} is left out here: this file has no job {stray.job_name!r}."
+        runtime.current().warn(message, stray.place)
         starters.remove(stray)
     return Definitions(
         jobs=jobs,

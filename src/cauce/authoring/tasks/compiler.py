@@ -1,5 +1,6 @@
 """From a DAG to the plain data that the engine runs."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -135,7 +136,8 @@ def _node(task: BaseOperator, needs: Iterable[str], priority: int, decides_run: 
 def _emails(task: BaseOperator) -> tuple[str, ...]:
     given = task.email if isinstance(task.email, list | tuple | set) else [task.email]
     # An address that comes from an unset variable is None.
-    return tuple(sorted(map(str, filter(None, given))))
+    parts = (part.strip() for text in filter(None, given) for part in re.split("[,;]", str(text)))
+    return tuple(sorted(filter(None, parts)))
 
 
 def _inputs(task: BaseOperator) -> Iterator[InputSpec]:
