@@ -9,17 +9,21 @@ from cauce.server.in_process import without_server
 from cauce.store import tokens
 from cauce.store.database import Database
 from cauce.store.settings import read_settings
-from tests.support.api import Caller
+from tests.support.api import Browser, Caller
 
 ROLES = ["viewer", "operator", "admin"]
+OPEN = {"/health", "/api/sign-in", "/api/sign-in/oidc", "/api/sign-in/oidc/callback"}
+FOR_ADMINS = ("connections", "variables", "tokens", "users", "roles", "sessions", "audit", "settings")
 
 
 def expected_role(method, path):
-    if path.startswith("/api/secrets/"):
+    if path in OPEN:
+        return "anyone"
+    if path.startswith(("/api/secrets/", "/api/sign-in-links")):
         return "owner"
-    if path.startswith(("/api/connections", "/api/variables", "/api/tokens")):
+    if path.startswith(tuple(f"/api/{name}" for name in FOR_ADMINS)):
         return "admin"
-    if method == "GET":
+    if method == "GET" or path.startswith(("/api/me/", "/api/sign-out")):
         return "viewer"
     return "admin" if path.startswith("/api/pools") else "operator"
 
@@ -29,19 +33,30 @@ def test_every_route_turns_away_whoever_ranks_below_it(api):
         routes = [
             (method, one.path_format) for one in iter_route_contexts(app.routes) for method in one.methods
         ]
-    routes.remove(("GET", "/health"))
     assert {("GET", "/metrics"), ("GET", "/openapi.json"), ("POST", "/api/runs/{id}/cancel")} < set(routes)
-    callers = {role: api.as_role(role) for role in ROLES} | {"owner": api}
-    described = api.get("/openapi.json")["paths"]
+    routes.sort(key=lambda route: route[1] == "/api/sign-out")
+    api.post("/api/roles", name="limited", rank="operator", workflows=["sales_*"])
+    callers = [("owner", api)] + [
+        (role, caller)
+        for role in (*ROLES, "limited")
+        for caller in (api.as_role(role), api.as_user(f"a-{role}", role))
+    ]
+    ranks, described = ["anyone", *ROLES, "owner"], api.get("/openapi.json")["paths"]
+    forged = Browser(api.url)
+    forged.sends["Cookie"] = callers[2][1].sends["Cookie"] + "x"
     for method, template in routes:
         path, needed = re.sub(r"\{\w+\}", "999", template), expected_role(method, template)
-        assert described[template][method.lower()]["x-role"] == needed
-        assert Caller(api.url)(method, path).status == 401
-        assert Caller(api.url, "cauce_wrong")(method, path).status == 401
-        for rank, (role, caller) in enumerate(callers.items()):
+        stated = described[template][method.lower()]
+        assert stated["x-role"] == needed, template
+        for stranger in (Browser(api.url), Caller(api.url, "cauce_wrong"), forged):
+            assert (stranger(method, path).status == 401) == (needed != "anyone"), (method, path)
+        for role, caller in callers if needed != "anyone" else ():
+            if method != "GET" and isinstance(caller, Browser):
+                assert "X-Requested-With" in caller(method, path, None, {"X-Requested-With": None}).message
             status = caller(method, path).status
-            allowed = rank >= list(callers).index(needed)
-            assert status in ((200, 400, 404, 409) if allowed else (403,)), (role, method, path)
+            allowed = ranks.index("operator" if role == "limited" else role) >= ranks.index(needed)
+            allowed &= role != "limited" or "x-scope" in stated
+            assert status in ((200, 201, 204, 400, 404, 409) if allowed else (403,)), (role, method, path)
     assert Caller(api.url)("GET", "/no/such/path").status == 401
     assert api("GET", "/no/such/path").message.startswith("There is no route GET /no/such/path.")
 
@@ -55,8 +70,8 @@ def test_a_route_that_states_no_role_is_for_admins(api, monkeypatch):
         router = APIRouter()
         router.get("/new")(lambda: "here")
 
-    monkeypatch.setattr(app, "_ROUTES", [forgetful])
     made = {role: api.post("/api/tokens", role=role)["token"] for role in ROLES}
+    monkeypatch.setattr(app, "_ROUTES", [forgetful])
     with without_server(read_settings()) as (send, _):
         statuses = [send("GET", "/new", {"Authorization": f"Bearer {made[role]}"}, b"")[0] for role in ROLES]
     assert statuses == [403, 403, 200]

@@ -25,9 +25,12 @@ class Answer(NamedTuple):
 class Caller:
     def __init__(self, url, token=None):
         self.url, self.token = url, token
+        self.sends = {"Content-Type": "application/json"}
+        self.received = None
+        """The headers of the last answer."""
 
-    def __call__(self, method, path, body=None):
-        headers = {"Content-Type": "application/json"}
+    def __call__(self, method, path, body=None, headers=None):
+        headers = {name: value for name, value in (self.sends | (headers or {})).items() if value}
         if self.token:
             headers["Authorization"] = f"Bearer {self.token}"
         connection = HTTPConnection(self.url.removeprefix("http://"), timeout=120)
@@ -35,7 +38,7 @@ class Caller:
             sent = body if body is None or isinstance(body, bytes) else json.dumps(body)
             connection.request(method, path, sent, headers)
             response = connection.getresponse()
-            text = response.read().decode()
+            text, self.received = response.read().decode(), response.headers
         finally:
             connection.close()
         is_json = text and response.getheader("Content-Type") == "application/json"
@@ -54,6 +57,27 @@ class Caller:
 
     def as_role(self, role):
         return Caller(self.url, self.post("/api/tokens", role=role)["token"])
+
+    def as_user(self, name, role):
+        """Add a user, and return a browser that they are signed in to."""
+        self.post("/api/users", name=name, role=role)
+        browser = Browser(self.url)
+        browser.post("/api/sign-in", code=self.post("/api/sign-in-links", name=name)["code"])
+        return browser
+
+
+class Browser(Caller):
+    """Calls as the pages do. It keeps the last cookie even when told to drop it."""
+
+    def __init__(self, url):
+        super().__init__(url)
+        self.sends["X-Requested-With"] = "cauce"
+
+    def __call__(self, *request, **options):
+        answer = super().__call__(*request, **options)
+        if (cookie := self.received["Set-Cookie"]) and "Max-Age=0" not in cookie:
+            self.sends["Cookie"] = cookie.partition(";")[0]
+        return answer
 
 
 @pytest.fixture

@@ -59,6 +59,9 @@ class Client:
     def post(self, *path: object, **body: Any) -> Any:
         return self._call("POST", path, {}, body)
 
+    def patch(self, *path: object, **body: Any) -> Any:
+        return self._call("PATCH", path, {}, body)
+
     def delete(self, *path: object) -> None:
         self._call("DELETE", path, {}, None)
 

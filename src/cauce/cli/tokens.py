@@ -1,6 +1,5 @@
 """``cauce tokens``."""
 
-from enum import StrEnum
 from typing import Annotated
 
 from typer import Argument, Option, Typer
@@ -13,15 +12,9 @@ from cauce.cli.output import show, show_json
 app = Typer()
 
 
-class Role(StrEnum):
-    VIEWER = "viewer"
-    OPERATOR = "operator"
-    ADMIN = "admin"
-
-
 @app.command()
 def create(
-    role: Annotated[Role, Option(help="Viewers read, operators also run and edit, admins do everything.")],
+    role: Annotated[str, Option(help="viewer, operator, admin, or one that `cauce roles set` made.")],
     name: Annotated[str | None, Option(help="What it is for.")] = None,
     days: Annotated[float | None, Option(help="How long it lasts. [default: until it is revoked]")] = None,
     as_json: AsJson = False,

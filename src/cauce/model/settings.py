@@ -9,7 +9,12 @@ from msgspec import Meta, Struct
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Port = Annotated[int, Meta(ge=0, le=65535)]
 
-SECRET_VARIABLES = ("CAUCE_SMTP_PASSWORD", "AIRFLOW__SMTP__SMTP_PASSWORD", "CAUCE_ALERT_WEBHOOK")
+SECRET_VARIABLES = (
+    "CAUCE_SMTP_PASSWORD",
+    "AIRFLOW__SMTP__SMTP_PASSWORD",
+    "CAUCE_ALERT_WEBHOOK",
+    "CAUCE_OIDC_CLIENT_SECRET",
+)
 
 
 class Secret(Struct, dict=True):
@@ -54,6 +59,21 @@ class Settings(Struct, frozen=True):
     airflow_defaults: Literal[2, 3] | None = None
     retention_days: Annotated[float, Meta(gt=0, le=36500)] | None = None
     """How long ended runs are kept. None is for ever."""
+
+    public_url: str | None = None
+    """Where browsers find the server, if not at its host and port."""
+    allowed_hosts: tuple[str, ...] = ()
+    trusted_proxies: tuple[str, ...] = ()
+    """Addresses or networks whose ``X-Forwarded-For`` is believed."""
+    session_hours: Annotated[float, Meta(gt=0, le=8760)] = 12.0
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: Secret | None = None
+    oidc_label: str = "single sign-on"
+    oidc_scopes: tuple[str, ...] = ("openid", "profile", "email")
+    oidc_groups_claim: str = "groups"
+    oidc_roles: tuple[Annotated[str, Meta(pattern="^.+=[^=]+$")], ...] = ()
+    """Each is ``GROUP=ROLE``. The first that fits a user counts."""
 
     alert_webhook: Secret | None = None
     smtp_host: str | None = None

@@ -1,71 +1,84 @@
-"""Who is calling, and what they may do. Both checks refuse unless they are told otherwise."""
+"""What each route asks of its caller. A route that says nothing is for admins.
 
-import time
-from hmac import compare_digest
-from typing import Any, Literal
+A route states a rank and a scope: ``openapi_extra=VIEWER | OF_RUN``. The scope says how it serves a role
+that is limited to some workflows. With a rank alone, such roles are refused.
 
-from fastapi import HTTPException, Request
+``OF_WORKFLOW``, ``OF_RUN``, ``OF_BACKFILL``
+    The path's ``{id}`` names one, and the answer is about that one only. It is checked here: what the caller
+    may not see gets the same 404 as what is not there. Whatever else the request names, such as a version,
+    the route must find to belong to it.
+``FILTERED``
+    The route takes ``caller: Caller`` and narrows its answer, totals too: ``caller.sees(column)`` in SQL,
+    ``caller.may_see(id)`` in Python, ``caller.require(connection, id)`` for an id in a query or a body, and
+    ``caller.files(connection)`` for paths.
+``SHARED``
+    The answer says nothing about any workflow.
+
+Every request but a GET is written to the audit log. Add ``| CHANGES_NOTHING`` to a POST that only asks.
+"""
+
+from typing import Annotated, Any, get_args
+
+from fastapi import Depends, HTTPException, Request
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers
-from starlette.types import ASGIApp, Receive, Scope, Send
 
-from cauce.model.problems import Problem
-from cauce.server.failures import answer
-from cauce.store import tokens
+from cauce.server.callers import Identity, Rank
+from cauce.store import backfills, runs, tables
 from cauce.store.database import Database
 
-Rank = Literal["anyone", "viewer", "operator", "admin", "owner"]
-"""Each may do all that those before it may. The owner is whoever can read the home."""
+_RANKS: tuple[Rank, ...] = get_args(Rank)
 
-_RANKS: tuple[Rank, ...] = ("anyone", "viewer", "operator", "admin", "owner")
-_OPEN_PATHS = {"/health"}
+OF_WORKFLOW, OF_RUN, OF_BACKFILL, FILTERED, SHARED = (
+    {"x-scope": scope} for scope in ("workflow", "run", "backfill", "filtered", "shared")
+)
+CHANGES_NOTHING = {"x-audited": False}
+AUDITED = {"x-audited": True}
+
+VIEWER: dict[str, Any] = {"x-role": "viewer"}
+OPERATOR: dict[str, Any] = {"x-role": "operator"}
+ADMIN: dict[str, Any] = {"x-role": "admin"}
+OWNER: dict[str, Any] = {"x-role": "owner"} | AUDITED
+ANYONE: dict[str, Any] = {"x-role": "anyone", "security": []} | SHARED
+"""Its path must also be among the open ones in ``authentication``."""
 
 
-def needs(rank: Rank) -> dict[str, Any]:
-    """Return a route's ``openapi_extra``. A route without it is for admins."""
-    return {"x-role": rank} | ({"security": []} if rank == "anyone" else {})
+async def _caller(request: Request) -> Identity:
+    caller: Identity = request.auth
+    return caller
 
 
-VIEWER, OPERATOR, ADMIN, OWNER = map(needs, _RANKS[1:])
-
-
-class Authentication:
-    """Stands before the router, so that no path, present or future, is reached without a token."""
-
-    def __init__(self, app: ASGIApp, database: Database, owner_token: str) -> None:
-        self._app = app
-        self._database = database
-        self._owner_token = owner_token.encode()
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scheme, _, text = Headers(scope=scope).get("authorization", "").partition(" ")
-        text = text.strip() if scheme.lower() == "bearer" else ""
-        rank: str | None = None
-        if scope["path"] in _OPEN_PATHS:
-            rank = "anyone"
-        elif compare_digest(text.encode(), self._owner_token):
-            rank = "owner"
-        elif text:
-            rank = await run_in_threadpool(self._role, text)
-        if rank is not None:
-            await self._app(scope | {"auth": rank}, receive, send)  # type: ignore[operator]
-            return
-        cause = "The token is unknown, revoked or expired" if text else "Send `Authorization: Bearer TOKEN`"
-        problem = Problem(f"{cause}. `cauce tokens create --role ROLE` makes one.")
-        await answer(401, [problem], {"WWW-Authenticate": "Bearer"})(scope, receive, send)
-
-    def _role(self, text: str) -> str | None:
-        with self._database.read() as connection:
-            token = tokens.valid(connection, text, time.time())
-        return None if token is None else token.role
+Caller = Annotated[Identity, Depends(_caller)]
 
 
 async def authorize(request: Request) -> None:
-    needed = (request.scope["route"].openapi_extra or ADMIN)["x-role"]
-    if _RANKS.index(request.auth) >= _RANKS.index(needed):
+    caller, stated = await _caller(request), request.scope["route"].openapi_extra or {}
+    needed, scope = stated.get("x-role", "admin"), stated.get("x-scope")
+    if _RANKS.index(caller.rank) < _RANKS.index(needed):
+        if needed == "owner":
+            raise HTTPException(
+                403,
+                "No token may read secrets or make sign-in links. "
+                "Run this where the server's home is, without CAUCE_TOKEN.",
+            )
+        raise HTTPException(403, f"This needs the role {needed!r}, and yours is {caller.role!r}.")
+    if not caller.limited or scope in ("filtered", "shared"):
         return
-    if needed == "owner":
-        raise HTTPException(
-            403, "No token may read secrets. Run this where the server's home is, without CAUCE_TOKEN."
-        )
-    raise HTTPException(403, f"This needs the role {needed!r}, and the token has {request.auth!r}.")
+    if scope is None:
+        raise HTTPException(403, f"This concerns all workflows, and the role {caller.role!r} has only some.")
+    if scope == "workflow":
+        await request.app.state.first_load.wait()
+    given = request.path_params
+    given["id"] = await run_in_threadpool(_within, request.app.state.database, caller, scope, given["id"])
+
+
+def _within(database: Database, caller: Identity, scope: str, id: str) -> str:
+    """Return the whole id, as the start of one may also fit another workflow's run."""
+    with database.read() as connection:
+        if scope == "run":
+            return runs.find(connection, id, caller.sees(tables.run.c.workflow)).record.info.id
+        if scope == "backfill":
+            if not (id.isascii() and id.isdigit() and len(id) < 11):
+                raise HTTPException(400, "A backfill's id is a whole number.")
+            return str(backfills.find(connection, int(id), caller.sees(tables.backfill.c.workflow)).id)
+        caller.require(connection, id)
+        return id

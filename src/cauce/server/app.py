@@ -5,49 +5,84 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fastapi import Depends, FastAPI
+from starlette.types import ASGIApp
 
 import cauce
 from cauce.model.settings import Settings
 from cauce.server import failures
-from cauce.server.access import Authentication, authorize
+from cauce.server.access import authorize
+from cauce.server.auditing import Auditing
+from cauce.server.authentication import Authentication
 from cauce.server.checking import ConfigChecker
 from cauce.server.first_load import FirstLoad
+from cauce.server.guard import Guard
 from cauce.server.objects import Failure
 from cauce.server.routes import (
+    account,
+    audit,
     backfills,
     connections,
     files,
     history,
     pools,
+    roles,
     runs,
+    sign_in,
     status,
     tokens,
+    users,
     variables,
     why,
     workflows,
 )
+from cauce.server.throttle import Throttle
 from cauce.store.database import Database
+from cauce.store.settings import explain
 
-_ROUTES = (status, workflows, files, runs, history, why, backfills, connections, variables, pools, tokens)
-_LARGEST_BODY = 16 << 20
+_ROUTES = (
+    status,
+    workflows,
+    files,
+    runs,
+    history,
+    why,
+    backfills,
+    connections,
+    variables,
+    pools,
+    tokens,
+    sign_in,
+    account,
+    users,
+    roles,
+    audit,
+)
+
+
+class _Guarded(FastAPI):
+    def build_middleware_stack(self) -> ASGIApp:
+        """Outside all other middleware, so that it also covers the answer to a crash."""
+        return Guard(super().build_middleware_stack(), self.state.settings)
 
 
 @contextmanager
 def application(
     database: Database, settings: Settings, owner_token: str, loaded: threading.Event | None = None
 ) -> Iterator[FastAPI]:
-    app = FastAPI(
+    app = _Guarded(
         title="Cauce",
         version=cauce.__version__,
         # FastAPI's own pages load scripts from other hosts.
         openapi_url=None,
         redirect_slashes=False,
         dependencies=[Depends(authorize)],
-        max_body_size=_LARGEST_BODY,
         responses={"default": {"model": Failure, "description": "A refusal"}},
         exception_handlers=dict.fromkeys((*failures.EXPECTED, Exception), failures.handle),
         generate_unique_id_function=lambda route: route.name,
     )
+    app.state.settings, app.state.throttle = settings, Throttle()
+    app.state.configuration = explain(settings)
+    app.add_middleware(Auditing, database=database)
     app.add_middleware(Authentication, database=database, owner_token=owner_token)
     for module in _ROUTES:
         app.include_router(module.router)

@@ -66,7 +66,7 @@ class Api:
             from cauce.server.web import serve
 
             with application(self._database, self._settings, self.token, self._loaded) as app:
-                serve(app, listener, stop)
+                serve(app, listener, stop, self._settings.trusted_proxies)
 
 
 def _listen(host: str, port: int) -> socket.socket:

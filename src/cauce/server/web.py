@@ -16,7 +16,7 @@ class _Server(Server):
         await asyncio.get_running_loop().sock_recv(self.stop, 1)
 
 
-def serve(app: ASGIApp, listener: socket.socket, stop: socket.socket) -> None:
+def serve(app: ASGIApp, listener: socket.socket, stop: socket.socket, proxies: tuple[str, ...]) -> None:
     """Answer requests until the other end of ``stop`` is shut."""
     config = Config(
         app,
@@ -26,7 +26,9 @@ def serve(app: ASGIApp, listener: socket.socket, stop: socket.socket) -> None:
         lifespan="off",
         log_config=None,
         access_log=False,
-        proxy_headers=False,
+        proxy_headers=bool(proxies),
+        forwarded_allow_ips=list(proxies),
+        server_header=False,
         timeout_graceful_shutdown=5,
     )
     server = _Server(config)

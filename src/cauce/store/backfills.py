@@ -72,8 +72,8 @@ def listed(
     ]
 
 
-def find(connection: Connection, id: int) -> Backfill:
-    if found := listed(connection, None, backfill.c.serial == id):
+def find(connection: Connection, id: int, *conditions: ColumnElement[bool]) -> Backfill:
+    if found := listed(connection, None, backfill.c.serial == id, *conditions):
         return found[0]
     raise NotFound(f"There is no backfill {id}. `cauce backfill list` shows them.")
 

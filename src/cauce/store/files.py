@@ -1,7 +1,7 @@
 """The files in the server's folder, and what is wrong with each."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from hashlib import sha256
 
 from msgspec import msgpack
@@ -13,10 +13,13 @@ from cauce.store.tables import file
 _problems = msgpack.Decoder(list[Problem])
 
 
-def problems(connection: Connection) -> tuple[list[Problem], list[Problem]]:
+def problems(
+    connection: Connection, among: Container[str] | None = None
+) -> tuple[list[Problem], list[Problem]]:
     """Return the errors and the warnings. One that many files share, as a broken helper's, is given once."""
     troubled = file.c.errors.is_not(None) | file.c.warnings.is_not(None)
     rows = connection.execute(select(file).where(troubled).order_by(file.c.path)).all()
+    rows = [row for row in rows if among is None or row.path in among]
     errors = (one for row in rows if row.errors for one in _problems.decode(row.errors))
     warnings = (one for row in rows if row.warnings for one in _problems.decode(row.warnings))
     return list(dict.fromkeys(errors)), list(dict.fromkeys(warnings))
@@ -26,9 +29,9 @@ def paths(connection: Connection) -> list[str]:
     return list(connection.scalars(select(file.c.path)))
 
 
-def load_times(connection: Connection) -> dict[str, float]:
+def load_times(connection: Connection, among: Container[str] | None = None) -> dict[str, float]:
     rows = connection.execute(select(file.c.path, file.c.loaded_at).order_by(file.c.path))
-    return dict(rows.all())
+    return {path: at for path, at in rows if among is None or path in among}
 
 
 def put(

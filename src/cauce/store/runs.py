@@ -94,9 +94,11 @@ def with_history(connection: Connection, record: RunRecord) -> RunRecord:
     return replace(record, info=replace(record.info, previous_success=past))
 
 
-def find(connection: Connection, prefix: str) -> StoredRun:
+def find(connection: Connection, prefix: str, *conditions: ColumnElement[bool]) -> StoredRun:
     """Return the one run whose id starts like this."""
-    found = search(connection, tables.run.c.id >= prefix, tables.run.c.id < f"{prefix}~", limit=2)
+    found = search(
+        connection, tables.run.c.id >= prefix, tables.run.c.id < f"{prefix}~", *conditions, limit=2
+    )
     if not found or not prefix:
         raise NotFound(f"There is no run {prefix!r}. `cauce runs list` shows the runs.")
     if len(found) > 1:

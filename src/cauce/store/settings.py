@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 from urllib.parse import urlsplit
 
 import msgspec
@@ -18,6 +18,8 @@ _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
 _VARIABLES = {f"CAUCE_{name.upper()}": name for name in _TYPES}
 _AIRFLOWS = {f"AIRFLOW__SMTP__{name.upper()}": name for name in _TYPES if name.startswith("smtp_")}
 _FILE_VARIABLE = "CAUCE_CONFIG"
+_ORIGIN = r"https?://[^/?#@]+/?"
+_PRIVATE = r"https://|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,17 @@ def read_settings() -> Settings:
     return read_configuration().settings
 
 
+def explain(settings: Settings) -> Configuration:
+    """Say where settings that have just been read came from. What differs from that is an option's doing."""
+    read = read_configuration()
+    options = {
+        name: "command line"
+        for name, value in msgspec.structs.asdict(settings).items()
+        if not isinstance(value, Secret) and value != getattr(read.settings, name)
+    }
+    return Configuration(settings, read.origins | options)
+
+
 def read_configuration() -> Configuration:
     named = os.environ.get(_FILE_VARIABLE)
     home = os.environ.get("CAUCE_HOME") or Settings().home
@@ -60,10 +73,18 @@ def read_configuration() -> Configuration:
             values[given.name], origins[given.name] = _convert(given), given.origin
         except ValueError as error:
             problems.append(Problem(str(error), given.place))
+    problems += _lacking_for_oidc(values) if not problems else ()
     if problems:
         raise ManyRefusals(problems)
     values["home"] = _absolute(values["home"], file.parent if origins.get("home") == str(file) else Path())
     return Configuration(msgspec.structs.replace(Settings(), **values), origins)
+
+
+def _lacking_for_oidc(values: dict[str, Any]) -> Iterator[Problem]:
+    if any(name.startswith("oidc_") for name in values):
+        for name in ("oidc_issuer", "oidc_client_id", "oidc_roles", "public_url"):
+            if not values.get(name):
+                yield Problem(f"Signing in through OIDC also needs the setting {name}.")
 
 
 def _absolute(path: str, start: Path = Path()) -> str:
@@ -123,8 +144,15 @@ def _convert(given: _Given) -> Any:
         return Secret.of(given.value) if given.value else None
     if given.value == "" or (isinstance(given.value, str) and not given.value.isprintable()):
         raise ValueError(f"{label} cannot be {given.value!r}: Expected one line of text.")
+    value = given.value
+    if given.name == "public_url" and not (_is_web_address(str(value)) and re.fullmatch(_ORIGIN, value)):
+        raise ValueError(f"{label} must be a URL with no path, such as https://cauce.example.com.")
+    if given.name == "oidc_issuer" and not (_is_web_address(str(value)) and re.match(_PRIVATE, value)):
+        raise ValueError(f"{label} must be a URL that starts with https://, unless it is on this machine.")
+    if get_origin(_TYPES[given.name]) is tuple and not given.place:
+        value = [part.strip() for part in value.split(",")]
     try:
-        return msgspec.convert(given.value, _TYPES[given.name], strict=given.place is not None)
+        return msgspec.convert(value, _TYPES[given.name], strict=given.place is not None)
     except msgspec.ValidationError as error:
         choices = re.search(r"Literal\[(.*?)\]", str(_TYPES[given.name]))
         reason = f"Choose from {choices[1]}" if choices else str(error).replace(" | null", "")

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from cauce.store.tables import token
 
-_columns = select(token.c.serial, token.c.name, token.c.role, token.c.created_at, token.c.expires_at)
+_columns = select(*token.c["serial", "name", "role", "created_at", "expires_at", "account"])
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class Token:
     role: str
     created_at: float
     expires_at: float | None
+    user: int | None
+    """Who made it."""
 
 
 def new_text() -> str:
@@ -26,16 +28,22 @@ def new_text() -> str:
 
 
 def add(
-    connection: Connection, text: str, name: str, role: str, now: float, expires_at: float | None
+    connection: Connection,
+    text: str,
+    name: str,
+    role: str,
+    now: float,
+    expires_at: float | None,
+    user: int | None = None,
 ) -> Token:
-    row = {"digest": _digest(text), "name": name, "role": role, "created_at": now, "expires_at": expires_at}
-    connection.execute(token.insert(), row)
+    row = {"digest": digest(text), "name": name, "role": role, "created_at": now, "expires_at": expires_at}
+    connection.execute(token.insert(), row | {"account": user})
     return Token(*connection.execute(_columns.where(token.c.digest == row["digest"])).one())
 
 
 def valid(connection: Connection, text: str, now: float) -> Token | None:
     unexpired = token.c.expires_at.is_(None) | (token.c.expires_at > now)
-    row = connection.execute(_columns.where(token.c.digest == _digest(text), unexpired)).first()
+    row = connection.execute(_columns.where(token.c.digest == digest(text), unexpired)).first()
     return None if row is None else Token(*row)
 
 
@@ -47,5 +55,5 @@ def revoke(connection: Connection, id: int) -> bool:
     return bool(connection.execute(token.delete().where(token.c.serial == id)).rowcount)
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return sha256(text.encode()).hexdigest()

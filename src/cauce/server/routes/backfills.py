@@ -10,11 +10,11 @@ from typing_extensions import TypedDict
 
 from cauce.model.states import State
 from cauce.scheduler import backfills as backfilling
-from cauce.server.access import OPERATOR, VIEWER
+from cauce.server.access import FILTERED, OF_BACKFILL, OPERATOR, VIEWER, Caller
 from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Page, Time, iso
 from cauce.server.routes.common import LARGEST, Body, Checker, Config, Moment, Serial, Store, Window
-from cauce.store import backfills
+from cauce.store import backfills, tables
 from cauce.store.backfills import BackfillState, Rerun
 from cauce.store.database import Database
 
@@ -67,16 +67,24 @@ class PlannedBackfill(TypedDict):
     intervals: list[Interval] | None
 
 
-@router.get("", openapi_extra=VIEWER)
-def list_backfills(database: Store, window: Window, workflow: str | None = None) -> Page[Backfill]:
+@router.get("", openapi_extra=VIEWER | FILTERED)
+def list_backfills(
+    database: Store, caller: Caller, window: Window, workflow: str | None = None
+) -> Page[Backfill]:
     """Newest first."""
     with database.read() as connection:
-        page = window.of(backfills.listed(connection, workflow)[::-1])
+        page = window.of(
+            backfills.listed(connection, workflow, caller.sees(tables.backfill.c.workflow))[::-1]
+        )
         return {"items": [_backfill(connection, one) for one in page["items"]], "total": page["total"]}
 
 
-@router.post("", openapi_extra=OPERATOR)
-def create_backfill(database: Store, checker: Checker, wanted: BackfillRequest) -> PlannedBackfill:
+@router.post("", openapi_extra=OPERATOR | FILTERED)
+def create_backfill(
+    database: Store, caller: Caller, checker: Checker, wanted: BackfillRequest
+) -> PlannedBackfill:
+    with database.read() as connection:
+        caller.require(connection, wanted.workflow)
     request = backfilling.Request(**wanted.model_dump(exclude={"dry_run"}))
     checker.check(request.workflow, request.config)
     if wanted.dry_run:
@@ -92,24 +100,24 @@ def create_backfill(database: Store, checker: Checker, wanted: BackfillRequest) 
         return {"backfill": _backfill(connection, made), "intervals": None}
 
 
-@router.get("/{id}", openapi_extra=VIEWER)
+@router.get("/{id}", openapi_extra=VIEWER | OF_BACKFILL)
 def show_backfill(database: Store, id: Serial) -> Backfill:
     with database.read() as connection:
         return _backfill(connection, backfills.find(connection, id))
 
 
-@router.post("/{id}/pause", openapi_extra=OPERATOR)
+@router.post("/{id}/pause", openapi_extra=OPERATOR | OF_BACKFILL)
 def pause_backfill(database: Store, id: Serial) -> Backfill:
     """Its runs that have begun go on."""
     return _switch(database, id, "paused")
 
 
-@router.post("/{id}/unpause", openapi_extra=OPERATOR)
+@router.post("/{id}/unpause", openapi_extra=OPERATOR | OF_BACKFILL)
 def unpause_backfill(database: Store, id: Serial) -> Backfill:
     return _switch(database, id, "running")
 
 
-@router.post("/{id}/cancel", openapi_extra=OPERATOR)
+@router.post("/{id}/cancel", openapi_extra=OPERATOR | OF_BACKFILL)
 def cancel_backfill(database: Store, id: Serial) -> Backfill:
     """Its queued runs are cancelled, and those that have begun go on."""
     return _switch(database, id, "cancelled")

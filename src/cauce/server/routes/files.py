@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from typing_extensions import TypedDict
 
 from cauce.model.problems import Conflict, NotFound
-from cauce.server.access import OPERATOR, VIEWER
+from cauce.server.access import FILTERED, OF_WORKFLOW, OPERATOR, VIEWER, Caller
 from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Fault, Page, Time, iso, problem_object
 from cauce.server.routes.common import Body, Store, Window
@@ -33,23 +33,23 @@ class Reloading(TypedDict):
     files: list[str]
 
 
-@router.get("/files", openapi_extra=VIEWER)
-def list_files(database: Store, window: Window) -> Page[File]:
+@router.get("/files", openapi_extra=VIEWER | FILTERED)
+def list_files(database: Store, caller: Caller, window: Window) -> Page[File]:
     with database.read() as connection:
-        loads = files.load_times(connection)
+        loads = files.load_times(connection, caller.files(connection))
     return window.of([File(path=path, loaded_at=iso(at)) for path, at in loads.items() if _is_file(path)])
 
 
-@router.get("/load-errors", openapi_extra=VIEWER)
-def list_load_errors(database: Store, window: Window) -> Page[Fault]:
+@router.get("/load-errors", openapi_extra=VIEWER | FILTERED)
+def list_load_errors(database: Store, caller: Caller, window: Window) -> Page[Fault]:
     with database.read() as connection:
-        return window.of(list(map(problem_object, files.problems(connection)[0])))
+        return window.of(list(map(problem_object, files.problems(connection, caller.files(connection))[0])))
 
 
-@router.get("/load-warnings", openapi_extra=VIEWER)
-def list_load_warnings(database: Store, window: Window) -> Page[Fault]:
+@router.get("/load-warnings", openapi_extra=VIEWER | FILTERED)
+def list_load_warnings(database: Store, caller: Caller, window: Window) -> Page[Fault]:
     with database.read() as connection:
-        return window.of(list(map(problem_object, files.problems(connection)[1])))
+        return window.of(list(map(problem_object, files.problems(connection, caller.files(connection))[1])))
 
 
 @router.post("/reload", status_code=202, openapi_extra=OPERATOR)
@@ -69,7 +69,7 @@ def reload_files(database: Store, reload: Reload = Reload()) -> Reloading:
     return {"asked_at": iso(now), "files": chosen}
 
 
-@router.post("/workflows/{id}/reload", status_code=202, openapi_extra=OPERATOR)
+@router.post("/workflows/{id}/reload", status_code=202, openapi_extra=OPERATOR | OF_WORKFLOW)
 def reload_workflow(database: Store, id: str) -> Reloading:
     with database.read() as connection:
         file = workflows.find(connection, id).file

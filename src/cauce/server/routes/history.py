@@ -14,7 +14,7 @@ from cauce.model.events import EventKind
 from cauce.model.problems import NotFound, suggest
 from cauce.model.runs import TaskRecord
 from cauce.model.states import State
-from cauce.server.access import VIEWER
+from cauce.server.access import OF_RUN, VIEWER
 from cauce.server.objects import Page, Time, iso
 from cauce.server.routes.common import Store, Window
 from cauce.server.run_objects import TaskError, error_object, shown_index
@@ -80,7 +80,7 @@ class _Tasks(dict[tuple[str, int], TaskRecord]):
 _OF_RUN = OfTask(task=None, index=None, label=None, attempt=None)
 
 
-@router.get("/{id}/events", openapi_extra=VIEWER)
+@router.get("/{id}/events", openapi_extra=VIEWER | OF_RUN)
 def list_events(database: Store, window: Window, id: str) -> Page[Event]:
     """Oldest first."""
     with database.read() as connection:
@@ -102,7 +102,7 @@ def list_events(database: Store, window: Window, id: str) -> Page[Event]:
     return {"items": items, "total": page["total"]}
 
 
-@router.get("/{id}/logs", openapi_extra=VIEWER)
+@router.get("/{id}/logs", openapi_extra=VIEWER | OF_RUN)
 def list_logs(
     database: Store, window: Window, id: str, task: str | None = None, attempt: int | None = None
 ) -> Page[Log]:
@@ -126,7 +126,7 @@ def list_logs(
     return window.of(logs)
 
 
-@router.get("/{id}/logs/{file}", openapi_extra=VIEWER)
+@router.get("/{id}/logs/{file}", openapi_extra=VIEWER | OF_RUN)
 def read_log(
     database: Store,
     id: str,

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from cauce.model import pools as model
-from cauce.server.access import ADMIN, VIEWER
+from cauce.server.access import ADMIN, SHARED, VIEWER
 from cauce.server.objects import Page
 from cauce.server.pool_use import pool_use
 from cauce.server.routes.common import LARGEST, Batch, Body, Name, Store, Stored, Window, unknown
@@ -42,7 +42,7 @@ class Pool(TypedDict):
     description: str | None
 
 
-@router.get("", openapi_extra=VIEWER)
+@router.get("", openapi_extra=VIEWER | SHARED)
 def list_pools(database: Store, window: Window) -> Page[Pool]:
     with database.read() as connection:
         return window.of(list(_pools(connection).values()))
@@ -61,7 +61,7 @@ def store_pools(database: Store, batch: PoolBatch) -> Stored:
     return stored
 
 
-@router.get("/{name:path}", openapi_extra=VIEWER)
+@router.get("/{name:path}", openapi_extra=VIEWER | SHARED)
 def show_pool(database: Store, name: str) -> Pool:
     with database.read() as connection:
         known = _pools(connection)

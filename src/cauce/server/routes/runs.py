@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 from cauce.model.runs import TaskRecord
 from cauce.model.states import ACTIVE, State
 from cauce.scheduler import edits
-from cauce.server.access import OPERATOR, VIEWER
+from cauce.server.access import FILTERED, OF_RUN, OPERATOR, VIEWER, Caller
 from cauce.server.objects import Page
 from cauce.server.routes.common import LARGEST, Body, Moment, Store, Window
 from cauce.server.run_objects import Run, RunSummary, TaskSummary, run_object, run_summary, task_summary
@@ -53,9 +53,10 @@ class Edited(TypedDict):
     run: RunSummary
 
 
-@router.get("", openapi_extra=VIEWER)
+@router.get("", openapi_extra=VIEWER | FILTERED)
 def list_runs(
     database: Store,
+    caller: Caller,
     window: Window,
     workflow: str | None = None,
     state: Annotated[list[State] | None, Query()] = None,
@@ -77,6 +78,7 @@ def list_runs(
         (run.logical_date.__le__, until),
     )
     conditions = [condition(given) for condition, given in filters if given is not None]
+    conditions.append(caller.sees(run.workflow))
     with database.read() as connection:
         found = runs.search(connection, *conditions, limit=window.limit, offset=window.offset)
         total = connection.execute(
@@ -85,14 +87,14 @@ def list_runs(
     return {"items": list(map(run_summary, found)), "total": total}
 
 
-@router.get("/{id}", openapi_extra=VIEWER)
+@router.get("/{id}", openapi_extra=VIEWER | OF_RUN)
 def show_run(database: Store, id: str) -> Run:
     """Here and below, the start of a run's id is enough."""
     with database.read() as connection:
         return run_object(connection, runs.find(connection, id))
 
 
-@router.post("/{id}/cancel", openapi_extra=OPERATOR)
+@router.post("/{id}/cancel", openapi_extra=OPERATOR | OF_RUN)
 def cancel_run(database: Store, id: str, edit: Edit = Edit()) -> Edited:
     """Teardowns still run. Asked again, it stops them too."""
 
@@ -106,19 +108,19 @@ def cancel_run(database: Store, id: str, edit: Edit = Edit()) -> Edited:
     return _apply(database, id, edit, cancel)
 
 
-@router.post("/{id}/retry", openapi_extra=OPERATOR)
+@router.post("/{id}/retry", openapi_extra=OPERATOR | OF_RUN)
 def retry_run(database: Store, id: str, edit: Edit = Edit()) -> Edited:
     """Run again what failed and all that follows from it, with the newest code."""
     return _apply(database, id, edit, edits.retry)
 
 
-@router.post("/{id}/clear", openapi_extra=OPERATOR)
+@router.post("/{id}/clear", openapi_extra=OPERATOR | OF_RUN)
 def clear_tasks(database: Store, id: str, selection: Selection) -> Edited:
     """Run the chosen tasks again, with the newest code."""
     return _apply(database, id, selection, partial(edits.clear, selection=selection.chosen()))
 
 
-@router.post("/{id}/mark", openapi_extra=OPERATOR)
+@router.post("/{id}/mark", openapi_extra=OPERATOR | OF_RUN)
 def mark_tasks(database: Store, id: str, marking: Marking) -> Edited:
     """Give the chosen tasks a final state. What their failure held up then runs."""
     mark = partial(edits.mark, selection=marking.chosen(), state=State(marking.state))

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 from typing_extensions import TypedDict
 
-from cauce.server.access import VIEWER, needs
+from cauce.server.access import ANYONE, SHARED, VIEWER
 from cauce.server.metrics import CONTENT_TYPE, exposition
 from cauce.server.routes.common import Store
 from cauce.store import owners
@@ -20,7 +20,7 @@ class Health(TypedDict):
     loading: bool
 
 
-@router.get("/health", openapi_extra=needs("anyone"))
+@router.get("/health", openapi_extra=ANYONE)
 async def health(database: Store, request: Request) -> Health:
     assert database.home is not None
     alive = owners.is_alive(database.home, owners.SERVER)
@@ -37,7 +37,7 @@ def metrics(database: Store) -> PlainTextResponse:
     return PlainTextResponse(exposition(database), media_type=CONTENT_TYPE)
 
 
-@router.get("/openapi.json", openapi_extra=VIEWER)
+@router.get("/openapi.json", openapi_extra=VIEWER | SHARED)
 def openapi(request: Request) -> dict[str, Any]:
     description: dict[str, Any] = request.app.openapi()
     schemes = {"securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}}}

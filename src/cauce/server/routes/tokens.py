@@ -1,23 +1,23 @@
 """Bearer tokens."""
 
 import time
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from cauce.model.problems import NotFound
-from cauce.server.access import ADMIN
+from cauce.server.access import ADMIN, Caller
 from cauce.server.objects import Page, Time, iso
 from cauce.server.routes.common import Body, Name, Serial, Store, Window
-from cauce.store import tokens
+from cauce.store import roles, tokens
 
 router = APIRouter(prefix="/api/tokens", tags=["tokens"])
 
 
 class TokenRequest(Body):
-    role: Literal["viewer", "operator", "admin"]
+    role: Name
     name: Name | None = None
     days: Annotated[float, Field(gt=0, le=36_500)] | None = None
 
@@ -41,12 +41,13 @@ def list_tokens(database: Store, window: Window) -> Page[Token]:
 
 
 @router.post("", status_code=201, openapi_extra=ADMIN)
-def create_token(database: Store, wanted: TokenRequest) -> NewToken:
+def create_token(database: Store, caller: Caller, wanted: TokenRequest) -> NewToken:
     """The token itself is shown only here. Without `days`, it lasts until it is revoked."""
     text, now = tokens.new_text(), time.time()
     expires_at = wanted.days and now + wanted.days * 86_400
     with database.write() as connection:
-        stored = tokens.add(connection, text, wanted.name or "", wanted.role, now, expires_at)
+        roles.require(connection, wanted.role)
+        stored = tokens.add(connection, text, wanted.name or "", wanted.role, now, expires_at, caller.user)
     return {**_token(stored), "token": text}
 
 

@@ -10,7 +10,7 @@ from cauce.model.runs import TaskRecord
 from cauce.model.states import ACTIVE, State
 from cauce.scheduler import why
 from cauce.scheduler.graphs import graph_of
-from cauce.server.access import VIEWER
+from cauce.server.access import OF_RUN, OF_WORKFLOW, VIEWER
 from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Time, iso
 from cauce.server.routes.common import Store
@@ -51,7 +51,7 @@ class RunWhy(TypedDict):
     tasks: list[TaskWhy]
 
 
-@router.get("/workflows/{id}/why", dependencies=[AFTER_FIRST_LOAD], openapi_extra=VIEWER)
+@router.get("/workflows/{id}/why", dependencies=[AFTER_FIRST_LOAD], openapi_extra=VIEWER | OF_WORKFLOW)
 def explain_workflow(database: Store, id: str) -> WorkflowWhy:
     """Why its next run has not been made."""
     assert database.home is not None
@@ -62,7 +62,7 @@ def explain_workflow(database: Store, id: str) -> WorkflowWhy:
         }
 
 
-@router.get("/runs/{id}/why", openapi_extra=VIEWER)
+@router.get("/runs/{id}/why", openapi_extra=VIEWER | OF_RUN)
 def explain_run(database: Store, id: str, task: str | None = None) -> RunWhy:
     """What holds each task that waits; or the one `task`, an id or a label, whatever its state."""
     assert database.home is not None

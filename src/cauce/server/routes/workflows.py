@@ -18,7 +18,7 @@ from cauce.model.runs import NewRun
 from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import AnyStarter, OnAssets, Schedule, Sensor
 from cauce.scheduler import launch, switching
-from cauce.server.access import OPERATOR, VIEWER
+from cauce.server.access import FILTERED, OF_WORKFLOW, OPERATOR, VIEWER, Caller
 from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Page, Time, iso
 from cauce.server.routes.common import Body, Checker, Config, Moment, Store, Window
@@ -94,21 +94,21 @@ class Workflow(WorkflowSummary):
     tasks: list[Node]
 
 
-@router.get("", openapi_extra=VIEWER)
-def list_workflows(database: Store, window: Window) -> Page[WorkflowSummary]:
+@router.get("", openapi_extra=VIEWER | FILTERED)
+def list_workflows(database: Store, caller: Caller, window: Window) -> Page[WorkflowSummary]:
     with database.read() as connection:
-        page = window.of(workflows.listed(connection))
+        page = window.of([one for one in workflows.listed(connection) if caller.may_see(one.id)])
         items = [_summary(one, versions.spec_of(connection, one.version)) for one in page["items"]]
     return {"items": items, "total": page["total"]}
 
 
-@router.get("/{id}", openapi_extra=VIEWER)
+@router.get("/{id}", openapi_extra=VIEWER | OF_WORKFLOW)
 def show_workflow(database: Store, id: str) -> Workflow:
     with database.read() as connection:
         return _workflow(connection, id)
 
 
-@router.get("/{id}/upcoming", openapi_extra=VIEWER)
+@router.get("/{id}/upcoming", openapi_extra=VIEWER | OF_WORKFLOW)
 def list_upcoming(
     database: Store, id: str, count: Annotated[int, Query(ge=1, le=1000)] = 5
 ) -> list[Upcoming]:
@@ -117,7 +117,7 @@ def list_upcoming(
         return list(map(tick_object, islice(_ticks(workflows.find(connection, id).starters), count)))
 
 
-@router.post("/{id}/pause", openapi_extra=OPERATOR)
+@router.post("/{id}/pause", openapi_extra=OPERATOR | OF_WORKFLOW)
 def pause_workflow(database: Store, id: str, pausing: Pausing = Pausing()) -> Workflow:
     """Runs that have begun go on, and it can still be triggered."""
     with database.write() as connection:
@@ -125,7 +125,7 @@ def pause_workflow(database: Store, id: str, pausing: Pausing = Pausing()) -> Wo
     return show_workflow(database, id)
 
 
-@router.post("/{id}/unpause", openapi_extra=OPERATOR)
+@router.post("/{id}/unpause", openapi_extra=OPERATOR | OF_WORKFLOW)
 def unpause_workflow(database: Store, id: str, unpausing: Unpausing = Unpausing()) -> Workflow:
     """If the answer has an `unconfirmed_catch_up`, the schedule waits: ask again with `catch_up`."""
     with database.write() as connection:
@@ -133,7 +133,7 @@ def unpause_workflow(database: Store, id: str, unpausing: Unpausing = Unpausing(
     return show_workflow(database, id)
 
 
-@router.post("/{id}/trigger", status_code=201, openapi_extra=OPERATOR)
+@router.post("/{id}/trigger", status_code=201, openapi_extra=OPERATOR | OF_WORKFLOW)
 def trigger_workflow(database: Store, checker: Checker, id: str, trigger: Trigger = Trigger()) -> RunSummary:
     """Queue a run, even of a paused workflow."""
     checker.check(id, trigger.config)

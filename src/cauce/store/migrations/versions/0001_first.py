@@ -11,6 +11,21 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "account",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("name", sa.String(length=250), nullable=False),
+        sa.Column("role", sa.String(length=250), nullable=False),
+        sa.Column("password", sa.Text(), nullable=True),
+        sa.Column("subject", sa.String(length=64), nullable=True),
+        sa.Column("disabled", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("signed_in_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("serial"),
+        sa.UniqueConstraint("name", name="account_name"),
+        sa.UniqueConstraint("subject", name="account_subject"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "alert",
         sa.Column("serial", Serial, nullable=False),
         sa.Column("emails", sa.Text(), nullable=True),
@@ -43,6 +58,22 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run", "node", "idx", "number"),
         sqlite_with_rowid=False,
     )
+    op.create_table(
+        "audit",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("actor", sa.String(length=300), nullable=True),
+        sa.Column("address", sa.String(length=64), nullable=True),
+        sa.Column("action", sa.String(length=250), nullable=False),
+        sa.Column("method", sa.String(length=20), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("status", sa.Integer(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("audit_by_action", "audit", ["action", "serial"], unique=False)
+    op.create_index("audit_by_actor", "audit", ["actor", "serial"], unique=False)
     op.create_table(
         "backfill",
         sa.Column("serial", Serial, nullable=False),
@@ -131,6 +162,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run"),
     )
     op.create_table(
+        "role",
+        sa.Column("name", sa.String(length=250), nullable=False),
+        sa.Column("rank", sa.String(length=20), nullable=False),
+        sa.Column("workflows", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "run_key",
         sa.Column("workflow", sa.String(length=250), nullable=False),
         sa.Column("starter", sa.String(length=250), nullable=False),
@@ -170,18 +208,6 @@ def upgrade() -> None:
         sa.Column("result", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("run", "node", "idx"),
         sqlite_with_rowid=False,
-    )
-    op.create_table(
-        "token",
-        sa.Column("serial", Serial, nullable=False),
-        sa.Column("digest", sa.String(length=64), nullable=False),
-        sa.Column("name", sa.String(length=250), nullable=False),
-        sa.Column("role", sa.String(length=20), nullable=False),
-        sa.Column("created_at", sa.Double(), nullable=False),
-        sa.Column("expires_at", sa.Double(), nullable=True),
-        sa.PrimaryKeyConstraint("serial"),
-        sa.UniqueConstraint("digest", name="token_digest"),
-        sqlite_autoincrement=True,
     )
     op.create_table(
         "value",
@@ -253,6 +279,52 @@ def upgrade() -> None:
     op.create_index("run_by_state", "run", ["state", "workflow"], unique=False)
     op.create_index("run_by_version", "run", ["version"], unique=False)
     op.create_index("run_by_workflow", "run", ["workflow", "serial"], unique=False)
+    op.create_table(
+        "session",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("digest", sa.String(length=64), nullable=False),
+        sa.Column("account", Serial, nullable=True),
+        sa.Column("way", sa.String(length=20), nullable=False),
+        sa.Column("address", sa.String(length=64), nullable=True),
+        sa.Column("browser", sa.String(length=250), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["account"],
+            ["account.serial"],
+        ),
+        sa.PrimaryKeyConstraint("serial"),
+        sa.UniqueConstraint("digest", name="session_digest"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "sign_in_link",
+        sa.Column("digest", sa.String(length=64), nullable=False),
+        sa.Column("account", Serial, nullable=True),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["account"],
+            ["account.serial"],
+        ),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
+        "token",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("digest", sa.String(length=64), nullable=False),
+        sa.Column("name", sa.String(length=250), nullable=False),
+        sa.Column("role", sa.String(length=250), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=True),
+        sa.Column("account", Serial, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["account"],
+            ["account.serial"],
+        ),
+        sa.PrimaryKeyConstraint("serial"),
+        sa.UniqueConstraint("digest", name="token_digest"),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "workflow",
         sa.Column("id", sa.String(length=250), nullable=False),

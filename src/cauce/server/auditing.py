@@ -1,0 +1,106 @@
+"""Writes the audit log. It stands around the router, so no route has to remember to."""
+
+import logging
+import time
+from contextlib import suppress
+from typing import Any
+
+from msgspec import DecodeError, json
+from starlette.concurrency import run_in_threadpool
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cauce.server.callers import STRANGER
+from cauce.server.hiding import MASK
+from cauce.store import audit
+from cauce.store.database import Database, Unwritable
+
+_log = logging.getLogger("cauce")
+
+_HARMLESS = {
+    *("name", "role", "rank", "workflows", "disabled", "days", "existing", "path", "starter", "catch_up"),
+    *("workflow", "start", "end", "rerun", "logical_date", "tasks", "state", "upstream", "downstream"),
+    *("only_failed", "only_running"),
+}
+"""The fields of a body whose values are kept. Of any other, only the name is."""
+_BY_NAME = {"connections", "variables", "pools"}
+_NOTE = "cauce.audit"
+
+
+def note(scope: Scope, actor: str | None, **detail: str) -> None:
+    """Have a stranger's request recorded. Others of theirs are not, or anyone could fill the disk."""
+    scope[_NOTE] = actor, detail
+
+
+def address_of(scope: Scope) -> str | None:
+    return client[0][:64] if (client := scope.get("client")) else None
+
+
+class Auditing:
+    def __init__(self, app: ASGIApp, database: Database) -> None:
+        self._app = app
+        self._database = database
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        body: list[bytes] = []
+        answered = False
+
+        async def keeping() -> Message:
+            message = await receive()
+            body.append(message.get("body", b""))
+            return message
+
+        async def record(status: int) -> None:
+            nonlocal answered
+            answered = True
+            if _is_audited(scope):
+                await run_in_threadpool(self._record, scope, b"".join(body), status)
+
+        async def recording(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                await record(message["status"])
+            await send(message)
+
+        try:
+            await self._app(scope, keeping, recording)
+        except Exception:
+            if not answered:
+                await record(500)
+            raise
+
+    def _record(self, scope: Scope, body: bytes, status: int) -> None:
+        # A body that was refused may hold anything anywhere. One that was taken has only its route's fields.
+        fields = _fields(body) if status < 400 else {}
+        if fields.get("dry_run") is True:
+            return
+        actor, detail = scope.get(_NOTE) or (scope["auth"].name, _without_secrets(fields))
+        route, path = scope["route"].name, scope["path"][:1000]
+        entry = audit.Entry(
+            time.time(), actor, address_of(scope), route, scope["method"], path, status, detail
+        )
+        try:
+            with self._database.write() as connection:
+                audit.add(connection, entry)
+        except Unwritable as error:
+            _log.warning("The audit log cannot be written (%s), so this is not in it: %r", error, entry)
+
+
+def _is_audited(scope: Scope) -> bool:
+    if scope["auth"] is STRANGER:
+        return _NOTE in scope
+    if (route := scope.get("route")) is None or scope["method"] not in route.methods:
+        return False
+    return bool((route.openapi_extra or {}).get("x-audited", scope["method"] not in ("GET", "HEAD")))
+
+
+def _fields(body: bytes) -> dict[str, Any]:
+    with suppress(DecodeError, UnicodeError, RecursionError):
+        return json.decode(body, type=dict[str, Any])
+    return {}
+
+
+def _without_secrets(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: value if name in _HARMLESS else list(value) if name in _BY_NAME else MASK
+        for name, value in fields.items()
+        if value not in (None, {}) and name != "dry_run"
+    }

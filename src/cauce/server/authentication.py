@@ -1,0 +1,109 @@
+"""Finds out who is calling. It stands before the router, so that no new path is open by accident."""
+
+import time
+from hmac import compare_digest
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cauce.model.problems import Problem
+from cauce.server import cookies
+from cauce.server.callers import STRANGER, Identity
+from cauce.server.failures import answer
+from cauce.store import roles, sessions, tokens, users
+from cauce.store.database import Database
+
+_OPEN_PATHS = {"/health", "/api/sign-in", "/api/sign-in/oidc", "/api/sign-in/oidc/callback"}
+_OWNER = Identity(users.OWNER, "owner", "owner")
+_LARGEST_BODY, _LARGEST_OPEN_BODY = 16 << 20, 16 << 10
+
+
+class Authentication:
+    def __init__(self, app: ASGIApp, database: Database, owner_token: str) -> None:
+        self._app = app
+        self._database = database
+        self._owner_token = owner_token.encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        try:
+            caller = scope["auth"] = await self._identify(request)
+            receive = _limited(request, receive, _LARGEST_OPEN_BODY if caller is STRANGER else _LARGEST_BODY)
+        except HTTPException as refusal:
+            await answer(refusal.status_code, [Problem(refusal.detail)], refusal.headers)(
+                scope, receive, send
+            )
+        else:
+            await self._app(scope, receive, send)
+
+    async def _identify(self, request: Request) -> Identity:
+        if request.scope["path"] in _OPEN_PATHS:
+            _refuse_forgery(request)
+            return STRANGER
+        scheme, _, text = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and (text := text.strip()):
+            if compare_digest(text.encode(), self._owner_token):
+                return _OWNER
+            caller = await run_in_threadpool(_of_token, self._database, text)
+            cause = "The token is unknown, revoked or expired. `cauce tokens create --role ROLE` makes one."
+        elif cookie := cookies.read(request, cookies.SESSION):
+            if caller := await run_in_threadpool(of_session, self._database, cookie):
+                _refuse_forgery(request)
+            cause = "The session has ended. Sign in again."
+        else:
+            caller = None
+            cause = (
+                "Sign in, or send `Authorization: Bearer TOKEN`. `cauce tokens create --role ROLE` makes one."
+            )
+        if caller is None:
+            raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
+        return caller
+
+
+def _of_token(database: Database, text: str) -> Identity | None:
+    with database.read() as connection:
+        if (token := tokens.valid(connection, text, time.time())) and (
+            role := roles.get(connection, token.role)
+        ):
+            name = f"token {token.id} ({token.name})" if token.name else f"token {token.id}"
+            return Identity(name, role.name, role.rank, role.workflows, token.user)
+    return None
+
+
+def of_session(database: Database, text: str) -> Identity | None:
+    with database.read() as connection:
+        if (found := sessions.valid(connection, text, time.time())) and (
+            role := roles.get(connection, found.role)
+        ):
+            return Identity(found.name, role.name, role.rank, role.workflows, found.user, found.id)
+    return None
+
+
+def _refuse_forgery(request: Request) -> None:
+    """Another origin's page can add a header only after a preflight, and none is ever granted."""
+    if request.method in ("GET", "HEAD"):
+        return
+    if request.headers.get("x-requested-with") != "cauce":
+        raise HTTPException(403, "Without a token, a change needs the header `X-Requested-With: cauce`.")
+    if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
+        raise HTTPException(403, "This request came from another site's page.")
+
+
+def _limited(request: Request, receive: Receive, most: int) -> Receive:
+    def check(size: int) -> None:
+        if size > most:
+            raise HTTPException(413, f"The body is too large. This takes {most:,} bytes at most.")
+
+    check(int(request.headers.get("content-length", 0)))
+    received = 0
+
+    async def counting() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        check(received)
+        return message
+
+    return counting
