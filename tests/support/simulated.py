@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import count
 from uuid import uuid4
 
+from cauce.engine.faults import RunFault
 from cauce.executors import Holdings, Mark
 from cauce.model.messages import (
     Code,
@@ -110,11 +111,15 @@ class Simulated:
         self.worker = ScriptedWorker()
         self.restart()
 
-    def restart(self):
-        self.service = Service(self.database, self.worker, self.settings, clock=lambda: self.now)
-        self.service.recover()
+    def restart(self, wary=False):
+        self.service = Service(self.database, self.worker, self.settings, clock=lambda: self.now, wary=wary)
+        try:
+            self.service.recover()
+        except RunFault as fault:
+            self.service.give_up(fault)
+            return self.restart(wary=True)
         self.service.make_runs()
-        self.settle()
+        return self.settle()
 
     def settle(self, *messages):
         """Take turns until nothing is due."""

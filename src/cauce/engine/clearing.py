@@ -32,7 +32,7 @@ def clear(
         if task.node in nodes:
             nodes[task.node][task.index] = task
         elif task.state is not State.REMOVED:
-            changes.update(replace(task, state=State.REMOVED))
+            changes.update(replace(task, state=State.REMOVED, due_at=None, round=0, deferral=None))
 
     # Node -> indexes to clear. UNMAPPED among them means all.
     cleared: dict[str, set[int]] = {name: set() if nodes[name] else {UNMAPPED} for name in nodes}
@@ -58,6 +58,12 @@ def clear(
                 if graph.links[parent].spec.role == "setup":
                     cleared[parent] |= cleared[name] if graph.share_scope(parent, name) else {UNMAPPED}
 
+    # A setup that runs again may give other items to map over.
+    for name in graph.links:
+        if _is_resized(graph, name, nodes, cleared):
+            resized.add(name)
+            cleared[name].add(UNMAPPED)
+
     for name, own in nodes.items():
         for task in _picked(own, cleared[name]):
             if name in resized:
@@ -82,8 +88,11 @@ def _is_resized(
 ) -> bool:
     """Say whether a node's copies may no longer be the ones that its scope calls for."""
     scope, own = graph.links[name].spec.scope, nodes[name]
-    if not own or UNMAPPED in own:
-        return bool(own and scope and own[UNMAPPED].attempts > own[UNMAPPED].spent)
+    if not own:
+        return False
+    if whole := own.get(UNMAPPED):
+        # It was tried or queued when the node was not yet mapped.
+        return bool(scope) and (whole.attempts > whole.spent or whole.state is State.QUEUED)
     if scope is None:
         return True
     size = graph.spec.scopes[scope]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from cauce.engine.claims import Claims, Pools, claims_of, kept_while_deferred
+from cauce.engine.faults import Blaming
 from cauce.engine.graph import Graph
 from cauce.engine.limits import Dispatcher
 from cauce.engine.run import Run
@@ -104,24 +105,13 @@ class Engine:
         decisions = Decisions()
         self._fire_timers(now)
         for run in self._touched.values():
-            run.advance(now)
-            for task in run.sleeping:
-                if task.state is not State.WAITING or task.due_at is None:
-                    continue
-                if task.due_at > now:
-                    self._set_timer(task.due_at, run, task)
-                else:
-                    run.queue(task)
-            for attempt, deferred in run.watches.items():
-                decisions.watches[attempt] = deferred.deferral if deferred else None
-                self._keep(run, attempt, deferred)
-            for task in run.ready:
-                self.dispatcher.add((run, task), run.id, run.node(task).priority, self._claims(run, task))
-            run.ready, run.sleeping, run.watches = [], [], {}
+            with Blaming(run.id):
+                self._advance(run, decisions, now)
         for (run, task), claims in self.dispatcher.startable():
             # It may have been cancelled while it queued.
             if task.state is State.QUEUED:
-                self._touch(run.id).start(task, now)
+                with Blaming(run.id):
+                    self._touch(run.id).start(task, now)
                 self._hold(run.attempt_id(task), claims)
 
         touched, self._touched = self._touched, {}
@@ -134,12 +124,29 @@ class Engine:
                 self.close(run.id)
         return decisions
 
+    def _advance(self, run: Run, decisions: Decisions, now: float) -> None:
+        run.advance(now)
+        for task in run.sleeping:
+            if task.state is not State.WAITING or task.due_at is None:
+                continue
+            if task.due_at > now:
+                self._set_timer(task.due_at, run, task)
+            else:
+                run.queue(task)
+        for attempt, deferred in run.watches.items():
+            decisions.watches[attempt] = deferred.deferral if deferred else None
+            self._keep(run, attempt, deferred)
+        for task in run.ready:
+            self.dispatcher.add((run, task), run.id, run.node(task).priority, self._claims(run, task))
+        run.ready, run.sleeping, run.watches = [], [], {}
+
     def _fire_timers(self, now: float) -> None:
         while self._timers and self._timers[0][0] <= now:
             at, _, run, task = heapq.heappop(self._timers)
             self._touch(run.id)
             if task is None:
-                run.advance(now)
+                with Blaming(run.id):
+                    run.advance(now)
                 if run.record.state in ACTIVE and not run.record.stopping:
                     reason = f"It ran for longer than its timeout of {run.spec.timeout:g} s"
                     run.stop(State.FAILED, reason, now, unstarted=State.SKIPPED)

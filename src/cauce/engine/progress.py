@@ -18,6 +18,9 @@ from cauce.model.runs import UNMAPPED, Extent, TaskRecord
 from cauce.model.spec import InputSpec, Source
 from cauce.model.states import ACTIVE, Rule, State
 
+_MOST_COPIES = 250_000
+"""Each is held in memory, and a product of a few lists can ask for billions."""
+
 
 @dataclass(slots=True)
 class Node:
@@ -106,6 +109,14 @@ class Progress:
             if verdict is not None:
                 yield task, verdict
 
+    def too_many(self, task: TaskRecord) -> str:
+        """Explain the one verdict that fails a task which has not run."""
+        size = self.graph.spec.scopes[self.nodes[task.node].links.spec.scope or ""]
+        return (
+            f"{task.node} would have {length(measure(size, self.extent)):,} copies, and {_MOST_COPIES:,} is "
+            "the most. Map it over batches"
+        )
+
     def lengths(self, scope: str) -> tuple[tuple[Source, int], ...]:
         sources = dict.fromkeys(sources_of(self.graph.spec.scopes[scope]))
         return tuple((source, length(self.extent(source))) for source in sources)
@@ -192,6 +203,8 @@ class Progress:
             return State.UPSTREAM_FAILED
         if not extent:
             return State.SKIPPED
+        if length(extent) > _MOST_COPIES:
+            return State.FAILED
         stand_in = node.tasks.pop(UNMAPPED)
         changes.drop(stand_in)
         node.open -= 1

@@ -6,15 +6,17 @@ from cauce.model.runs import AttemptId
 from cauce.model.spec import RetryPolicy
 
 _LONGEST_DOUBLING = 64
+_LARGEST_FACTOR = 50_000.0
+"""Its highest power is still a float."""
 
 
 def retry_delay(policy: RetryPolicy, failed: AttemptId, tries: int) -> float:
-    power = min(tries, _LONGEST_DOUBLING)
+    power, factor = min(tries, _LONGEST_DOUBLING), min(policy.factor, _LARGEST_FACTOR)
     multiples = {
         "none": 1,
         "linear": tries,
-        "exponential": policy.factor ** (power - 1),
-        "cumulative": policy.factor**power - 1,
+        "exponential": factor ** (power - 1),
+        "cumulative": factor**power - 1,
     }
     wait: float = policy.delay * multiples[policy.backoff]
     # Drawn from the attempt's name: tasks spread out, yet a replay decides the same.

@@ -10,7 +10,16 @@ from cauce.engine.progress import Progress
 from cauce.engine.retries import retry_delay
 from cauce.model.changes import Changes
 from cauce.model.events import Event, EventKind, LoggedEvent, Metadata
-from cauce.model.runs import Attempt, AttemptId, Ending, Outcome, RunRecord, TaskRecord, will_retry
+from cauce.model.runs import (
+    Attempt,
+    AttemptId,
+    Ending,
+    Outcome,
+    RunRecord,
+    TaskRecord,
+    will_retry,
+    within_calendar,
+)
 from cauce.model.spec import NodeSpec
 from cauce.model.states import ACTIVE, UNSUCCESSFUL, State
 
@@ -64,7 +73,11 @@ class Run:
     def advance(self, now: float) -> None:
         """Decide all that can be decided."""
         for task, verdict in self.progress.verdicts(self.changes):
-            if verdict is not State.QUEUED:
+            if verdict is State.FAILED:
+                reason = self.progress.too_many(task)
+                self._change(reason=self.record.reason or reason)
+                self._end_unrun(task, verdict, now, reason)
+            elif verdict is not State.QUEUED:
                 self._end_unrun(task, verdict, now)
             elif task.node in self._gated:
                 self.held_back.setdefault(task.node, {})[task.index] = task
@@ -176,13 +189,13 @@ class Run:
         return State.FAILED if failed else State.SUCCESS
 
     def _sleep(self, task: TaskRecord, until: float | None) -> None:
-        task.state, task.due_at = State.WAITING, until
+        task.state, task.due_at = State.WAITING, None if until is None else within_calendar(until)
         self.changes.update(task)
         self.sleeping.append(task)
 
-    def _end_unrun(self, task: TaskRecord, state: State, now: float) -> None:
+    def _end_unrun(self, task: TaskRecord, state: State, now: float, why: str | None = None) -> None:
         self.changes.events.append(
-            LoggedEvent(now, Event(EventKind.TASK_NOT_RUN, state), task.node, task.index)
+            LoggedEvent(now, Event(EventKind.TASK_NOT_RUN, state, why), task.node, task.index)
         )
         self._end(task, state, now)
 

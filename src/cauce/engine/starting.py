@@ -1,6 +1,7 @@
 """Whether a schedule or a condition on assets calls for a run."""
 
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 from typing import NamedTuple
@@ -15,6 +16,18 @@ _COUNTED = 2_000
 
 def coming_ticks(schedule: Schedule, last: datetime | None, since: datetime, now: datetime) -> Iterator[Tick]:
     """Yield the ticks that are to get a run, overdue or not. It was switched on at ``since``."""
+    # The calendar ends with the year 9999, and dateutil says so with a ValueError.
+    with suppress(OverflowError, ValueError):
+        yield from _ticks(schedule, last, since, now)
+
+
+def ticks_from(schedule: Schedule, start: datetime) -> Iterator[Tick]:
+    """Yield the ticks whose intervals start at this moment or later."""
+    with suppress(OverflowError, ValueError):
+        yield from (tick for tick in ticks_after(schedule, start - INSTANT) if tick.start >= start)
+
+
+def _ticks(schedule: Schedule, last: datetime | None, since: datetime, now: datetime) -> Iterator[Tick]:
     if schedule.kind in ("once", "continuous"):
         first = schedule.start or since
         if schedule.kind == "once":

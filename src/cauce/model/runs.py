@@ -14,6 +14,8 @@ from cauce.model.states import State
 UNMAPPED = -1
 """The index of a task that is not mapped, or whose copies do not exist yet."""
 
+_FIRST_DAY, _LAST_DAY = -62135510400.0, 253402214400.0
+
 Extent = int | tuple[str, ...] | None
 """How an output can be mapped over: its length, its parts' keys, or not at all."""
 
@@ -185,6 +187,11 @@ class Ending(Data, frozen=True):
 def will_retry(policy: RetryPolicy, outcome: Outcome, tries: int) -> bool:
     """Say whether a task that has now been tried this often gets another attempt."""
     return outcome.state is State.FAILED and tries <= (outcome.retry or policy).retries
+
+
+def within_calendar(moment: float) -> float:
+    """Return the nearest clock reading that is a date. People write enormous waits to mean "never"."""
+    return max(_FIRST_DAY, min(_LAST_DAY, moment))
 
 
 def task_label(node: str, index: int, key: str | None = None) -> str:

@@ -50,6 +50,12 @@ class Alerting:
             connection, Alert("run_failed", now, run.spec.id, summary, run.id, label, number, error), None
         )
 
+    def run_broke(self, connection: Connection, stored: StoredRun, reason: str, now: float) -> None:
+        if self._webhook:
+            info = stored.record.info
+            summary = f"The run {info.name} of {info.workflow} failed. {reason}"
+            alerts.post(connection, Alert("run_failed", now, info.workflow, summary, info.id), None)
+
     def deadline_missed(
         self,
         connection: Connection,

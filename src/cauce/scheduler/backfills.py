@@ -11,7 +11,8 @@ from sqlalchemy import Connection
 
 from cauce.engine import clearing
 from cauce.engine.graph import Graph
-from cauce.engine.ticks import INSTANT, Tick, ticks_after
+from cauce.engine.starting import ticks_from
+from cauce.engine.ticks import Tick
 from cauce.model.changes import Changes, TaskKey
 from cauce.model.problems import Conflict, NotFound, Refusal, suggest
 from cauce.model.runs import UNMAPPED, RunInfo, TaskRecord
@@ -122,9 +123,9 @@ def _plan(connection: Connection, request: Request, now: float) -> Plan:
         raise Refusal(f"{workflow.id!r} has tasks that depend on the past, so it cannot be run backwards.")
     due = takewhile(
         lambda tick: tick.start <= request.end and tick.end.timestamp() <= now,
-        ticks_after(schedule, request.start - INSTANT),
+        ticks_from(schedule, request.start),
     )
-    ticks = list(islice((tick for tick in due if tick.start >= request.start), _MOST_RUNS + 1))
+    ticks = list(islice(due, _MOST_RUNS + 1))
     if len(ticks) > _MOST_RUNS:
         raise Refusal(f"That is more than {_MOST_RUNS:,} runs. Split the range into several backfills.")
     if not ticks:

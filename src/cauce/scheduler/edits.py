@@ -46,11 +46,11 @@ def cancel(connection: Connection, stored: StoredRun, now: float, reason: str = 
     """Teardowns still run, unless the run is already being stopped or has not begun."""
     if stored.record.state not in ACTIVE:
         raise Conflict(f"Run {stored.record.info.id} has already ended: {stored.record.state}.")
-    queued = stored.record.state is State.QUEUED
     run = Run(stored.record, graph_of(connection, stored.version), runs.tasks(connection, stored.serial))
     again = stored.record.stopping is not None
-    run.stop(State.CANCELLED, reason, now, unstarted=State.CANCELLED, teardowns_too=queued or again)
-    if queued:
+    at_once = stored.record.state is State.QUEUED and (again or not _owes_teardown(run))
+    run.stop(State.CANCELLED, reason, now, unstarted=State.CANCELLED, teardowns_too=at_once or again)
+    if at_once:
         run.advance(now)
     for task in run.progress.tasks() if again else ():
         if task.state is State.RUNNING:
@@ -58,6 +58,14 @@ def cancel(connection: Connection, stored: StoredRun, now: float, reason: str = 
             run.changes.update(task)
     RunWriter.take_over(connection, stored, stored.version, stored.owner).apply(connection, run.changes)
     _tell(connection, stored, stored.owner)
+
+
+def _owes_teardown(run: Run) -> bool:
+    """A queued run can, if it was sent back to make room."""
+    tasks = run.progress.tasks()
+    set_up = {task.node for task in tasks if task.state is State.SUCCESS and run.node(task).role == "setup"}
+    pending = (run.node(task) for task in tasks if task.state in ACTIVE)
+    return any(node.role == "teardown" and not set_up.isdisjoint(node.upstream) for node in pending)
 
 
 def clear(

@@ -10,6 +10,7 @@ from cauce.model.problems import Refusal
 from cauce.model.runs import RunInfo
 from cauce.model.starters import Evaluation, Occasion, Schedule
 from cauce.scheduler import launch
+from cauce.scheduler.faults import all_or_nothing
 from cauce.store import notices, workflows
 from cauce.store.sealing import Sealer
 from cauce.store.workflows import StoredStarter
@@ -30,7 +31,8 @@ def record(
     try:
         if returned.evaluation is None:
             raise Refusal("\n".join(map(str, returned.problems)))
-        progress |= _queue(connection, sealer, starter, occasion, returned.evaluation, now)
+        with all_or_nothing(connection):
+            progress |= _queue(connection, sealer, starter, occasion, returned.evaluation, now)
     except Refusal as refusal:
         progress["error"] = str(refusal)
     workflows.advance(connection, starter, **progress)

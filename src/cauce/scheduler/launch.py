@@ -39,11 +39,14 @@ class Launch:
 def manual_run(
     spec: WorkflowSpec, run_id: str, config: dict[str, Any], logical_date: datetime | None, now: float
 ) -> RunInfo:
-    logical_date = (logical_date or datetime.fromtimestamp(now, UTC)).astimezone(UTC)
+    logical_date = logical_date or datetime.fromtimestamp(now, UTC)
     try:
+        logical_date = logical_date.astimezone(UTC)
         start, end = manual_interval(next(iter(spec.schedules), None), logical_date)
     except Refusal as refusal:
         raise Refusal(str(refusal), spec.place) from None
+    except (OverflowError, ValueError):
+        raise Refusal(f"The interval of a run at {logical_date.isoformat()} is off the calendar.") from None
     name = f"manual__{logical_date.isoformat()}"
     return RunInfo(run_id, spec.id, name, logical_date, start, end, now, config=config)
 
@@ -104,7 +107,9 @@ def resume(connection: Connection, sealer: Sealer, stored: StoredRun) -> Launch:
 def admit(connection: Connection, sealer: Sealer, stored: StoredRun, now: float) -> Launch:
     """Start a queued run."""
     admitted = resume(connection, sealer, stored)
-    admitted.record = RunRecord(replace(admitted.record.info, started_at=now), State.RUNNING)
+    admitted.record = replace(
+        admitted.record, info=replace(admitted.record.info, started_at=now), state=State.RUNNING
+    )
     started = LoggedEvent(now, Event(EventKind.RUN_STARTED))
     admitted.writer.apply(connection, Changes(admitted.record, events=[started]))
     return admitted

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from cauce.engine.core import Engine
+from cauce.engine.faults import Blaming
 from cauce.engine.run import Run
 from cauce.executors import Executor
 from cauce.model.changes import Changes
@@ -42,6 +43,9 @@ from cauce.scheduler.launch import Launch
 from cauce.store import assets, notices, runs, variables
 from cauce.store.database import Database
 from cauce.store.writer import RunWriter
+
+_LONGEST_WAIT = 86_400.0
+"""The system cannot wait for more than some weeks at once."""
 
 Observer = Callable[[str, Changes], None]
 """Told of each run's changes once they are durable."""
@@ -95,7 +99,9 @@ class Scheduler:
 
     def wait(self) -> list[FromWorker]:
         deadline = self.engine.next_deadline()
-        return self._executor.receive(None if deadline is None else deadline - self._clock())
+        return self._executor.receive(
+            None if deadline is None else min(deadline - self._clock(), _LONGEST_WAIT)
+        )
 
     def turn(self, messages: Sequence[FromWorker]) -> None:
         with self._database.write() as connection:
@@ -150,13 +156,15 @@ class Scheduler:
                         replacing.add(attempt.run)
                     self._have_values.add(attempt)
                     if isinstance(message, Ended):
-                        self._settle(connection, message, now)
+                        with Blaming(attempt.run):
+                            self._settle(connection, message, now)
                 case Fired(attempt, event):
                     self.engine.fired(attempt, self._database.sealer.seal(event))
                 case Returned():
                     self._returned(connection, message, now)
         for run, stored in values.items():
-            self._writers[run].put_values(connection, stored, replacing=run in replacing)
+            with Blaming(run):
+                self._writers[run].put_values(connection, stored, replacing=run in replacing)
 
     def _settle(self, connection: Connection, ended: Ended, now: float) -> None:
         which, outcome = ended.recorded.attempt, ended.outcome
@@ -187,11 +195,12 @@ class Scheduler:
     def _decide(self, connection: Connection, now: float) -> None:
         decisions = self.engine.decide(now)
         for run_id, changes in decisions.changes.items():
-            self._writers[run_id].apply(connection, changes)
-            self._committing.append((run_id, changes))
-            self._start(connection, self.runs[run_id], changes.started)
-            if changes.run and changes.run.state not in ACTIVE:
-                self._ended(connection, self.runs[run_id], now)
+            with Blaming(run_id):
+                self._writers[run_id].apply(connection, changes)
+                self._committing.append((run_id, changes))
+                self._start(connection, self.runs[run_id], changes.started)
+                if changes.run and changes.run.state not in ACTIVE:
+                    self._ended(connection, self.runs[run_id], now)
         self._stopping.update(decisions.to_stop)
         self._orders += map(Stop, decisions.to_stop)
         unseal = self._database.sealer.unseal

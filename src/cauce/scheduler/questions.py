@@ -23,38 +23,48 @@ from cauce.model.runs import FoundRun, NewRun, RunQuery
 from cauce.model.spec import Source
 from cauce.model.values import StoredValue, ValueQuery
 from cauce.scheduler import edits, launch
+from cauce.scheduler.faults import all_or_nothing, refusing_faults
 from cauce.store import connections, owners, tables, values, variables, workflows
 from cauce.store import runs as stored_runs
 from cauce.store.sealing import Sealer
 
+_MOST_DATES = 30_000
+
 
 def answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask: Ask) -> Answer:
     try:
-        match ask.question:
-            case GetVariable(key):
-                return Answer(ask.asker, text=variables.get(connection, sealer, key))
-            case SetVariable(key, value):
-                variables.put(connection, sealer, key, value)
-                return Answer(ask.asker)
-            case GetConnection(id):
-                return Answer(ask.asker, text=connections.get(connection, sealer, id))
-            case GetRuns(query):
-                return Answer(ask.asker, runs=_runs(connection, query))
-            case StartRun(new):
-                return Answer(ask.asker, runs=_start(connection, sealer, new))
-            case GetValues(run, query) if run in runs:
-                return Answer(ask.asker, values=_values(connection, runs[run], query))
-            case GetTasks(run) if run in runs:
-                return Answer(ask.asker, tasks=runs[run].progress.tasks())
-        raise Refusal("The run has ended.")
+        with all_or_nothing(connection) if isinstance(ask.question, StartRun) else refusing_faults():
+            return _answer(connection, sealer, runs, ask)
     except Refusal as refusal:
         return Answer(ask.asker, refusal=str(refusal))
+
+
+def _answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask: Ask) -> Answer:
+    match ask.question:
+        case GetVariable(key):
+            return Answer(ask.asker, text=variables.get(connection, sealer, key))
+        case SetVariable(key, value):
+            variables.put(connection, sealer, key, value)
+            return Answer(ask.asker)
+        case GetConnection(id):
+            return Answer(ask.asker, text=connections.get(connection, sealer, id))
+        case GetRuns(query):
+            return Answer(ask.asker, runs=_runs(connection, query))
+        case StartRun(new):
+            return Answer(ask.asker, runs=_start(connection, sealer, new))
+        case GetValues(run, query) if run in runs:
+            return Answer(ask.asker, values=_values(connection, runs[run], query))
+        case GetTasks(run) if run in runs:
+            return Answer(ask.asker, tasks=runs[run].progress.tasks())
+    raise Refusal("The run has ended.")
 
 
 def _runs(connection: Connection, query: RunQuery) -> list[FoundRun] | None:
     run = tables.run
     conditions = [run.c.workflow == query.workflow]
     if query.logical_dates is not None:
+        if len(query.logical_dates) > _MOST_DATES:
+            raise Refusal(f"Runs can be looked up by at most {_MOST_DATES:,} dates at once.")
         conditions.append(run.c.logical_date.in_(query.logical_dates))
     if query.name is not None:
         conditions.append(run.c.name == query.name)

@@ -1,5 +1,6 @@
 """The server's scheduler: it also makes runs, admits them, and takes over from the one before it."""
 
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from cauce.engine.core import Engine
+from cauce.engine.faults import Blaming, RunFault
 from cauce.engine.run import Run
 from cauce.executors import LastingExecutor, Mark
 from cauce.model.changes import Changes
@@ -25,16 +27,17 @@ from cauce.model.messages import (
     Returned,
     RunAttempt,
     Start,
+    Stop,
     VariableChanged,
     failure,
 )
 from cauce.model.pools import Pool
-from cauce.model.runs import Attempt, Ending, TaskRecord
+from cauce.model.runs import Attempt, AttemptId, Ending, TaskRecord
 from cauce.model.settings import Settings
 from cauce.model.spec import Deadline
 from cauce.model.starters import Occasion
-from cauce.model.states import State
-from cauce.scheduler import evaluations, launch, past
+from cauce.model.states import ACTIVE, State
+from cauce.scheduler import evaluations, faults, launch, past
 from cauce.scheduler.agenda import Agenda
 from cauce.scheduler.alerting import Alerting
 from cauce.scheduler.graphs import graph_of
@@ -46,6 +49,8 @@ from cauce.store.database import Database
 from cauce.store.runs import StoredRun
 from cauce.store.workflows import StoredWorkflow
 from cauce.store.writer import RunWriter
+
+_log = logging.getLogger("cauce")
 
 # Work is done in portions, so that a thousand workflows that are due together never hold up a running task.
 _WORKFLOWS_PER_TURN = 20
@@ -67,10 +72,15 @@ class Service(Scheduler):
         settings: Settings,
         observer: Observer = lambda run, changes: None,
         clock: Callable[[], float] = time.time,
+        *,
+        wary: bool = False,
     ) -> None:
+        """A wary one admits no run in the turn that queued it, so that one that breaks can be failed."""
         super().__init__(database, executor, settings.slots, observer, clock, notices.SCHEDULER)
         self.max_active_runs = settings.max_active_runs
         self.makes_runs = False
+        self._wary = wary
+        self._put_off: set[str] = set()
         self._worker = executor
         self._alerting = Alerting(webhook=settings.alert_webhook is not None)
         self._draining = False
@@ -96,17 +106,22 @@ class Service(Scheduler):
             self._limit(connection, draining)
             lost: list[FromWorker] = []
             for stored in runs.active(connection, runs.SERVED, tables.run.c.state == State.RUNNING):
-                run = self._host(connection, launch.resume(connection, sealer, stored), stored.version)
-                running = (run.attempt(task) for task in run.progress.tasks() if task.state is State.RUNNING)
-                unknown = [attempt for attempt in running if attempt.id not in holdings.jobs]
-                if committed and committed.worker == holdings.worker:
-                    # The crash came between the commit and the order, so these have not begun.
-                    self._start(connection, run, unknown)
-                else:
-                    why = "The attempt was lost, because the worker that ran it is gone"
-                    lost += (failure(Start(run.id, RunAttempt(attempt)), why) for attempt in unknown)
+                with Blaming(stored.record.info.id):
+                    run = self._resume(connection, stored)
+                    running = (run.attempt(one) for one in run.progress.tasks() if one.state is State.RUNNING)
+                    unknown = [attempt for attempt in running if attempt.id not in holdings.jobs]
+                    if committed and committed.worker == holdings.worker:
+                        # The crash came between the commit and the order, so these have not begun.
+                        self._start(connection, run, unknown)
+                    else:
+                        why = "The attempt was lost, because the worker that ran it is gone"
+                        lost += (failure(Start(run.id, RunAttempt(attempt)), why) for attempt in unknown)
+            # Those of a run that was given up.
+            attempts = (job for job in holdings.jobs if isinstance(job, AttemptId))
+            self._orders += (Stop(attempt) for attempt in attempts if attempt.run not in self.runs)
             for number, run_id, call in calls.owed(connection, sealer):
-                self._host_for_calls(connection, runs.find(connection, run_id))
+                with Blaming(run_id):
+                    self._host_for_calls(connection, runs.find(connection, run_id))
                 self._calls[number] = run_id
                 if number not in holdings.jobs:
                     self._send_call(run_id, call, number)
@@ -118,6 +133,16 @@ class Service(Scheduler):
             self._next_deadline = deadlines.earliest(connection)
             self._step(connection, lost, now)
         self._act()
+
+    def give_up(self, fault: RunFault) -> None:
+        """Fail the run that a turn could not get past. The next scheduler must be a wary one."""
+        with self._database.write() as connection:
+            if (stored := runs.get(connection, fault.run)) is None:
+                return
+            now = self._clock()
+            reason = faults.fail_run(connection, stored, fault, now)
+            if stored.owner is None and stored.record.state in ACTIVE:
+                self._alerting.run_broke(connection, stored, reason, now)
 
     def make_runs(self) -> None:
         """Begin to. Until the files have been read again, a stored workflow may be out of date, or gone."""
@@ -142,7 +167,16 @@ class Service(Scheduler):
         return min((at for at in (self.engine.next_deadline(), *own) if at is not None), default=None)
 
     def admit(self, connection: Connection, stored: StoredRun, now: float) -> None:
-        self._host(connection, launch.admit(connection, self._database.sealer, stored, now), stored.version)
+        id = stored.record.info.id
+        if self._wary and id not in self._put_off:
+            self._put_off.add(id)
+            self._agenda.plan(stored.record.info.workflow, 0)
+            return
+        self._put_off.discard(id)
+        with Blaming(id):
+            self._host(
+                connection, launch.admit(connection, self._database.sealer, stored, now), stored.version
+            )
 
     def send_back(self, connection: Connection, stored: StoredRun) -> bool:
         run = self.engine.runs[stored.record.info.id]
@@ -172,6 +206,11 @@ class Service(Scheduler):
         self._prepare(connection, stored.record, stored.tasks)
         return self._open(stored)
 
+    def _resume(self, connection: Connection, stored: StoredRun) -> Run:
+        return self._host(
+            connection, launch.resume(connection, self._database.sealer, stored), stored.version
+        )
+
     def _host_for_calls(self, connection: Connection, stored: StoredRun) -> None:
         """Give the worker a run that is queued or has ended."""
         if (id := stored.record.info.id) not in self.runs:
@@ -196,10 +235,8 @@ class Service(Scheduler):
         match kind:
             case "run" if subject in self.engine.runs:
                 self._close(subject)
-                stored = runs.find(connection, subject)
-                self._host(
-                    connection, launch.resume(connection, self._database.sealer, stored), stored.version
-                )
+                with Blaming(subject):
+                    self._resume(connection, runs.find(connection, subject))
             case "workflow":
                 self._agenda.plan(subject, 0)
                 self._stirred.add(subject)
@@ -214,7 +251,8 @@ class Service(Scheduler):
                     self._close(stored.record.info.id)
                 self.engine.pools = _pools(connection)
                 for stored in reopened:
-                    self._open(launch.resume(connection, self._database.sealer, stored))
+                    with Blaming(stored.record.info.id):
+                        self._open(launch.resume(connection, self._database.sealer, stored))
 
     def _step(self, connection: Connection, messages: Sequence[FromWorker], now: float) -> None:
         self._take(connection, messages, now)
@@ -235,6 +273,9 @@ class Service(Scheduler):
             tending = Tending(connection, self._database.sealer, self, workflow, now)
             tending.do()
             self._agenda.plan(workflow, tending.due_at)
+            for name, error in tending.failed:
+                _log.error("%s of %s cannot make its runs: %s", name, workflow, error)
+                self._alerting.starter_failed(connection, workflow, name, error, now)
             for asset in tending.assets:
                 self._followers[asset].add(workflow)
         if due:
@@ -252,7 +293,8 @@ class Service(Scheduler):
                     if before is None or not past.obstacle(connection, before, run.progress.graph, node):
                         self.engine.lift(run.id, node)
                         lifted = True
-                if run.held_back and before and before.record.state is State.QUEUED:
+                # It may now be in the way of an earlier run that is queued.
+                if run.held_back and self.engine.dispatcher.is_idle(run.id):
                     self._agenda.plan(run.spec.id, 0)
         return lifted
 
@@ -262,7 +304,8 @@ class Service(Scheduler):
         for run_id, due_at, deadline in deadlines.take_due(connection, now, _DEADLINES_PER_TURN):
             stored = runs.find(connection, run_id)
             if not deadlines.was_met(connection, stored, deadline, due_at):
-                self._miss(connection, stored, deadline, due_at, now)
+                with Blaming(run_id):
+                    self._miss(connection, stored, deadline, due_at, now)
         self._next_deadline = deadlines.earliest(connection)
 
     def _miss(
@@ -273,12 +316,16 @@ class Service(Scheduler):
         events = [LoggedEvent(now, Event(EventKind.DEADLINE_MISSED, message=said), deadline.node)]
         if id in self.engine.runs:
             self.engine.note(id, events)
-        else:
+        elif stored.owner:
             RunWriter.take_over(connection, stored, stored.version, stored.owner).apply(
                 connection, Changes(events=events)
             )
-            if stored.owner:
-                notices.post(connection, stored.owner, "run", id)
+            notices.post(connection, stored.owner, "run", id)
+        else:
+            # An edit would let a queued run past its workflow's pause.
+            RunWriter.beside(connection, stored.serial, stored.generation).apply(
+                connection, Changes(events=events)
+            )
         if deadline.has_callback:
             self._host_for_calls(connection, stored)
             self._call(connection, id, MissDeadline(stored.unsealed(self._database.sealer), deadline))

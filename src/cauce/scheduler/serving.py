@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 
+from cauce.engine.faults import RunFault
 from cauce.executors import LastingExecutor, WorkerGone
 from cauce.model.changes import Changes
 from cauce.model.events import EventKind
@@ -31,11 +32,17 @@ class Serving:
         self._trouble: str | None = None
 
     def run(self, files_are_loaded: Callable[[], bool]) -> None:
+        wary = False
         while self.stops < 2:
             began = time.monotonic()
-            service = Service(self._database, self._executor, self._settings, self._observe)
+            service = Service(self._database, self._executor, self._settings, self._observe, wary=wary)
             try:
-                return self._serve(service, files_are_loaded)
+                try:
+                    return self._serve(service, files_are_loaded)
+                except RunFault as fault:
+                    wary = True
+                    service.give_up(fault)
+                    time.sleep(max(0, began + _BETWEEN_TRIES - time.monotonic()))
             except WorkerGone as error:
                 _log.warning("%s", error)
                 time.sleep(max(0, began + _BETWEEN_TRIES - time.monotonic()))

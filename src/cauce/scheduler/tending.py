@@ -5,6 +5,7 @@ It remembers nothing. Each tick's run is written together with the starter's pro
 
 from collections import Counter
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Protocol
 from uuid import uuid4
 
@@ -12,14 +13,17 @@ from sqlalchemy import Connection, func, select
 
 from cauce.engine.starting import assets_of, lacking
 from cauce.engine.ticks import Tick
-from cauce.model.runs import RunInfo
+from cauce.model.problems import Refusal
+from cauce.model.runs import RunInfo, within_calendar
 from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import Occasion, OnAssets, Schedule, Sensor
 from cauce.model.states import ACTIVE, State
 from cauce.scheduler import backfills, launch, switching
+from cauce.scheduler.faults import all_or_nothing
 from cauce.scheduler.graphs import graph_of
 from cauce.store import assets, runs, workflows
 from cauce.store import backfills as stored_backfills
+from cauce.store.backfills import Backfill
 from cauce.store.runs import StoredRun
 from cauce.store.sealing import Sealer
 from cauce.store.tables import run
@@ -29,6 +33,8 @@ AUTOMATIC = ("scheduled", "asset")
 """A pause holds these in the queue. A sensor may belong to another workflow, and has a pause of its own."""
 _SHORTEST_INTERVAL = 1.0
 _TICKS_PER_TURN = 100
+_RUNS_PER_TURN = 100
+_AFTER_AN_ERROR = 60.0
 
 
 class Host(Protocol):
@@ -46,7 +52,7 @@ class Host(Protocol):
 
 
 def sensor_due_at(starter: StoredStarter, sensor: Sensor) -> float:
-    return (
+    return within_calendar(
         0 if starter.evaluated_at is None else starter.evaluated_at + max(sensor.interval, _SHORTEST_INTERVAL)
     )
 
@@ -57,9 +63,11 @@ class Tending:
         """When to come again. A run's end or a notice also brings it back."""
         self.assets: list[str] = []
         """Those whose updates it waits for."""
+        self.failed: list[tuple[str, str]] = []
+        """Starters and backfills that have just begun to fail, each with its error."""
         self._connection, self._sealer, self._host, self._id, self._now = connection, sealer, host, id, now
         self._own = (run.c.workflow == id, runs.SERVED)
-        self._workflow = next(iter(workflows.listed(connection, id)), None)
+        self._workflow = next(iter(workflows.listed(connection, id, absent_too=True)), None)
         self._backfills = stored_backfills.listed(connection, id, stored_backfills.OPEN)
         self._running = 0
         self._queued: Counter[str] = Counter()
@@ -74,27 +82,46 @@ class Tending:
                 self._queued["backfill" if backfill else trigger] += number
 
     def do(self) -> None:
-        if (workflow := self._workflow) is not None and self._host.makes_runs:
-            for starter in workflow.starters:
-                match starter.spec:
-                    case _ if starter.paused:
-                        pass
-                    case Schedule() as schedule:
-                        self._tick(workflow, starter, schedule)
-                    case Sensor() as sensor:
-                        self._sense(workflow, starter, sensor)
-                    case OnAssets() as on_assets:
-                        self._follow(workflow, starter, on_assets)
+        if (workflow := self._workflow) is not None and workflow.present and self._host.makes_runs:
+            for starter in (one for one in workflow.starters if not one.paused):
+                self._start(workflow, starter)
             for backfill in (one for one in self._backfills if one.state == "running"):
-                active = self._in_backfill[backfill.id]
-                if backfills.feed(
-                    self._connection, self._sealer, backfill, workflow.version, active, self._now
-                ):
-                    self._come_again(self._now)
-                self._queued["backfill"] += 1
+                self._feed(workflow, backfill)
         if self._queued.total() and self._admit():
             # The next tick may have been waiting for room in the queue.
             self._come_again(self._now)
+
+    def _start(self, workflow: StoredWorkflow, starter: StoredStarter) -> None:
+        spec, error = starter.spec, None
+        try:
+            with all_or_nothing(self._connection):
+                match spec:
+                    case Schedule():
+                        self._tick(workflow, starter, spec)
+                    case Sensor():
+                        self._sense(workflow, starter, spec)
+                    case OnAssets():
+                        self._follow(workflow, starter, spec)
+        except Refusal as refusal:
+            error = str(refusal)
+            self._come_again(self._now + _AFTER_AN_ERROR)
+            if starter.error is None:
+                self.failed.append((spec.name, error))
+        # The error of a starter's own code stands until that code has run again.
+        is_evaluated = isinstance(spec, Sensor) or (isinstance(spec, Schedule) and spec.evaluated)
+        if error != starter.error and (error or not is_evaluated):
+            workflows.advance(self._connection, starter, error=error)
+
+    def _feed(self, workflow: StoredWorkflow, backfill: Backfill) -> None:
+        connection, active = self._connection, self._in_backfill[backfill.id]
+        self._queued["backfill"] += 1
+        try:
+            with all_or_nothing(connection):
+                if backfills.feed(connection, self._sealer, backfill, workflow.version, active, self._now):
+                    self._come_again(self._now)
+        except Refusal as refusal:
+            backfills.switch(connection, backfill.id, "paused", self._now)
+            self.failed.append((f"Backfill {backfill.id}", f"{refusal} It is now paused."))
 
     def _tick(self, workflow: StoredWorkflow, starter: StoredStarter, schedule: Schedule) -> None:
         if switching.needs_confirmation(starter, self._now):
@@ -116,6 +143,9 @@ class Tending:
                     workflow, RunInfo(str(uuid4()), self._id, name, tick.start, *tick, self._now, "scheduled")
                 )
             workflows.advance(self._connection, starter, last_tick=tick.end, confirmed=True)
+            if schedule.kind == "continuous":
+                # It gives one tick at a time, and a covered one leaves no run whose end brings the next.
+                self._come_again(self._now)
         return None
 
     def _is_covered(self, tick: Tick) -> bool:
@@ -170,18 +200,21 @@ class Tending:
         if room <= 0 and not minds_past:
             return False
         order = (run.c.logical_date if minds_past else run.c.backfill.is_not(None), run.c.serial)
-        next_up = runs.search(self._connection, *waiting, order=order, limit=max(room, 1))
-        if room <= 0 and not (next_up and room == 0 and self._make_room(next_up[0])):
+        next_up = runs.search(
+            self._connection, *waiting, order=order, limit=min(max(room, 1), _RUNS_PER_TURN)
+        )
+        if room <= 0 and not (next_up and self._make_room(next_up[0], 1 - room)):
             return False
         for stored in next_up:
             self._host.admit(self._connection, stored, self._now)
-        return any(stored.record.info.trigger != "manual" for stored in next_up)
+        return len(next_up) == _RUNS_PER_TURN or any(one.record.info.trigger != "manual" for one in next_up)
 
-    def _make_room(self, earlier: StoredRun) -> bool:
+    def _make_room(self, earlier: StoredRun, places: int) -> bool:
         """Or runs that depend on the past would fill every place, and wait for ever for one that has none."""
         later = (run.c.state == State.RUNNING, run.c.logical_date > earlier.record.info.logical_date)
         found = runs.search(self._connection, *self._own, *later, order=[run.c.logical_date.desc()])
-        return any(self._host.send_back(self._connection, stored) for stored in found)
+        sent_back = (stored for stored in found if self._host.send_back(self._connection, stored))
+        return len(list(islice(sent_back, places))) == places
 
     def _spec(self) -> WorkflowSpec:
         holder = self._workflow or runs.recent(self._connection, self._id, 1)[0]

@@ -82,9 +82,10 @@ class Why:
             return None
         if self._server or stored.record.state is State.RUNNING:
             return self._server
-        workflow = next(iter(workflows.listed(self._connection, info.workflow)), None)
+        workflow = next(iter(workflows.listed(self._connection, info.workflow, absent_too=True)), None)
         if workflow and workflow.paused and info.trigger in AUTOMATIC and stored.generation == 1:
-            return Reason("paused", f"{info.workflow} was paused before this run could start.")
+            fix = f"`cauce dags unpause {info.workflow}` lets it."
+            return Reason("paused", f"{info.workflow} was paused before this run could start. {fix}")
         if stored.backfill and backfills.find(self._connection, stored.backfill).state == "paused":
             return Reason("backfill_paused", f"Its backfill, {stored.backfill}, is paused.")
         limit = graph_of(self._connection, (workflow or stored).version).spec.max_active_runs
@@ -92,10 +93,9 @@ class Why:
         running = [one for one in self._running if one.record.info.workflow == info.workflow]
         if len(running) < limit:
             return _STARTING
+        oldest = f" The oldest is {running[0].record.info.id}." if running else ""
         return Reason(
-            "max_active_runs",
-            f"{info.workflow} has reached its max_active_runs of {limit}. "
-            f"The oldest is {running[0].record.info.id}.",
+            "max_active_runs", f"{info.workflow} has reached its max_active_runs of {limit}.{oldest}"
         )
 
     def tasks(self, stored: StoredRun) -> list[tuple[TaskRecord, Reason]]:

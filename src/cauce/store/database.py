@@ -15,7 +15,7 @@ from cauce.model.home import Home
 from cauce.model.problems import Refusal
 from cauce.store import schema
 from cauce.store.bells import ring
-from cauce.store.sealing import Sealer
+from cauce.store.sealing import KeyUnwritable, Sealer
 
 
 class Unwritable(Exception):
@@ -64,7 +64,7 @@ class Database:
                 bells = self._writer.info["bells"] = set()
                 unused = self._writer.info["unused files"] = []
                 yield self._writer
-        except (OperationalError, sqlite3.OperationalError) as error:
+        except (OperationalError, sqlite3.OperationalError, KeyUnwritable) as error:
             raise Unwritable(getattr(error, "orig", error)) from error
         if self.home:
             for reader in bells:

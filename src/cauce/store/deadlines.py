@@ -6,7 +6,7 @@ from msgspec import msgpack
 from msgspec.structs import replace
 from sqlalchemy import Connection, func, select
 
-from cauce.model.runs import RunInfo
+from cauce.model.runs import RunInfo, within_calendar
 from cauce.model.spec import Deadline
 from cauce.model.states import State
 from cauce.store import runs
@@ -22,7 +22,7 @@ def set_for(connection: Connection, serial: int, info: RunInfo, deadlines: Itera
         "epoch": 0.0,
     }
     for one in (one for one in deadlines if info.trigger == "scheduled" or not one.scheduled_only):
-        due_at = origins[one.after] + one.seconds
+        due_at = within_calendar(origins[one.after] + one.seconds)
         row = {"run": serial, "due_at": due_at, "body": msgpack.encode(replace(one, due_at=due_at))}
         connection.execute(deadline.insert(), row)
 

@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from cryptography.fernet import Fernet
 
 
+class KeyUnwritable(Exception):
+    """The first key cannot be stored, as on a full disk."""
+
+
 class Sealer:
     def __init__(self, home: Home | None) -> None:
         self.home = home
@@ -20,7 +24,10 @@ class Sealer:
         if self.home is None:
             return data
         if not self.home.key.exists():
-            _make_key(self.home)
+            try:
+                _make_key(self.home)
+            except OSError as error:
+                raise KeyUnwritable(error) from error
         return self._fernet.encrypt(data)
 
     def unseal(self, sealed: bytes) -> bytes:

@@ -81,8 +81,13 @@ class RunWriter:
         )
         if not taken.rowcount:
             raise LostOwnership(stored.record.info.id)
-        last = connection.scalar(select(func.max(event.c.position)).where(event.c.run == stored.serial))
-        return cls(stored.serial, generation, last or 0)
+        return cls.beside(connection, stored.serial, generation)
+
+    @classmethod
+    def beside(cls, connection: Connection, serial: int, generation: int) -> Self:
+        """Write to a run that no process holds, without counting as an edit."""
+        last = connection.scalar(select(func.max(event.c.position)).where(event.c.run == serial))
+        return cls(serial, generation, last or 0)
 
     def apply(self, connection: Connection, changes: Changes) -> None:
         """Record what the engine decided. A transaction that writes to this run must include this call."""
