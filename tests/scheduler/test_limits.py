@@ -95,12 +95,12 @@ def test_a_deferred_task_holds_no_slot_and_is_watched_again_after_a_restart(simu
     set_pool(sim, "db", 1, include_deferred=True)
     sim.add(workflow(node("a", pool="db", priority=1), node("b", pool="db"), node("c")))
     run = sim.trigger()
-    sim.end("a", "waiting", deferral=Deferral(b"password", b"then", sim.now + 60))
+    sim.end("a", "waiting", deferral=Deferral(b"hunter2", b"then", sim.now + 60))
     sim.restart()
     assert (sim.running(), sim.holders(run)) == (["c"], {"a": "deferred", "b": "pool"})
-    assert not any(b"password" in file.read_bytes() for file in sim.database.home.path.glob("cauce.db*"))
+    assert not any(b"hunter2" in file.read_bytes() for file in sim.database.home.path.glob("cauce.db*"))
     ((attempt, waiter),) = sim.worker.watches.items()
-    assert waiter == b"password"
+    assert waiter == b"hunter2"
     sim.end("c")
     sim.settle(Fired(attempt, b"event"))
     (resumed,) = sim.worker.attempts
