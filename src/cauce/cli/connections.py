@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from cauce.cli import exchange
 from cauce.cli.client import connect
@@ -96,6 +96,15 @@ def delete(conn_id: ConnId) -> None:
     with connect() as api:
         api.delete("connections", conn_id)
     show(f"Deleted connection {conn_id!r}.")
+
+
+@app.command()
+def test(conn_id: ConnId) -> None:
+    """Connect with a stored connection, as a task would. The exit status is 1 if that fails."""
+    with connect() as api:
+        tried = api.post("connections", conn_id, "test")
+    show(tried["message"])
+    raise Exit(0 if tried["works"] else 1)
 
 
 @app.command("import")

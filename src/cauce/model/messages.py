@@ -75,6 +75,10 @@ class CheckConfig(Message, frozen=True):
     config: dict[str, Any]
 
 
+class TryConnection(Message, frozen=True):
+    id: str
+
+
 class MissDeadline(Message, frozen=True):
     run: RunRecord
     deadline: Deadline
@@ -85,7 +89,7 @@ class Evaluate(Message, frozen=True):
     occasion: Occasion
 
 
-Call = ConcludeAttempt | ConcludeRun | MissDeadline | CheckConfig | Evaluate
+Call = ConcludeAttempt | ConcludeRun | MissDeadline | CheckConfig | Evaluate | TryConnection
 Job = RunAttempt | Call
 
 

@@ -11,6 +11,7 @@ from cauce.executors import Executor
 from cauce.model.messages import (
     Answer,
     Ask,
+    Call,
     CheckConfig,
     Code,
     FromWorker,
@@ -93,7 +94,10 @@ class Loader:
                 yield loaded
 
     def check_config(self, template: str, workflow: str, config: dict[str, Any]) -> list[Problem]:
-        self._executor.send([Start(template, CheckConfig(workflow, config))])
+        return self.call(template, CheckConfig(workflow, config))
+
+    def call(self, template: str, job: Call) -> list[Problem]:
+        self._executor.send([Start(template, job)])
         return next(message for message in self._messages() if isinstance(message, Returned)).problems
 
     def _messages(self) -> Iterator[FromWorker]:

@@ -19,7 +19,7 @@ _log = logging.getLogger("cauce")
 _HARMLESS = {
     *("name", "role", "rank", "workflows", "disabled", "days", "existing", "path", "starter", "catch_up"),
     *("workflow", "start", "end", "rerun", "logical_date", "tasks", "state", "upstream", "downstream"),
-    *("only_failed", "only_running"),
+    *("only_failed", "only_running", "dry_run"),
 }
 """The fields of a body whose values are kept. Of any other, only the name is."""
 _BY_NAME = {"connections", "variables", "pools"}
@@ -68,8 +68,8 @@ class Auditing:
             raise
 
     def _record(self, scope: Scope, body: bytes, status: int) -> None:
-        # A body that was refused may hold anything anywhere. One that was taken has only its route's fields.
-        fields = _fields(body) if status < 400 else {}
+        # Only a body that its route has checked and taken means what it says.
+        fields = _fields(body) if status < 400 and scope["route"].body_field else {}
         if fields.get("dry_run") is True:
             return
         actor, detail = scope.get(_NOTE) or (scope["auth"].name, _without_secrets(fields))
@@ -102,5 +102,5 @@ def _without_secrets(fields: dict[str, Any]) -> dict[str, Any]:
     return {
         name: value if name in _HARMLESS else list(value) if name in _BY_NAME else MASK
         for name, value in fields.items()
-        if value not in (None, {}) and name != "dry_run"
+        if value not in (None, {})
     }

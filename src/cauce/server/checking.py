@@ -1,13 +1,17 @@
-"""Has a workflow's own code check a config, before a run is queued with it."""
+"""What the API has a worker check: a config before a run is queued with it, and a connection."""
 
 import threading
 from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
+from msgspec.structs import replace
+
 from cauce.executors.local import LocalExecutor
-from cauce.model.messages import Answer, Ask, Load, Release
-from cauce.model.problems import ManyRefusals
+from cauce.model.messages import Answer, Ask, Code, Load, Release, TryConnection
+from cauce.model.problems import ManyRefusals, Problem
 from cauce.model.settings import Settings
 from cauce.scheduler import questions
 from cauce.scheduler.graphs import graph_of
@@ -16,6 +20,7 @@ from cauce.store import versions, workflows
 from cauce.store.database import Database
 
 _IDLE_SECONDS = 10.0
+_CONNECTION_SECONDS = 20.0
 
 
 class ConfigChecker:
@@ -37,7 +42,7 @@ class ConfigChecker:
             code = versions.code_of(connection, version)
         with self._lock:
             self._executor = self._executor or self._in_use.enter_context(LocalExecutor(self._settings))
-            loader, template = Loader(self._executor, self._answer), str(uuid4())
+            loader, template = Loader(self._executor, partial(_answer, self._database)), str(uuid4())
             try:
                 self._executor.send([Load(template, code)])
                 problems = loader.loaded().errors or loader.check_config(template, workflow, config)
@@ -63,9 +68,21 @@ class ConfigChecker:
         self._timer = threading.Timer(seconds, self.__exit__)
         self._timer.start()
 
-    def _answer(self, ask: Ask) -> Answer:
-        with self._database.write() as connection:
-            return questions.answer(connection, self._database.sealer, {}, ask)
+
+def try_connection(database: Database, settings: Settings, id: str) -> list[Problem]:
+    """It has a worker of its own, so that a host that never answers holds up no trigger."""
+    seconds = min(settings.callback_timeout, _CONNECTION_SECONDS)
+    # A template needs a file, and this one is empty.
+    file = str(Path(settings.home, "connection_test.py"))
+    with LocalExecutor(replace(settings, callback_timeout=seconds, stop_grace=1.0)) as executor:
+        loader, template = Loader(executor, partial(_answer, database)), str(uuid4())
+        executor.send([Load(template, Code(file, str(Path.cwd()), sources={file: b""}))])
+        return loader.loaded().errors or loader.call(template, TryConnection(id))
+
+
+def _answer(database: Database, ask: Ask) -> Answer:
+    with database.write() as connection:
+        return questions.answer(connection, database.sealer, {}, ask)
 
 
 def _may_refuse_nothing(schema: dict[str, Any] | None) -> bool:

@@ -26,6 +26,7 @@ from cauce.model.messages import (
     Returned,
     RunAttempt,
     Start,
+    TryConnection,
 )
 from cauce.model.problems import Problem
 from cauce.model.runs import Outcome, RunInfo
@@ -100,6 +101,9 @@ class _Child:
 
     def do(self, job: Job, call: int) -> Ended | Returned:
         heritage = self._heritage
+        if isinstance(job, TryConnection):
+            with using(FileServices(self.link, heritage.sources)):
+                return Returned(call, jobs.try_connection(job.id))
         file = heritage.file or self._import()
         name = (
             job.workflow
@@ -154,7 +158,7 @@ class _Child:
                 if isinstance(job, Evaluate):
                     return jobs.evaluate(compiled, job, call)
                 return Returned(call, jobs.check_config(compiled, job))
-        assert run is not None
+        assert run is not None and not isinstance(job, TryConnection)
         if isinstance(job, ConcludeRun | MissDeadline):
             with using(services := RunServices(self.link, sources, keeper, run.id)):
                 if isinstance(job, MissDeadline):

@@ -108,6 +108,16 @@ def check_config(compiled: Compiled, job: CheckConfig) -> list[Problem]:
     return []
 
 
+def try_connection(id: str) -> list[Problem]:
+    from cauce.authoring.tasks.connection import Connection
+
+    try:
+        works, message = Connection.get(id).test_connection()
+    except Exception as error:
+        works, message = False, describe(error).summary
+    return [] if works else [Problem(message)]
+
+
 @contextmanager
 def _reporting(what: str) -> Iterator[None]:
     """An error in code that runs around a task is shown, and does not change the task's outcome."""

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import Field, JsonValue, field_validator
 from sqlalchemy import Connection as Transaction
 from typing_extensions import TypedDict
@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from cauce.authoring.tasks import environment
 from cauce.model.problems import ManyRefusals, Problem, Refusal
 from cauce.server.access import ADMIN, OWNER
+from cauce.server.checking import try_connection
 from cauce.server.hiding import MASK, hidden_extra, hidden_text, restored_extra
 from cauce.server.objects import Page
 from cauce.server.routes.common import Batch, Body, Name, Store, Stored, Window, unknown
@@ -72,6 +73,11 @@ class RevealedConnection(Connection):
     uri: str
 
 
+class ConnectionTest(TypedDict):
+    works: bool
+    message: str
+
+
 @router.get("/connections", openapi_extra=ADMIN)
 def list_connections(database: Store, window: Window) -> Page[Connection]:
     with database.read() as transaction:
@@ -121,6 +127,15 @@ def delete_connection(database: Store, id: str) -> None:
         if id not in (known := connections.ids(transaction)):
             raise unknown("connection", id, known)
         connections.put(transaction, database.sealer, id, None)
+
+
+@router.post("/connections/{id:path}/test", openapi_extra=ADMIN)
+def test_connection(database: Store, request: Request, id: str) -> ConnectionTest:
+    """Connect as a task would, through the hook of its type, for up to 20 seconds."""
+    with database.read() as transaction:
+        _find(database, transaction, id)
+    problems = try_connection(database, request.app.state.settings, id)
+    return {"works": not problems, "message": problems[0].message if problems else "The connection works."}
 
 
 @router.get("/secrets/connections", openapi_extra=OWNER)

@@ -113,7 +113,7 @@ def begin_oidc(database: Store, request: Request, next: str = "/") -> Response:
         return PlainTextResponse(str(refusal), 502)
     kept = {"flow": flow, "next": next if re.fullmatch(_OWN_PAGE, next) else "/", "at": time.time()}
     with database.write():
-        sealed = database.sealer.seal(json.encode(kept)).decode().rstrip("=")
+        sealed = database.sealer.seal(json.encode(kept)).decode()
     response = RedirectResponse(url, 303)
     cookies.write(request, response, cookies.FLOW, sealed, _FLOW_SECONDS)
     return response
@@ -221,7 +221,7 @@ def _oidc_settings(request: Request) -> Settings:
 def _kept(database: Database, request: Request) -> dict[str, Any] | None:
     with suppress(Refusal, ValueError):
         sealed = cookies.read(request, cookies.FLOW) or ""
-        kept = json.decode(database.sealer.unseal(f"{sealed}==".encode()), type=dict[str, Any])
+        kept = json.decode(database.sealer.unseal(sealed.encode()), type=dict[str, Any])
         if kept.get("at", 0) > time.time() - _FLOW_SECONDS:
             return kept
     return None
