@@ -23,9 +23,21 @@ from cauce.engine.sizes import length, measure
 from cauce.executors.inline import InlineExecutor
 from cauce.executors.inline_output import masked_output
 from cauce.model.home import Home
-from cauce.model.messages import Ask, Code, Ended, FromWorker, Prepare, Recorded, RunAttempt, Start
+from cauce.model.messages import (
+    Ask,
+    Code,
+    Ended,
+    Fired,
+    FromWorker,
+    Prepare,
+    Recorded,
+    RunAttempt,
+    Start,
+    Unwatch,
+    Watch,
+)
 from cauce.model.problems import ManyRefusals, NotFound, Place, Refusal, suggest
-from cauce.model.runs import UNMAPPED, Attempt, Outcome, RunRecord, TaskRecord
+from cauce.model.runs import UNMAPPED, Attempt, Deferral, Outcome, RunRecord, TaskRecord
 from cauce.model.runtime import using
 from cauce.model.settings import task_environment
 from cauce.model.states import State
@@ -214,11 +226,24 @@ def _attempt(executor: InlineExecutor, overlay: Overlay, run: Run, task: TaskRec
         (ended,) = executor.receive(None)
         assert isinstance(ended, Ended)
         overlay.record(ended.recorded)
-        if (outcome := ended.outcome).resume_at is None:
+        outcome = ended.outcome
+        attempt = replace(attempt, id=replace(attempt.id, round=attempt.id.round + 1), deferral=None)
+        if outcome.deferral:
+            _say(f"{task.label} waits for its trigger.")
+            attempt = replace(attempt, deferral=_fired(executor, attempt, outcome.deferral))
+        elif outcome.resume_at is not None:
+            _say(f"{task.label} waits until {iso(outcome.resume_at)}.")
+            time.sleep(max(outcome.resume_at - time.time(), 0))
+        else:
             return outcome
-        _say(f"{task.label} waits until {iso(outcome.resume_at)}.")
-        time.sleep(max(outcome.resume_at - time.time(), 0))
-        attempt = replace(attempt, id=replace(attempt.id, round=attempt.id.round + 1))
+
+
+def _fired(executor: InlineExecutor, attempt: Attempt, deferral: Deferral) -> Deferral:
+    executor.send([Watch(attempt.id, deferral.waiter)])
+    reports = executor.receive(deferral.timeout_at and deferral.timeout_at - time.time())
+    executor.send([Unwatch(attempt.id)])
+    event = next((report.event for report in reports if isinstance(report, Fired)), None)
+    return replace(deferral, fired=True, event=event)
 
 
 def _say(text: str) -> None:

@@ -11,6 +11,7 @@ from cauce.model.messages import (
     Answer,
     Ask,
     GetConnection,
+    GetOutline,
     GetRuns,
     GetTasks,
     GetValues,
@@ -82,7 +83,7 @@ class Overlay:
             case GetValues(query=query) if query.workflow is None:
                 answer = self._read(ask)
                 return replace(answer, values=self._with_own(answer.values, query))
-            case GetVariable() | GetConnection() | GetValues() | GetTasks() | GetRuns():
+            case GetVariable() | GetConnection() | GetValues() | GetTasks() | GetRuns() | GetOutline():
                 return self._read(ask)
         return Answer(ask.asker, refusal="`cauce tasks test` records nothing, so it cannot start a run.")
 

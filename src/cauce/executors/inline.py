@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cauce.authoring.tasks.environment import environment_secrets
 from cauce.executors.inline_output import masked_output
@@ -29,6 +29,8 @@ from cauce.model.messages import (
     Start,
     Stop,
     ToWorker,
+    Unwatch,
+    Watch,
     failure,
 )
 from cauce.model.problems import Refusal
@@ -40,9 +42,12 @@ from cauce.model.values import StoredValue
 from cauce.worker import jobs
 from cauce.worker.loader import Compiled
 from cauce.worker.masking import Masker
-from cauce.worker.runtime import RunServices, TaskServices
+from cauce.worker.runtime import FileServices, RunServices, TaskServices
 from cauce.worker.sources import Sources
 from cauce.worker.values import Keeper, item_of
+
+if TYPE_CHECKING:
+    from cauce.executors.inline_waits import InlineWaits
 
 
 class LiveValues:
@@ -76,6 +81,8 @@ class InlineExecutor:
         self._masker = Masker()
         self._waiting: deque[Start] = deque()
         self._cancelled: set[AttemptId] = set()
+        self._waits: InlineWaits | None = None
+        self._fired: list[FromWorker] = []
         self._answer = Answer(0)
         self._lock = threading.RLock()
         for secret in (*standalone.secrets, *environment_secrets()):
@@ -88,6 +95,15 @@ class InlineExecutor:
                     self._waiting.append(message)
                 case Stop(attempt):
                     self._cancelled.add(attempt)
+                case Watch():
+                    from cauce.executors import inline_waits
+
+                    self._waits = self._waits or inline_waits.InlineWaits()
+                    self._waits.order(message)
+                case Unwatch() if self._waits:
+                    self._waits.order(message)
+                    # At once, since the run may be over and its trigger has yet to clean up.
+                    self._run_triggers(self._waits, 0)
                 case Prepare(run):
                     self._run: RunInfo = run
                     for secret in secrets_in(run.config):
@@ -97,6 +113,12 @@ class InlineExecutor:
                     self._answer = message
 
     def receive(self, timeout: float | None) -> list[FromWorker]:
+        if self._waits:
+            self._run_triggers(self._waits, 0 if self._waiting or self._fired else timeout)
+            timeout = 0
+        if self._fired:
+            fired, self._fired = self._fired, []
+            return fired
         if not self._waiting:
             time.sleep(max(timeout or 0, 0))
             return []
@@ -138,13 +160,20 @@ class InlineExecutor:
         self._masker.add(text)
         self._caller.add_secret(text)
 
+    def _run_triggers(self, waits: "InlineWaits", timeout: float | None) -> None:
+        with masked_output(self._masker), using(FileServices(self, self._sources)):
+            self._fired += waits.run(timeout)
+        if waits.is_idle:
+            waits.close()
+            self._waits = None
+
     def _attempt(self, job: RunAttempt) -> Ended:
         runtime = TaskServices(self, self._sources, self.values, job.attempt.id, job.inputs)
         attempt = jobs.AttemptJob(self._compiled, self._run, job.attempt, runtime)
         key = (job.attempt.id.node, job.attempt.id.index)
         self.errors.pop(key, None)
         with using(runtime):
-            timeout, began = attempt.node.timeout, time.monotonic()
+            timeout, began = attempt.time_left, time.monotonic()
             with _alarm(timeout, attempt.interrupt):
                 outcome = attempt.run()
             if isinstance(attempt.error, KeyboardInterrupt):
@@ -153,7 +182,7 @@ class InlineExecutor:
             overran = attempt.stopped or (timeout is not None and time.monotonic() - began > timeout)
             if overran and outcome.state is not State.FAILED:
                 outcome = Outcome(
-                    State.FAILED, error=ErrorInfo(jobs.timeout_text(timeout), attempt.node.place)
+                    State.FAILED, error=ErrorInfo(jobs.timeout_text(attempt.node.timeout), attempt.node.place)
                 )
             if outcome.state is State.FAILED and attempt.error is not None:
                 self.errors[key] = attempt.error

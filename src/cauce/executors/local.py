@@ -12,6 +12,7 @@ from cauce.executors.line import Line, start_worker
 from cauce.model.messages import (
     Code,
     Ended,
+    Fired,
     FromWorker,
     Load,
     Loaded,
@@ -20,9 +21,12 @@ from cauce.model.messages import (
     Returned,
     Start,
     ToWorker,
+    Unwatch,
+    Watch,
     failure,
 )
 from cauce.model.problems import Place, Problem
+from cauce.model.runs import AttemptId
 from cauce.model.settings import Settings
 from cauce.worker.attaching import JobKey, job_key
 from cauce.worker.process_tree import exit_text
@@ -50,6 +54,7 @@ class LocalExecutor:
         """What each import read, which the next worker must import too."""
         self._prepares: dict[str, Prepare] = {}
         self._jobs: dict[JobKey, Start] = {}
+        self._watches: dict[AttemptId, Watch] = {}
         self._start_worker()
 
     def send(self, messages: Sequence[ToWorker]) -> None:
@@ -61,6 +66,10 @@ class LocalExecutor:
                     self._note(message)
                 case Prepare(run):
                     self._prepares[run.id] = message
+                case Watch(attempt):
+                    self._watches[attempt] = message
+                case Unwatch(attempt):
+                    self._watches.pop(attempt, None)
                 case Release(template):
                     for kept in (self._loading, self._loads, self._pinned, self._prepares):
                         kept.pop(template, None)
@@ -75,6 +84,8 @@ class LocalExecutor:
             match message:
                 case Ended() | Returned():
                     self._jobs.pop(job_key(message), None)
+                case Fired(attempt):
+                    self._watches.pop(attempt, None)
                 case Loaded(template, code) if self._loading.pop(template, None):
                     self._pinned[template] = code
         return messages
@@ -120,5 +131,5 @@ class LocalExecutor:
         loads = [
             Load(name, self._pinned.get(name, load.code), lazy=True) for name, load in self._loads.items()
         ]
-        self._line.send([*loads, *self._prepares.values()])
+        self._line.send([*loads, *self._prepares.values(), *self._watches.values()])
         return lost

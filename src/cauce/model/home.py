@@ -17,6 +17,7 @@ class Home:
         self.write_lock = self.path / "cauce.db.lock"
         self.key = self.path / "secret.key"
         self.settings = self.path / "cauce.toml"
+        self.triggers_log = self.path / "triggers.log"
         self.owners = self.path / "owners"
 
     def create(self) -> None:

@@ -15,6 +15,7 @@ from cauce.model.runs import (
     FoundRun,
     NewRun,
     Outcome,
+    Outline,
     RunInfo,
     RunQuery,
     RunRecord,
@@ -145,6 +146,11 @@ class VariableChanged(Message, frozen=True):
     key: str
 
 
+def connection_key(id: str) -> str:
+    """An import that read a connection goes stale as one that read a variable of this name does."""
+    return f"connection {id}"
+
+
 class Answer(Message, frozen=True):
     asker: int
     text: str | None = None
@@ -152,6 +158,7 @@ class Answer(Message, frozen=True):
     tasks: list[TaskRecord] = []
     refusal: str | None = None
     runs: list[FoundRun] | None = None
+    outline: Outline | None = None
 
 
 ToWorker = Load | Prepare | Start | Stop | Watch | Unwatch | Release | VariableChanged | Answer
@@ -227,6 +234,10 @@ class GetRuns(Message, frozen=True):
     query: RunQuery
 
 
+class GetOutline(Message, frozen=True):
+    workflow: str
+
+
 class StartRun(Message, frozen=True):
     run: NewRun
 
@@ -249,7 +260,7 @@ class GetTasks(Message, frozen=True):
     run: str
 
 
-Question = GetVariable | SetVariable | GetConnection | GetValues | GetTasks | GetRuns | StartRun
+Question = GetVariable | SetVariable | GetConnection | GetValues | GetTasks | GetRuns | GetOutline | StartRun
 
 
 class Ask(Message, frozen=True):

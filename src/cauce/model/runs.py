@@ -164,6 +164,15 @@ class FoundRun(Data, frozen=True):
     tasks: list[TaskRecord] = []
 
 
+class Outline(Data, frozen=True):
+    """What a workflow consists of now."""
+
+    nodes: tuple[str, ...]
+    groups: dict[str, list[str]]
+    """The nodes in each, at any depth."""
+    paused: bool
+
+
 class NewRun(Data, frozen=True):
     """A run that a task asks the server for."""
 

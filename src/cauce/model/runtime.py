@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from cauce.model.errors import users_place
 from cauce.model.events import Event
 from cauce.model.problems import Place
-from cauce.model.runs import FoundRun, NewRun, RunQuery, TaskRecord
+from cauce.model.runs import FoundRun, NewRun, Outline, RunQuery, TaskRecord
 from cauce.model.values import ValueQuery
 
 
@@ -26,6 +26,9 @@ class Runtime(Protocol):
 
     def runs(self, query: RunQuery) -> Sequence[FoundRun] | None:
         """Find runs, or return None if there is no such workflow."""
+
+    def outline(self, workflow: str) -> Outline | None:
+        """Describe another workflow, if there is one of that id."""
 
     def add_secret(self, text: str) -> None:
         """Mask this text wherever it would be shown. Call it before the text is used."""
@@ -107,6 +110,9 @@ class Standalone:
         return None
 
     def runs(self, query: RunQuery) -> Sequence[FoundRun] | None:
+        return None
+
+    def outline(self, workflow: str) -> Outline | None:
         return None
 
     def add_secret(self, text: str) -> None:

@@ -1,4 +1,4 @@
-"""Which names suggest that their value is a secret."""
+"""Which names suggest that their value is a secret, and the secrets that this process knows."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,9 @@ _SENSITIVE = re.compile(
     r"|credential|keyfile_dict|service_account|(^|_)pwd?($|_)",
     re.IGNORECASE,
 )
+
+known_secrets: set[str] = set()
+"""Those that the worker masks for this process, or for the template that it was forked from."""
 
 
 def is_sensitive(name: str) -> bool:

@@ -11,6 +11,7 @@ from cauce.model.messages import (
     Answer,
     Ask,
     GetConnection,
+    GetOutline,
     GetRuns,
     GetTasks,
     GetValues,
@@ -19,11 +20,12 @@ from cauce.model.messages import (
     StartRun,
 )
 from cauce.model.problems import Refusal
-from cauce.model.runs import FoundRun, NewRun, RunQuery
+from cauce.model.runs import FoundRun, NewRun, Outline, RunQuery
 from cauce.model.spec import Source
 from cauce.model.values import StoredValue, ValueQuery
 from cauce.scheduler import edits, launch
 from cauce.scheduler.faults import all_or_nothing, refusing_faults
+from cauce.scheduler.graphs import graph_of
 from cauce.store import connections, owners, tables, values, variables, workflows
 from cauce.store import runs as stored_runs
 from cauce.store.sealing import Sealer
@@ -50,6 +52,8 @@ def _answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask
             return Answer(ask.asker, text=connections.get(connection, sealer, id))
         case GetRuns(query):
             return Answer(ask.asker, runs=_runs(connection, query))
+        case GetOutline(workflow):
+            return Answer(ask.asker, outline=_outline(connection, workflow))
         case StartRun(new):
             return Answer(ask.asker, runs=_start(connection, sealer, new))
         case GetValues(run, query) if run in runs:
@@ -79,6 +83,22 @@ def _runs(connection: Connection, query: RunQuery) -> list[FoundRun] | None:
         FoundRun(one.record, stored_runs.tasks(connection, one.serial) if query.with_tasks else [])
         for one in found
     ]
+
+
+def _outline(connection: Connection, workflow: str) -> Outline | None:
+    """One that no server has is as it last ran."""
+    served = workflows.listed(connection, workflow)
+    if not (known := served or stored_runs.recent(connection, workflow, 1)):
+        return None
+    spec = graph_of(connection, known[0].version).spec
+    parents = {group.id: group.parent for group in spec.groups}
+    members: dict[str, list[str]] = {name: [] for name in parents}
+    for node in spec.nodes:
+        group = node.group
+        while group in members:
+            members[group].append(node.id)
+            group = parents[group]
+    return Outline(tuple(node.id for node in spec.nodes), members, bool(served and served[0].paused))
 
 
 def _start(connection: Connection, sealer: Sealer, new: NewRun) -> list[FoundRun]:

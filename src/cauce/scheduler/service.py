@@ -29,6 +29,7 @@ from cauce.model.messages import (
     Start,
     Stop,
     VariableChanged,
+    connection_key,
     failure,
 )
 from cauce.model.pools import Pool
@@ -245,6 +246,8 @@ class Service(Scheduler):
                     self._agenda.plan(workflow, 0)
             case "variable":
                 self._orders.append(VariableChanged(subject))
+            case "connection":
+                self._orders.append(VariableChanged(connection_key(subject)))
             case "pools":
                 reopened = [runs.find(connection, id) for id in self.engine.runs]
                 for stored in reopened:

@@ -26,4 +26,5 @@ def put(connection: Connection, sealer: Sealer, id: str, text: str | None) -> No
     connection.execute(_table.delete().where(_table.c.id == id))
     if text is not None:
         connection.execute(_table.insert().values(id=id, sealed=sealer.seal(text.encode())))
-    notices.post(connection, notices.CATALOG, "connection", id)
+    for reader in (notices.SCHEDULER, notices.CATALOG):
+        notices.post(connection, reader, "connection", id)

@@ -103,8 +103,8 @@ class Child:
                     self._finish()
             case Recorded():
                 self._context.report(self._context.masker.recorded(message))
-            case Began(timeout):
-                self._allow(timeout, timeout_text(timeout or 0))
+            case Began(timeout, spent):
+                self._allow(timeout and timeout - spent, timeout_text(timeout or 0))
             case Settle(outcome):
                 self._settled = self._standing(outcome)
                 self._note_error(self._settled)

@@ -31,11 +31,11 @@ from cauce.model.messages import (
 from cauce.model.problems import Problem
 from cauce.model.runs import Outcome, RunInfo
 from cauce.model.runtime import using
-from cauce.model.secrets import secrets_in
+from cauce.model.secrets import known_secrets, secrets_in
 from cauce.model.states import State
 from cauce.worker import forking, jobs, loader, logs, process_tree
 from cauce.worker.channel import Channel
-from cauce.worker.link import WorkerLink, known_secrets
+from cauce.worker.link import WorkerLink
 from cauce.worker.protocol import Began, Briefing, Plan, Settle, ToChild
 from cauce.worker.runtime import FileServices, ImportServices, RunServices, TaskServices
 from cauce.worker.sources import Sources
@@ -137,7 +137,7 @@ class _Child:
         attempt = self._attempt = jobs.AttemptJob(compiled, heritage.run, job.attempt, runtime)
         signal.signal(signal.SIGTERM, self._on_sigterm)
         if attempt.node.timeout is not None or heritage.file is None:
-            self.link.exchange(Began(attempt.node.timeout))
+            self.link.exchange(Began(attempt.node.timeout, attempt.spent))
         with using(runtime):
             outcome = attempt.run()
             if attempt.node.has_callbacks and outcome.state is not State.WAITING and os.getpid() == self._pid:

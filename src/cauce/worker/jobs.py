@@ -32,7 +32,13 @@ class AttemptJob:
         self._attempt = attempt
         self._execution: Execution | None = None
         self._running = False
-        self._deadline = None if self.node.timeout is None else time.monotonic() + self.node.timeout
+        self.spent = 0.0
+        """How much of its timeout went on earlier rounds and their deferrals."""
+        # One that has none left fails by itself, and needs time for its callbacks.
+        if attempt.deferral and (spent := time.time() - attempt.started_at) < (self.node.timeout or 0):
+            self.spent = spent
+        self.time_left = None if self.node.timeout is None else self.node.timeout - self.spent
+        self._deadline = None if self.time_left is None else time.monotonic() + self.time_left
 
     def run(self) -> Outcome:
         try:

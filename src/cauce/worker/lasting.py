@@ -110,6 +110,7 @@ class LastingWorker:
         while (earlier := self._connections[0]) is not peer:
             earlier.drain()
             self._drop(earlier)
+        self._supervisor.watches.clear()
         self._scheduler, ledger = peer, self._ledger
         ledger.acknowledge(attach.reports if attach.worker == ledger.name else 0)
         ended = [job_key(report) for report in ledger.reports if not isinstance(report, Recorded)]

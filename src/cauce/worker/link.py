@@ -8,11 +8,9 @@ from typing import IO, Any
 
 from cauce.model.messages import Answer, Ask, Message, Question, Recorded
 from cauce.model.problems import Refusal
+from cauce.model.secrets import known_secrets
 from cauce.worker.channel import Channel
 from cauce.worker.protocol import AddSecret
-
-known_secrets: set[str] = set()
-"""Those that the worker masks for this process, or for the template that it was forked from."""
 
 
 class WorkerLink:

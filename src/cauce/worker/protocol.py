@@ -82,6 +82,7 @@ class Began(Message, frozen=True):
     """The task's own code starts now."""
 
     timeout: float | None
+    spent: float = 0.0
 
 
 class Settle(Message, frozen=True):

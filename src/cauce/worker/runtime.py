@@ -11,6 +11,7 @@ from cauce.model.messages import (
     Answer,
     Fetched,
     GetConnection,
+    GetOutline,
     GetRuns,
     GetTasks,
     GetValues,
@@ -19,9 +20,10 @@ from cauce.model.messages import (
     Recorded,
     SetVariable,
     StartRun,
+    connection_key,
 )
 from cauce.model.problems import Place, Problem
-from cauce.model.runs import AttemptId, FoundRun, NewRun, RunQuery, TaskRecord
+from cauce.model.runs import AttemptId, FoundRun, NewRun, Outline, RunQuery, TaskRecord
 from cauce.model.values import StoredValue, ValueQuery
 from cauce.worker.sources import Sources
 from cauce.worker.values import Handle, Keeper
@@ -55,6 +57,9 @@ class FileServices:
     def runs(self, query: RunQuery) -> Sequence[FoundRun] | None:
         return self._link.ask(GetRuns(query)).runs
 
+    def outline(self, workflow: str) -> Outline | None:
+        return self._link.ask(GetOutline(workflow)).outline
+
     def add_secret(self, text: str) -> None:
         self._link.add_secret(text)
 
@@ -76,6 +81,10 @@ class ImportServices(FileServices):
     def variable(self, key: str) -> str | None:
         self.variables.add(key)
         return super().variable(key)
+
+    def connection(self, id: str) -> str | None:
+        self.variables.add(connection_key(id))
+        return super().connection(id)
 
     def warn(self, message: str, place: Place | None = None) -> None:
         self.warnings[Problem(message, place or users_place())] = None

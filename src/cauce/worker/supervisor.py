@@ -17,7 +17,9 @@ from cauce.model.messages import (
     Start,
     Stop,
     ToWorker,
+    Unwatch,
     VariableChanged,
+    Watch,
     failure,
 )
 from cauce.model.secrets import secrets_in
@@ -26,6 +28,7 @@ from cauce.worker import process_tree
 from cauce.worker.context import Context
 from cauce.worker.libraries import Libraries
 from cauce.worker.loop import Loop
+from cauce.worker.watches import Watches
 from cauce.worker.workshop import Workshop
 
 _MOST_DESCRIPTORS = 10_240
@@ -37,6 +40,7 @@ class Supervisor:
     ) -> None:
         self.context = Context(settings, loop, report, guard)
         self._libraries = Libraries(self.context)
+        self.watches = Watches(self.context)
         self._workshops: dict[str, Workshop] = {}
         self._has_loaded = False
         for secret in environment_secrets():
@@ -72,6 +76,10 @@ class Supervisor:
                 self._workshops[run.id].prepare(Prepare(run))
             case Stop(attempt) if attempt.run in self._workshops:
                 self._workshops[attempt.run].stop(attempt)
+            case Watch(attempt) if attempt.run in self._workshops:
+                self.watches.watch(message, self._workshops[attempt.run].code)
+            case Unwatch(attempt):
+                self.watches.unwatch(attempt)
             case Release(template) if template in self._workshops:
                 self._workshops[template].release()
             case VariableChanged(key):
@@ -89,6 +97,7 @@ class Supervisor:
         for workshop in workshops:
             workshop.release()
         self._libraries.close()
+        self.watches.clear()
 
     def _load(self, load: Load) -> None:
         if not self.context.shared and (load.lazy or self._has_loaded):

@@ -39,6 +39,10 @@ class Workshop:
         self._order: Order | None = None
         """For the next template, while its library is making it."""
 
+    @property
+    def code(self) -> Code:
+        return self._plan.code
+
     def load(self, load: Load) -> None:
         """Jobs that have begun keep the code that they began with."""
         if load.code not in (self._given, self._plan.code) or self.released:

@@ -121,3 +121,15 @@ def environment_secrets() -> Iterator[str]:
             yield from secrets_in(typed_query)
             with suppress(Refusal, ValueError, RecursionError):
                 yield from connection_secrets(parse_connection(text, name))
+
+
+def _airflow_variables() -> dict[str, str]:
+    return {name: text for name, text in os.environ.items() if name.startswith("AIRFLOW_")}
+
+
+_AT_START = _airflow_variables()
+
+
+def has_changed() -> bool:
+    """Say whether code in this process has set a connection, a variable or an option."""
+    return _airflow_variables() != _AT_START

@@ -1,7 +1,9 @@
 """The exceptions that DAG files raise and catch."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import Any
 
+from cauce.model.errors import ErrorInfo
 from cauce.model.problems import Refusal
 
 
@@ -58,4 +60,33 @@ class BadDefinition(Refusal, AirflowException):
 
 
 class DuplicateTaskIdFound(BadDefinition):
+    pass
+
+
+class DagRunAlreadyExists(AirflowBadRequest):
+    pass
+
+
+class TaskDeferred(BaseException):
+    """Gives up the task's process until the trigger fires. ``except Exception`` lets it through."""
+
+    def __init__(
+        self,
+        *,
+        trigger: Any,
+        method_name: str,
+        kwargs: dict[str, Any] | None = None,
+        timeout: timedelta | float | None = None,
+    ) -> None:
+        super().__init__()
+        self.trigger, self.method_name, self.kwargs, self.timeout = trigger, method_name, kwargs, timeout
+
+
+class TaskDeferralError(AirflowException):
+    """A task could not defer, or its trigger failed."""
+
+    in_trigger: ErrorInfo | None = None
+
+
+class TaskDeferralTimeout(TaskDeferralError):
     pass

@@ -6,7 +6,7 @@ from copy import copy
 from datetime import UTC, datetime
 from typing import Any
 
-from cauce.authoring.tasks import stacks
+from cauce.authoring.tasks import deferral, stacks
 from cauce.authoring.tasks.asset_events import drained
 from cauce.authoring.tasks.dag_run import DagRun, from_clock
 from cauce.authoring.tasks.exceptions import (
@@ -15,6 +15,8 @@ from cauce.authoring.tasks.exceptions import (
     AirflowRescheduleException,
     AirflowSensorTimeout,
     AirflowSkipException,
+    TaskDeferralError,
+    TaskDeferred,
 )
 from cauce.authoring.tasks.instance import TaskInstance
 from cauce.authoring.tasks.mapped import MappedOperator
@@ -63,6 +65,7 @@ class TaskExecution:
         mapped_keys: frozenset[str],
     ) -> None:
         self._runtime = runtime
+        self._attempt = attempt
         ti = self._ti = TaskInstance(run, task, attempt.id.index, attempt.id.number, attempt.spent)
         ti.attempt, ti.mapped_keys, ti.start_date = attempt, mapped_keys, from_clock(attempt.started_at)
         self._executing = False
@@ -74,6 +77,8 @@ class TaskExecution:
             self._check_dates()
             self._prepare()
             self._execute()
+        except TaskDeferred as deferred:
+            return Outcome(State.WAITING, deferral=deferral.pack(ti, self._attempt, deferred))
         finally:
             stacks.running.pop()
         if missing := ti.mapped_keys - ti.produced.keys():
@@ -112,7 +117,8 @@ class TaskExecution:
             self._report_rendered()
 
     def _report_rendered(self) -> None:
-        if rendered := self._ti.rendered:
+        # A sensor may have thousands of rounds.
+        if not self._attempt.id.round and (rendered := self._ti.rendered):
             shown = {name: Metadata("text", _show(name, value)) for name, value in rendered.items()}
             self._runtime.emit(Event(EventKind.RENDERED, metadata=shown))
             rendered.clear()
@@ -124,7 +130,13 @@ class TaskExecution:
         call_back(task.on_execute_callback, context)
         self._executing = True
         try:
-            result = drained(task.execute(context), context)
+            if self._attempt.deferral:
+                result = deferral.resume(ti, self._attempt, self._attempt.deferral)
+            elif task.start_from_trigger and task.start_trigger_args:
+                raise deferral.first_deferral(task, task.start_trigger_args)
+            else:
+                result = task.execute(context)
+            result = drained(result, context)
         except SystemExit as leaving:
             if leaving.code:
                 raise
@@ -151,6 +163,8 @@ class TaskExecution:
             return Outcome(State.WAITING, resume_at=moment.timestamp())
         if isinstance(error, AirflowFailException | AirflowSensorTimeout):
             return Outcome(State.FAILED, retry=RetryPolicy())
+        if isinstance(error, TaskDeferralError) and error.in_trigger and error.in_trigger.place:
+            return Outcome(State.FAILED, error=error.in_trigger)
         return Outcome(State.FAILED)
 
     def kill(self) -> None:

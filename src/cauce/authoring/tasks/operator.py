@@ -10,7 +10,12 @@ from cauce.authoring.tasks import stacks
 from cauce.authoring.tasks.brackets import Bracketing
 from cauce.authoring.tasks.default_args import accepted_by, defaults_for, fills_defaults
 from cauce.authoring.tasks.edges import link
-from cauce.authoring.tasks.exceptions import AirflowFailException, BadDefinition
+from cauce.authoring.tasks.exceptions import (
+    BadDefinition,
+    TaskDeferralError,
+    TaskDeferralTimeout,
+    TaskDeferred,
+)
 from cauce.authoring.tasks.fields import deferred_in, fields_of
 from cauce.authoring.tasks.logs import LoggingMixin
 from cauce.authoring.tasks.names import check_id
@@ -25,6 +30,10 @@ if TYPE_CHECKING:
     from cauce.authoring.tasks.dag import DAG
     from cauce.authoring.tasks.group import TaskGroup
     from cauce.authoring.tasks.mapped import Partial
+    from cauce.authoring.tasks.triggers import BaseTrigger, StartTriggerArgs
+
+FAILED_WAIT = "__fail__"
+"""What ``resume_execution`` gets for a method's name, after a trigger failed or timed out."""
 
 _DURATIONS = ("retry_delay", "max_retry_delay")
 
@@ -41,6 +50,9 @@ class BaseOperator(TaskSettings, Bracketing, LoggingMixin):
     ui_color = "#fff"
     ui_fgcolor = "#000"
     custom_operator_name: str | None = None
+
+    start_from_trigger = False
+    start_trigger_args: StartTriggerArgs | None = None
 
     is_setup = False
     is_teardown = False
@@ -121,6 +133,10 @@ class BaseOperator(TaskSettings, Bracketing, LoggingMixin):
     def prepare_template(self) -> None:
         """Change fields just before they are rendered."""
 
+    def wait_limit(self) -> float | None:
+        """Return for how many seconds after its start an attempt may still be deferred."""
+        return None
+
     def reads_dates(self) -> bool:
         """Say whether the task may use its context's dates, which are slow to set up after a fork."""
         return True
@@ -162,11 +178,25 @@ class BaseOperator(TaskSettings, Bracketing, LoggingMixin):
     def add_outlets(self, outlets: Iterable[Any]) -> None:
         self.outlets += outlets
 
-    def defer(self, **_: Any) -> NoReturn:
-        raise AirflowFailException(
-            "Cauce cannot defer a task to a trigger. "
-            "Pass deferrable=False, or use a sensor with mode='reschedule'."
-        )
+    def defer(
+        self,
+        *,
+        trigger: BaseTrigger,
+        method_name: str,
+        kwargs: dict[str, Any] | None = None,
+        timeout: timedelta | float | None = None,
+    ) -> NoReturn:
+        """Give up the process. A new one calls ``method_name(context, event=..., **kwargs)``."""
+        raise TaskDeferred(trigger=trigger, method_name=method_name, kwargs=kwargs, timeout=timeout)
+
+    def resume_execution(self, next_method: str, next_kwargs: dict[str, Any] | None, context: Any) -> Any:
+        if next_method != FAILED_WAIT:
+            return getattr(self, next_method)(context, **next_kwargs or {})
+        if not next_kwargs:
+            raise TaskDeferralTimeout("The trigger did not fire within the timeout.")
+        error = TaskDeferralError(next_kwargs["error"].summary)
+        error.in_trigger = next_kwargs["error"]
+        raise error
 
     def get_template_env(self) -> Any:
         return self.templates().environment

@@ -4,19 +4,25 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from random import uniform
-from typing import Any
+from typing import Any, TypeVar
 
 from cauce.authoring.tasks import stacks
+from cauce.authoring.tasks.configuration import conf, deferrable_by_default
 from cauce.authoring.tasks.exceptions import (
+    AirflowException,
     AirflowFailException,
     AirflowRescheduleException,
     AirflowSensorTimeout,
     AirflowSkipException,
     BadDefinition,
+    TaskDeferralTimeout,
 )
 from cauce.authoring.tasks.operator import BaseOperator
 from cauce.authoring.tasks.task_settings import as_seconds
+from cauce.authoring.tasks.triggers import BaseTrigger
 from cauce.model.errors import TimedOut, describe
+
+S = TypeVar("S", bound="BaseSensorOperator")
 
 _LAST_DOUBLING = 40
 
@@ -50,7 +56,10 @@ class BaseSensorOperator(BaseOperator):
         if mode not in ("poke", "reschedule"):
             raise BadDefinition(f"A sensor's mode is 'poke' or 'reschedule', not {mode!r}.")
         self.poke_interval = as_seconds("poke_interval", poke_interval)
-        self.timeout = as_seconds("timeout", timedelta(days=7) if timeout is None else timeout)
+        self.timeout = as_seconds(
+            "timeout", conf.getfloat("sensors", "default_timeout") if timeout is None else timeout
+        )
+        self._was_given_timeout = timeout is not None
         self.max_wait = None if max_wait is None else timedelta(seconds=as_seconds("max_wait", max_wait))
         self.mode = mode
         self.exponential_backoff = exponential_backoff
@@ -80,6 +89,21 @@ class BaseSensorOperator(BaseOperator):
             time.sleep(wait)
         return answer.xcom_value if isinstance(answer, PokeReturnValue) else None
 
+    def wait_limit(self) -> float | None:
+        return as_seconds("timeout", self.timeout) if self._was_given_timeout else None
+
+    def resume_execution(self, next_method: str, next_kwargs: dict[str, Any] | None, context: Any) -> Any:
+        try:
+            return super().resume_execution(next_method, next_kwargs, context)
+        except AirflowRescheduleException:
+            raise
+        except Exception as error:
+            if self.never_fail or (self.soft_fail and isinstance(error, AirflowException)):
+                raise AirflowSkipException(describe(error).summary) from error
+            if isinstance(error, TaskDeferralTimeout):
+                raise AirflowSensorTimeout(*error.args) from None
+            raise
+
     def _poke_once(self, context: Any) -> bool | PokeReturnValue:
         try:
             return self.poke(context)
@@ -104,3 +128,42 @@ class BaseSensorOperator(BaseOperator):
         longest = interval * 2.0 ** min(pokes - 1, _LAST_DOUBLING)
         wait = uniform(longest / 2, longest)
         return min(wait, as_seconds("max_wait", self.max_wait)) if self.max_wait else wait
+
+
+class DeferrableSensor(BaseSensorOperator):
+    """With ``deferrable=True`` it pokes once, and then leaves the waiting to a trigger."""
+
+    def __init__(
+        self, *, deferrable: bool | None = None, start_from_trigger: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.deferrable = start_from_trigger or (
+            deferrable_by_default() if deferrable is None else deferrable
+        )
+
+    def make_trigger(self, context: Any) -> BaseTrigger:
+        raise NotImplementedError
+
+    def execute(self, context: Any) -> Any:
+        if not self.deferrable:
+            return super().execute(context)
+        if not (answer := self._poke_once(context)):
+            self.defer(trigger=self.make_trigger(context), method_name="execute_complete")
+        return answer.xcom_value if isinstance(answer, PokeReturnValue) else None
+
+    def execute_complete(self, context: Any, event: Any = None) -> None:
+        """The trigger fires only once the condition is met."""
+
+    def wait_limit(self) -> float | None:
+        return as_seconds("timeout", self.timeout)
+
+
+def poke_mode_only(kind: type[S]) -> type[S]:
+    """Decorate a sensor that keeps state between pokes, which ``reschedule`` mode would lose."""
+
+    def set_mode(sensor: S, mode: str) -> None:
+        if mode != "poke":
+            raise BadDefinition(f"{kind.__name__} works only with mode='poke'.")
+
+    kind.mode = property(lambda _: "poke", set_mode)  # type: ignore[assignment]
+    return kind

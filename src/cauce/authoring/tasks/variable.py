@@ -97,3 +97,9 @@ def _in_environment(key: str) -> str:
 def _mask(key: str, text: str) -> None:
     for secret in variable_secrets(key, text):
         current().add_secret(secret)
+
+
+def mask_secret(secret: Any, name: str | None = None) -> None:
+    """Mask text from here on. Of a dict, or given a name, mask only what has a sensitive name."""
+    for text in secrets_in(secret, name or ("" if isinstance(secret, dict) else "secret")):
+        current().add_secret(text)
