@@ -7,7 +7,14 @@ VERSION = "3.3.2"
 
 _TASKS = "cauce.authoring.tasks"
 _OPERATORS = "cauce.operators"
+_SENSORS = "cauce.operators.sensors"
 _STANDARD = "providers.standard"
+
+
+def _standard(path: str) -> str:
+    """Airflow 3 moved it into a provider."""
+    return f"{path} {_STANDARD}.{path}"
+
 
 # Our module, its names ("theirs=ours" where they differ), and the paths below `airflow` that offer them.
 _OFFERS = [
@@ -143,7 +150,80 @@ _OFFERS = [
         "EmptyOperator DummyOperator=EmptyOperator",
         f"operators operators.empty operators.dummy operators.dummy_operator {_STANDARD}.operators.empty",
     ),
+    # Waiting
+    (f"{_TASKS}.configuration", "conf", "configuration sdk sdk.configuration"),
+    (
+        f"{_TASKS}.variable",
+        "mask_secret",
+        "utils.log.secrets_masker sdk.log sdk.execution_time.secrets_masker",
+    ),
+    (f"{_TASKS}.sensor", "poke_mode_only", "sensors.base sdk.bases.sensor"),
+    (
+        f"{_TASKS}.exceptions",
+        "TaskDeferred TaskDeferralError TaskDeferralTimeout DagRunAlreadyExists",
+        "exceptions sdk.exceptions",
+    ),
+    (
+        f"{_TASKS}.triggers",
+        "BaseTrigger TriggerEvent TaskSuccessEvent TaskFailedEvent TaskSkippedEvent StartTriggerArgs",
+        "triggers.base",
+    ),
+    (f"{_SENSORS}.clock", "DateTimeTrigger TimeDeltaTrigger", _standard("triggers.temporal")),
+    (
+        f"{_SENSORS}.clock",
+        "DateTimeSensor DateTimeSensorAsync",
+        f"sensors.date_time_sensor {_standard('sensors.date_time')}",
+    ),
+    (
+        f"{_SENSORS}.clock",
+        "TimeSensor TimeSensorAsync",
+        f"sensors operators.sensors sensors.time_sensor {_STANDARD}.sensors.time",
+    ),
+    (
+        f"{_SENSORS}.clock",
+        "TimeDeltaSensor TimeDeltaSensorAsync WaitSensor",
+        f"sensors operators.sensors sensors.time_delta_sensor {_standard('sensors.time_delta')}",
+    ),
+    (
+        f"{_SENSORS}.clock",
+        "DayOfWeekSensor",
+        f"contrib.sensors.weekday_sensor {_standard('sensors.weekday')}",
+    ),
+    (f"{_SENSORS}.clock", "WeekDay", f"contrib.utils.weekday {_standard('utils.weekday')}"),
+    (f"{_SENSORS}.files", "FileSensor", f"contrib.sensors.file_sensor {_standard('sensors.filesystem')}"),
+    (f"{_SENSORS}.files", "FSHook", f"contrib.hooks.fs_hook {_standard('hooks.filesystem')}"),
+    (f"{_SENSORS}.files", "FileTrigger", _standard("triggers.file")),
+    (f"{_SENSORS}.bash", "BashSensor", f"contrib.sensors.bash_sensor {_standard('sensors.bash')}"),
+    (
+        f"{_SENSORS}.external",
+        "ExternalTaskSensor",
+        f"sensors operators.sensors sensors.external_task_sensor {_standard('sensors.external_task')}",
+    ),
+    (f"{_SENSORS}.external", "WorkflowTrigger DagStateTrigger", _standard("triggers.external_task")),
+    (
+        f"{_OPERATORS}.trigger_run",
+        "TriggerDagRunOperator",
+        f"operators operators.dagrun_operator {_standard('operators.trigger_dagrun')}",
+    ),
+    # HTTP
+    (f"{_OPERATORS}.http.hook", "HttpHook", "hooks.http_hook providers.http.hooks.http"),
+    (
+        f"{_OPERATORS}.http.operator",
+        "HttpOperator SimpleHttpOperator=HttpOperator",
+        "operators operators.http_operator providers.http.operators.http",
+    ),
+    (
+        f"{_OPERATORS}.http.sensor",
+        "HttpSensor",
+        "sensors operators.sensors sensors.http_sensor providers.http.sensors.http",
+    ),
+    (f"{_OPERATORS}.http.sensor", "HttpSensorTrigger", "providers.http.triggers.http"),
     # SQL
+    (
+        f"{_OPERATORS}.sql.sensor",
+        "SqlSensor",
+        "sensors operators.sensors sensors.sql sensors.sql_sensor providers.common.sql.sensors.sql",
+    ),
     (f"{_OPERATORS}.sql.hook", "DbApiHook", "hooks.dbapi hooks.dbapi_hook providers.common.sql.hooks.sql"),
     (
         f"{_OPERATORS}.sql.hook",

@@ -17,11 +17,8 @@ _LONGEST_ARGUMENT = 100_000
 """Linux refuses one of 128 KiB."""
 
 
-class BashOperator(BaseOperator):
-    """Its value is the last line of the command's output."""
-
+class RunsCommand(BaseOperator):
     template_fields: Sequence[str] = ("bash_command", "env", "cwd")
-    template_ext: Sequence[str] = (".sh", ".bash")
     _process: subprocess.Popen[bytes] | None = None
 
     def __init__(
@@ -31,9 +28,7 @@ class BashOperator(BaseOperator):
         env: dict[str, str] | None = None,
         append_env: bool = False,
         output_encoding: str = "utf-8",
-        skip_on_exit_code: int | Container[int] | None = 99,
         cwd: str | None = None,
-        output_processor: Callable[[str], Any] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -41,11 +36,7 @@ class BashOperator(BaseOperator):
         self.env = env
         self.append_env = append_env
         self.output_encoding = output_encoding
-        self.skip_on_exit_code = (
-            [skip_on_exit_code] if isinstance(skip_on_exit_code, int) else skip_on_exit_code or []
-        )
         self.cwd = cwd
-        self.output_processor = output_processor
 
     def reads_dates(self) -> bool:
         return False
@@ -58,21 +49,14 @@ class BashOperator(BaseOperator):
             **_about_the_task(),
         }
 
-    def execute(self, context: Any) -> Any:
+    def run_command(self, context: Any) -> tuple[int, str]:
+        """Return its exit code and the last line of its output."""
         if not isinstance(self.bash_command, str):
             raise AirflowException(f"The command must be text, not {type(self.bash_command).__name__}.")
         if self.cwd is not None and not Path(self.cwd).is_dir():
             raise AirflowException(f"cwd is {str(self.cwd)!r}, which is not a folder. Create it first.")
         with TemporaryDirectory(prefix="cauce-bash-", ignore_cleanup_errors=True) as scratch:
-            code, last_line = self._run(self.get_env(context), scratch)
-        if code in self.skip_on_exit_code:
-            raise AirflowSkipException(f"The command exited with code {code}.")
-        if code:
-            ending = f"exited with code {code}" if code > 0 else f"was killed by signal {-code}"
-            raise AirflowException(
-                f"The command {ending}." + (f" Its last line: {last_line}" if last_line else "")
-            )
-        return self.output_processor(last_line) if self.output_processor else last_line
+            return self._run(self.get_env(context), scratch)
 
     def _run(self, env: dict[str, str], scratch: str) -> tuple[int, str]:
         arguments = ["-c", self.bash_command]
@@ -97,6 +81,36 @@ class BashOperator(BaseOperator):
     def on_kill(self) -> None:
         if self._process:
             self._process.terminate()
+
+
+class BashOperator(RunsCommand):
+    """Its value is the last line of the command's output."""
+
+    template_ext: Sequence[str] = (".sh", ".bash")
+
+    def __init__(
+        self,
+        *,
+        skip_on_exit_code: int | Container[int] | None = 99,
+        output_processor: Callable[[str], Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.skip_on_exit_code = (
+            [skip_on_exit_code] if isinstance(skip_on_exit_code, int) else skip_on_exit_code or []
+        )
+        self.output_processor = output_processor
+
+    def execute(self, context: Any) -> Any:
+        code, last_line = self.run_command(context)
+        if code in self.skip_on_exit_code:
+            raise AirflowSkipException(f"The command exited with code {code}.")
+        if code:
+            ending = f"exited with code {code}" if code > 0 else f"was killed by signal {-code}"
+            raise AirflowException(
+                f"The command {ending}." + (f" Its last line: {last_line}" if last_line else "")
+            )
+        return self.output_processor(last_line) if self.output_processor else last_line
 
 
 def _about_the_task() -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from cauce.operators.sql.libraries import require
+from cauce.operators.libraries import require
 
 
 def _pandas(conn: Any, sql: Any, parameters: Any, size: int | None, options: dict[str, Any]) -> Iterator[Any]:

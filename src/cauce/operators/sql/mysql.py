@@ -4,8 +4,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from cauce.model.problems import Refusal
+from cauce.operators.libraries import require
 from cauce.operators.sql.hook import DbApiHook
-from cauce.operators.sql.libraries import require
 
 if TYPE_CHECKING:
     from sqlalchemy import URL, Engine

@@ -13,8 +13,8 @@ from tempfile import TemporaryFile
 from typing import IO, TYPE_CHECKING, Any
 
 from cauce.model.problems import Refusal
+from cauce.operators.libraries import require
 from cauce.operators.sql.hook import DbApiHook, Parameters
-from cauce.operators.sql.libraries import require
 
 if TYPE_CHECKING:
     from sqlalchemy import URL

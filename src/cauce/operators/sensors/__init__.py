@@ -1,0 +1,1 @@
+"""Tasks that wait, each beside the trigger that it defers to."""
