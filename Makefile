@@ -5,29 +5,44 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: run test lint benchmark constraints
+UI := src/cauce/server/ui/index.html
+NODE_MODULES := web/node_modules/.package-lock.json
 
-run: .venv/examples.installed
+.PHONY: run ui test lint benchmark constraints
+
+run: .venv/examples.installed $(UI)
 	$(BIN)/cauce run examples/customer_dimension.py -c examples/customer_dimension.yaml
 	$(BIN)/cauce run examples/revenue_export.py
 	$(BIN)/cauce run examples/table_snapshots.py
+	$(BIN)/cauce serve examples --link $(ARGS)
 
-test: .venv/dev.installed
+ui: $(UI)
+
+test: .venv/dev.installed $(UI)
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
-lint: .venv/dev.installed
+lint: .venv/dev.installed $(NODE_MODULES)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python web/describe.py > web/openapi.json
+	cd web && npm run --silent types && npm run --silent lint
 
-benchmark: .venv/dev.installed
+benchmark: .venv/dev.installed $(UI)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Run after changing the dependencies. ARGS=--upgrade also moves the existing pins.
 constraints: .venv/dev.installed
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-annotate \
 		--custom-compile-command 'make constraints' --quiet --output-file constraints.txt $(ARGS)
+
+$(UI): $(NODE_MODULES) web/index.html web/vite.config.ts $(shell find web/src -type f ! -name schema.d.ts)
+	cd web && npm run --silent build
+
+$(NODE_MODULES): web/package-lock.json
+	$(if $(shell command -v npm),,$(error The web UI is built with Node.js 20.19 or newer. Install it, with npm))
+	cd web && npm ci --include=dev
 
 .venv/%.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[$*]'

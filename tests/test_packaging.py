@@ -1,12 +1,14 @@
 """Cauce as users install it: outside the checkout, with only the dependencies that it declares."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from uv import find_uv_bin
 
 ROOT = Path(__file__).parents[1]
 
@@ -54,8 +56,11 @@ def uv(*arguments, cwd):
 def source(tmp_path):
     """What a build needs of the working tree, committed or not."""
     folder = tmp_path / "source"
-    shutil.copytree(ROOT / "src", folder / "src", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ["pyproject.toml", "README.md", "LICENSE", ".gitignore"]:
+    for name in ["src", "web"]:
+        shutil.copytree(
+            ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__", "node_modules", "ui")
+        )
+    for name in ["pyproject.toml", "README.md", "LICENSE", ".gitignore", "hatch_build.py"]:
         shutil.copy(ROOT / name, folder)
     return folder
 
@@ -104,7 +109,15 @@ def test_an_installed_cauce_runs_the_examples(publish, source, tmp_path):
     check_plain_python(programs, tmp_path, installed_in=programs.parent)
     (site,) = programs.parent.glob("lib/*/site-packages")
     assert (site / "cauce" / "py.typed").exists()
+    assert "/static/" in (site / "cauce/server/ui/index.html").read_text()
     assert not [*site.glob("airflow*"), *site.glob("dagster*")]
+
+
+def test_a_build_without_node_says_what_it_needs(source):
+    command = [find_uv_bin(), "build", "--wheel", "--python", sys.executable]
+    done = subprocess.run(command, cwd=source, capture_output=True, text=True, env=os.environ | {"PATH": ""})
+    assert done.returncode != 0
+    assert "needs Node.js" in done.stderr
 
 
 def test_an_editable_install_serves_both_import_paths(source, tmp_path):

@@ -1,6 +1,7 @@
 """``cauce serve``."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -17,8 +18,11 @@ def serve(
     host: Annotated[str | None, Option(help="The address to listen on. [default: 127.0.0.1]")] = None,
     port: Annotated[int | None, Option("--port", "-p", min=0, max=65535, help="[default: 3000]")] = None,
     slots: Slots = None,
+    link: Annotated[
+        bool | None, Option(help="Print a link that signs you in. [default: on a terminal]")
+    ] = None,
 ) -> None:
-    """Run workflows on their schedules, and serve the API."""
+    """Run workflows on their schedules, and serve the web UI and the API."""
     from msgspec.structs import replace
 
     from cauce.store.settings import read_settings
@@ -29,7 +33,7 @@ def serve(
     _log_to_the_terminal()
     from cauce.server import serve
 
-    raise Exit(serve.serve(path, settings))
+    raise Exit(serve.serve(path, settings, link=sys.stdout.isatty() if link is None else link))
 
 
 def _chosen(folder: Path | None, file: Path | None) -> Path:

@@ -17,6 +17,7 @@ from cauce.server.checking import ConfigChecker
 from cauce.server.first_load import FirstLoad
 from cauce.server.guard import Guard
 from cauce.server.objects import Failure
+from cauce.server.pages import Pages
 from cauce.server.routes import (
     account,
     audit,
@@ -27,6 +28,7 @@ from cauce.server.routes import (
     pools,
     roles,
     runs,
+    search,
     sign_in,
     status,
     tokens,
@@ -56,6 +58,7 @@ _ROUTES = (
     users,
     roles,
     audit,
+    search,
 )
 
 
@@ -84,6 +87,7 @@ def application(
     app.state.configuration = explain(settings)
     app.add_middleware(Auditing, database=database)
     app.add_middleware(Authentication, database=database, owner_token=owner_token)
+    app.add_middleware(Pages)
     for module in _ROUTES:
         app.include_router(module.router)
     app.state.database, app.state.first_load = database, FirstLoad(loaded)

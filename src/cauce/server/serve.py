@@ -4,7 +4,7 @@ import logging
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -14,10 +14,11 @@ from cauce.model.settings import Settings
 from cauce.scheduler.catalog import Catalog
 from cauce.scheduler.serving import Serving
 from cauce.server.alerts import AlertSender
+from cauce.server.links import owner_link
 from cauce.server.listening import Api
 from cauce.server.retention import Retention
 from cauce.store import bells, notices
-from cauce.store.database import Database
+from cauce.store.database import Database, Unwritable
 from cauce.store.owners import SERVER, Owner
 
 _log = logging.getLogger("cauce")
@@ -29,7 +30,7 @@ class Part(Protocol):
     def stop(self) -> None: ...
 
 
-def serve(path: Path, settings: Settings) -> int:
+def serve(path: Path, settings: Settings, *, link: bool) -> int:
     """Return the exit status."""
     home = Home(settings.home)
     broken: list[Part] = []
@@ -52,6 +53,11 @@ def serve(path: Path, settings: Settings) -> int:
             stack.callback(signal.signal, number, signal.signal(number, stop))
         api = stack.enter_context(Api(database, settings, settings.host, settings.port, catalog.loaded))
         _log.info("Serving %s at %s, with the home %s", path, api.url, home.path)
+        if link:
+            # With a full disk the server must still start, and wait for room.
+            with suppress(Unwritable):
+                url = owner_link(database, settings.public_url or api.url)
+                print(f"Sign in with this link, which works once: {url}", flush=True)
         for part in (catalog, AlertSender(database, settings), Retention(database, settings)):
             stack.enter_context(_running(part, give_up))
         serving.run(catalog.loaded.is_set)

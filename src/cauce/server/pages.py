@@ -1,0 +1,43 @@
+"""Serves the web UI's own files. They hold no data, and are all that can be had before signing in."""
+
+import secrets
+from pathlib import Path
+
+from starlette.datastructures import Headers
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+BUNDLE = Path(__file__).with_name("ui")
+
+_SECTIONS = {"", "workflows", "runs", "backfills", "admin", "account", "reference", "sign-in"}
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+class Pages:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        response = _response(scope) if scope.get("method") in ("GET", "HEAD") else None
+        await (GZipMiddleware(response, compresslevel=5) if response else self._app)(scope, receive, send)
+
+
+def _response(scope: Scope) -> Response | None:
+    section, _, rest = scope["path"].removeprefix("/").partition("/")
+    if section == "static":
+        if (file := next((one for one in BUNDLE.glob("static/*") if one.name == rest), None)) is None:
+            return PlainTextResponse("There is no such file.", 404)
+        # Its name changes with its content.
+        return FileResponse(file, headers={"Cache-Control": "public, max-age=31536000, immutable"})
+    if section not in _SECTIONS or "text/html" not in Headers(scope=scope).get("accept", ""):
+        return None
+    if not (index := BUNDLE / "index.html").exists():
+        return PlainTextResponse("The web UI has not been built. Run `make ui`, which needs Node.js.", 503)
+    # The editor adds styles of its own.
+    nonce = secrets.token_urlsafe()
+    headers = {"Content-Security-Policy": _POLICY.format(nonce=nonce), "Cache-Control": "no-store"}
+    return HTMLResponse(index.read_text().replace("STYLE_NONCE", nonce), headers=headers)

@@ -1,0 +1,35 @@
+"""What the search palette finds."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from sqlalchemy import func, select
+from typing_extensions import TypedDict
+
+from cauce.server.access import FILTERED, VIEWER, Caller
+from cauce.server.routes.common import Store
+from cauce.server.run_objects import RunSummary, run_summary
+from cauce.store import runs
+from cauce.store.tables import run, workflow
+
+router = APIRouter(prefix="/api", tags=["workflows"])
+
+_SHOWN = 8
+_SHORTEST_PREFIX = 4
+
+
+class Found(TypedDict):
+    workflows: list[str]
+    runs: list[RunSummary]
+
+
+@router.get("/search", openapi_extra=VIEWER | FILTERED)
+def search(database: Store, caller: Caller, text: Annotated[str, Query(max_length=250)] = "") -> Found:
+    """Workflows whose id holds each word of the text, and runs whose id starts with it."""
+    words = (workflow.c.id.icontains(word, autoescape=True) for word in text.split())
+    named = select(workflow.c.id).where(workflow.c.present, caller.sees(workflow.c.id), *words)
+    starting = (run.c.id >= text, run.c.id < f"{text}~", caller.sees(run.c.workflow))
+    with database.read() as connection:
+        ids = connection.scalars(named.order_by(func.length(workflow.c.id), workflow.c.id).limit(_SHOWN))
+        found = runs.search(connection, *starting, limit=_SHOWN) if len(text) >= _SHORTEST_PREFIX else []
+        return {"workflows": list(ids), "runs": list(map(run_summary, found))}

@@ -1,0 +1,22 @@
+/** Every view has a URL. */
+
+import { useSearchParams } from "wouter";
+
+export const workflowUrl = (id: string, tab = "") =>
+  `/workflows/${encodeURIComponent(id)}${tab && `/${tab}`}`;
+
+export const runUrl = (id: string, task?: string | null) =>
+  `/runs/${id}${task ? `?task=${encodeURIComponent(task)}` : ""}`;
+
+/** State that lives in the query string. Setting it adds nothing to the history. */
+export function useParam(name: string, fallback = ""): [string, (value: string) => void] {
+  const [params, setParams] = useSearchParams();
+  const set = (value: string) => {
+    // Not from `params`, which does not yet hold another change made in the same event.
+    const next = new URLSearchParams(location.search);
+    if (value === fallback) next.delete(name);
+    else next.set(name, value);
+    setParams(next, { replace: true });
+  };
+  return [params.get(name) ?? fallback, set];
+}

@@ -1,0 +1,7 @@
+/** Each page is loaded when it is first opened. `server/pages.py` knows the first part of each path. */
+
+import { type ComponentType, lazy } from "react";
+
+export const SignIn = lazy(() => import("../pages/access/SignIn"));
+
+export const PAGES: Record<string, ComponentType> = {};
