@@ -17,7 +17,7 @@ DAYS = {"start": "2024-01-01", "end": "2024-01-02"}
 
 
 def test_a_limited_role_learns_nothing_of_other_workflows(api, load):
-    load(ours=FLOW % "sales_eu", payroll=FLOW % "salesXpayroll", payroll_broken="raise ValueError('payroll')")
+    load(ours=FLOW % "sales_eu", payroll=FLOW % "salesXpayroll", payroll_broken="import airflow.payroll")
     ids = {"workflows": ("sales_eu", "salesXpayroll"), "runs": ("aa11", "aa22")}
     ids["backfills"] = [
         api.post("/api/backfills", workflow=one, **DAYS)["backfill"]["id"] for one in ids["workflows"]
