@@ -114,3 +114,50 @@ def test_an_op_is_replayed_and_what_cannot_be_is_refused(cauce):
     ):
         done = cauce("tasks", "test", *arguments)
         assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+
+
+def test_a_task_that_waits_is_followed_to_its_end(cauce):
+    flow = cauce.write("""
+        import asyncio
+        from datetime import timedelta
+        from airflow.sdk import DAG, BaseOperator, PokeReturnValue, task
+        from airflow.triggers.base import BaseTrigger, TriggerEvent
+
+        class After(BaseTrigger):
+            def __init__(self, seconds):
+                self.seconds = seconds
+
+            def serialize(self):
+                return f"{__name__}.After", {"seconds": self.seconds}
+
+            async def run(self):
+                await asyncio.sleep(self.seconds)
+                yield TriggerEvent("fired")
+
+        class Defers(BaseOperator):
+            def execute(self, context):
+                seconds, limit = (0, 200) if self.task_id == "soon" else (200, 0.05)
+                self.defer(trigger=After(seconds), method_name="resume", timeout=timedelta(seconds=limit))
+
+            def resume(self, context, event):
+                return event
+
+        with DAG("waits"):
+            Defers(task_id="soon"), Defers(task_id="never")
+            pokes = []
+
+            @task.sensor(mode="reschedule", poke_interval=0.01)
+            def poked():
+                pokes.append(1)
+                return PokeReturnValue(len(pokes) == 3, len(pokes))
+
+            poked()
+    """)
+    for name, code, out in (
+        ("poked", 0, "return_value = 3\n"),
+        ("soon", 0, 'return_value = "fired"\n'),
+        ("never", 1, ""),
+    ):
+        done = cauce("tasks", "test", "waits", name, "-f", flow)
+        assert (done.returncode, done.stdout) == (code, out), done.stderr
+    assert "time" in done.stderr.partition("never failed at")[2].lower()
