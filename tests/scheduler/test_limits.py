@@ -6,6 +6,7 @@ from cauce.model.messages import Fired, MissDeadline
 from cauce.model.pools import Pool
 from cauce.model.runs import Deferral
 from cauce.model.spec import Deadline, Fixed, RetryPolicy
+from cauce.model.starters import Schedule
 from cauce.scheduler import edits
 from cauce.scheduler.edits import Selection
 from cauce.store import pools, tables
@@ -167,3 +168,23 @@ def test_a_deadline_fires_once_even_if_the_task_never_started(sim):
         assert connection.scalar(select(func.count()).select_from(tables.alert)) == 2
     sim.finish()
     assert [record.state for record in sim.runs()] == ["success"] * 3
+
+
+def test_a_task_that_has_become_too_large_for_its_pool_still_fills_it(sim):
+    set_pool(sim, "db", 2)
+    sim.add(workflow(node("large", pool="db", pool_slots=2, priority=1), node("small", pool="db")))
+    sim.trigger()
+    set_pool(sim, "db", 1)
+    assert sim.running() == ["large"]
+    sim.end("large")
+    assert sim.running() == ["small"]
+
+
+def test_failures_in_a_row_pause_a_workflow(sim):
+    hourly = Schedule("cron", ("@hourly",), paused_at_first=False)
+    sim.add(workflow(node("a"), starters=(hourly,), pause_after_failures=2))
+    for state in ("failed", "success", "failed", "failed"):
+        assert sim.why_workflow().kind == "not_due"
+        sim.end("a", state)
+        sim.wait(3600)
+    assert (sim.running(), sim.why_workflow().kind) == ([], "paused")

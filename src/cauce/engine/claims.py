@@ -44,7 +44,7 @@ def configured(spec: WorkflowSpec, config: dict[str, Any]) -> WorkflowSpec:
     return spec
 
 
-def claims_of(run: str, spec: WorkflowSpec, node: NodeSpec, pools: Pools) -> Claims:
+def claims_of(run: str, spec: WorkflowSpec, node: NodeSpec, pools: Pools, *, begun: bool = False) -> Claims:
     """Return them with the pool last, so that a task that waits for its own limits holds up no pool."""
     limits = (
         (Limit("copies", run, node.id), node.max_active),
@@ -60,8 +60,9 @@ def claims_of(run: str, spec: WorkflowSpec, node: NodeSpec, pools: Pools) -> Cla
         return own if name == DEFAULT_POOL or node.pool_optional else (*own, Claim(Limit("no pool", name), 0))
     if pool.slots is None:
         return own
-    # One that can never fit waits apart, or it would block the pool for all.
-    limit = Limit("small pool" if node.pool_slots > pool.slots else "pool", name)
+    # One that can never fit waits apart, or it would block the pool for all. If it began before the pool
+    # shrank, it fills the pool.
+    limit = Limit("small pool" if node.pool_slots > pool.slots and not begun else "pool", name)
     return (*own, Claim(limit, pool.slots, node.pool_slots))
 
 

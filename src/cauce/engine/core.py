@@ -46,7 +46,7 @@ class Engine:
         self.dispatcher.open(run.id)
         for task in run.progress.tasks():
             if task.state is State.RUNNING:
-                self._hold(run.attempt_id(task), self._claims(run, task))
+                self._hold(run.attempt_id(task), self._claims(run, task, begun=True))
         if graph.spec.timeout is not None:
             self._set_timer(record.info.started_at + graph.spec.timeout, run, None)
         return run
@@ -160,8 +160,8 @@ class Engine:
     def _set_timer(self, at: float, run: Run, task: TaskRecord | None) -> None:
         heapq.heappush(self._timers, (at, next(self._tickets), run, task))
 
-    def _claims(self, run: Run, task: TaskRecord) -> Claims:
-        return claims_of(run.id, run.spec, run.node(task), self.pools)
+    def _claims(self, run: Run, task: TaskRecord, *, begun: bool = False) -> Claims:
+        return claims_of(run.id, run.spec, run.node(task), self.pools, begun=begun)
 
     def _hold(self, attempt: AttemptId, claims: Claims) -> None:
         self.dispatcher.take(attempt.run, claims)
@@ -170,6 +170,6 @@ class Engine:
     def _keep(self, run: Run, attempt: AttemptId, deferred: TaskRecord | None) -> None:
         if deferred is None:
             self.dispatcher.release(run.id, self._kept.pop(attempt, ()), slots=0)
-        elif claims := kept_while_deferred(self._claims(run, deferred), self.pools):
+        elif claims := kept_while_deferred(self._claims(run, deferred, begun=True), self.pools):
             self.dispatcher.take(run.id, claims, slots=0)
             self._kept[attempt] = claims

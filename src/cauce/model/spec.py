@@ -170,6 +170,8 @@ class WorkflowSpec(Data, frozen=True):
     config_limits: tuple[ConfigLimit, ...] = ()
     max_active_tasks_across_runs: int | None = None
     max_active_runs: int | None = None
+    pause_after_failures: int | None = None
+    """It is paused when this many of its latest runs have all failed."""
     timeout: float | None = None
     fail_fast: bool = False
     """The first failed task stops the others, except teardowns."""

@@ -38,7 +38,7 @@ from cauce.model.settings import Settings
 from cauce.model.spec import Deadline
 from cauce.model.starters import Occasion
 from cauce.model.states import ACTIVE, State
-from cauce.scheduler import evaluations, faults, launch, past
+from cauce.scheduler import evaluations, faults, launch, past, switching
 from cauce.scheduler.agenda import Agenda
 from cauce.scheduler.alerting import Alerting
 from cauce.scheduler.graphs import graph_of
@@ -346,6 +346,8 @@ class Service(Scheduler):
     def _ended(self, connection: Connection, run: Run, now: float) -> None:
         super()._ended(connection, run, now)
         self._alerting.run_ended(connection, run, now)
+        if run.record.state is State.FAILED:
+            switching.pause_if_failing(connection, run.spec, now)
         self._minding_past.pop(run.id, None)
         self._agenda.plan(run.spec.id, 0)
 

@@ -10,8 +10,10 @@ from sqlalchemy import Connection
 from cauce.engine.starting import Backlog, backlog, coming_ticks
 from cauce.engine.ticks import INSTANT, Tick
 from cauce.model.problems import NotFound, suggest
+from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import Schedule
-from cauce.store import workflows
+from cauce.model.states import ACTIVE, State
+from cauce.store import runs, tables, workflows
 from cauce.store.workflows import StoredStarter, StoredWorkflow
 
 
@@ -44,6 +46,15 @@ def pause(connection: Connection, workflow: str, now: float, starter: str | None
     """Make no new runs. Those that have begun go on."""
     _check(workflows.find(connection, workflow), starter)
     workflows.set_paused(connection, workflow, True, now, starter)
+
+
+def pause_if_failing(connection: Connection, spec: WorkflowSpec, now: float) -> None:
+    if most := spec.pause_after_failures:
+        run = tables.run.c
+        ended = (run.workflow == spec.id, runs.SERVED, run.state.not_in(ACTIVE))
+        latest = runs.search(connection, *ended, order=[run.logical_date.desc()], limit=most)
+        if sum(one.record.state is State.FAILED for one in latest) == most:
+            workflows.set_paused(connection, spec.id, True, now)
 
 
 def unpause(

@@ -220,7 +220,9 @@ class Why:
             for task in runs.tasks(
                 self._connection, stored.serial, (row.state == State.RUNNING) | (row.round > 0)
             ):
-                claims = claims_of(stored.record.info.id, spec, graph.links[task.node].spec, known)
+                claims = claims_of(
+                    stored.record.info.id, spec, graph.links[task.node].spec, known, begun=True
+                )
                 if task.state is State.RUNNING:
                     running += 1
                 else:

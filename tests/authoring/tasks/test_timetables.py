@@ -194,7 +194,7 @@ def test_deadlines():
         (lambda: {"deadline": DeadlineAlert(DeadlineReference.DAGRUN_QUEUED_AT, timedelta(), print)}, "Sync"),
         (lambda: {"deadline": DeadlineReference.AVERAGE_RUNTIME()}, "average runtime"),
         (lambda: {"task": {"sla": "1h"}}, "sla of 't' must be a timedelta"),
-        (lambda: {"max_consecutive_failed_dag_runs": 3}, "not supported"),
+        (lambda: {"max_consecutive_failed_dag_runs": -3}, "max_consecutive"),
         (lambda: {"task": {"depends_on_past": True, "ignore_first_depends_on_past": False}}, "not supported"),
     ],
 )

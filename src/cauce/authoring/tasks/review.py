@@ -32,12 +32,6 @@ _IDLE_IN_DAGS = {
 
 def review(dag: DAG) -> None:
     """Refuse what is unsafe to ignore, and warn once of each other thing. Read the template files too."""
-    if dag.max_consecutive_failed_dag_runs:
-        raise BadDefinition(
-            "max_consecutive_failed_dag_runs is not supported: failures never pause a DAG. "
-            "Remove it, and use depends_on_past to hold runs back after a failure.",
-            dag.defined_at,
-        )
     doubts: dict[str, Place | None] = {}
     for name, consequence in _IDLE_IN_DAGS.items():
         if getattr(dag, name):
