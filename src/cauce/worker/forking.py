@@ -52,6 +52,10 @@ class Inheritance:
         finally:
             random.seed, random.Random.seed, atexit.register = seed, seed_instance, register  # type: ignore[method-assign]
 
+    def disregard(self, descriptors: list[int]) -> None:
+        """Name those that are ours, not the import's."""
+        self._descriptors.update(descriptors)
+
     def is_safe(self) -> bool:
         """Say whether children can share what the import made."""
         return not (

@@ -79,6 +79,7 @@ class _Template:
         self._services = ImportServices(self._observer or WorkerLink(channel), self._heritage.sources)
         self._has_library = library is not None
         self._inheritance = library or forking.Inheritance()
+        self._inheritance.disregard(self._guards)
         self._children: set[int] = set()
         with self._inheritance.watching(), using(self._services):
             imported = self._import(plan) if plan.method == "import" else self._load_libraries(plan)
