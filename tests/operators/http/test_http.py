@@ -112,4 +112,6 @@ def test_the_operator_pages_filters_and_masks_its_login(site, caplog):
     assert "Basic ***" in caplog.text
     with DAG("checks") as dag:
         SimpleHttpOperator(task_id="a", response_check=lambda response: False)
+        with pytest.raises(Refusal, match="Pass deferrable=False"):
+            SimpleHttpOperator(task_id="b", deferrable=True)
     assert "did not accept" in errors(dag.test())["a"]

@@ -157,7 +157,6 @@ class TaskExecution:
 
     def judge(self, error: BaseException) -> Outcome:
         if isinstance(error, AirflowSkipException):
-            _log.info("Skipped. %s", error)
             return Outcome(State.SKIPPED)
         if isinstance(error, AirflowRescheduleException) and (moment := as_moment(error.reschedule_date)):
             return Outcome(State.WAITING, resume_at=moment.timestamp())

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cauce.authoring.tasks import calling
-from cauce.authoring.tasks.exceptions import AirflowException
+from cauce.authoring.tasks.exceptions import AirflowException, BadDefinition
 from cauce.authoring.tasks.operator import BaseOperator
 from cauce.operators.http.hook import KEEP_ALIVE, HttpHook
 
@@ -30,8 +30,11 @@ class HttpOperator(BaseOperator):
         response_check: Callable[..., Any] | None = None,
         response_filter: Callable[..., Any] | None = None,
         log_response: bool = False,
+        deferrable: bool = False,
         **kwargs: Any,
     ) -> None:
+        if deferrable:
+            raise BadDefinition("HttpOperator makes its request in its own process. Pass deferrable=False.")
         self._hook_params = {name: kwargs.pop(name) for name in list(kwargs) if name in KEEP_ALIVE}
         super().__init__(**kwargs)
         self.endpoint, self.method, self.data, self.headers = endpoint, method, data or {}, headers or {}
