@@ -20,6 +20,26 @@ class ValueQuery(Data, frozen=True):
     """Also look in runs with an earlier logical date, newest first."""
 
 
+class Table(Data, frozen=True):
+    """The first rows and columns of a DataFrame, as text. A missing value is None."""
+
+    shape: tuple[int, int]
+    columns: list[str]
+    types: list[str]
+    rows: list[list[str | None]]
+    index: list[str] | None = None
+    """The rows' labels, unless they are just counted."""
+
+
+class Preview(Data, frozen=True):
+    """What people see of a value that is not shown as JSON."""
+
+    size: int
+    """In bytes, as stored."""
+    text: str | None = None
+    table: Table | None = None
+
+
 class StoredValue(Data, frozen=True, array_like=True):
     """A reference that only a task resolves: the scheduler never unpickles."""
 
@@ -36,3 +56,4 @@ class StoredValue(Data, frozen=True, array_like=True):
     shown: str | None = None
     """JSON for people, with secrets masked, if the value is small and JSON can hold it."""
     type: str = ""
+    preview: Preview | None = None

@@ -135,6 +135,7 @@ value = Table(
     Column("file", Text),
     Column("shown", Text),
     Column("type", Text, nullable=False),
+    Column("preview", LargeBinary),
     UniqueConstraint("run", "node", "idx", "name", "part", name="value_address"),
 )
 
@@ -148,6 +149,9 @@ event = Table(
     Column("idx", Integer, nullable=False),
     Column("attempt", Integer),
     Column("body", LargeBinary, nullable=False),
+    # Copied from the body, to filter by.
+    Column("kind", Word),
+    Column("words", Text),
     sqlite_with_rowid=False,
 )
 

@@ -7,6 +7,7 @@ from msgspec import json, msgpack
 from sqlalchemy import Connection, Table, bindparam, func, select
 
 from cauce.model.changes import Changes, TaskKey
+from cauce.model.events import Event
 from cauce.model.runs import RunRecord, TaskRecord
 from cauce.model.states import State
 from cauce.model.values import StoredValue
@@ -24,6 +25,7 @@ def _at(table: Table, *columns: str) -> list[Any]:
     return [table.c[column] == bindparam(f"at_{column}") for column in columns]
 
 
+_SEARCHED = 2_000
 _TASK = ("run", "node", "idx")
 _update_run = run.update().where(*_at(run, "serial"))
 _generation = Prepared(select(run.c.generation).where(*_at(run, "serial")))
@@ -104,7 +106,7 @@ class RunWriter:
         events = [
             self._new(logged.node, logged.index)
             | {"position": position, "at": logged.at, "attempt": logged.attempt}
-            | {"body": msgpack.encode(logged.event)}
+            | event_row(logged.event)
             for position, logged in enumerate(changes.events, self._events + 1)
         ]
         _insert_event.each(connection, events)
@@ -130,6 +132,7 @@ class RunWriter:
             self._new(new.node, new.index)
             | {"name": new.name, "part": new.part, "format": new.format, "type": new.type}
             | {"data": new.data, "file": new.file, "shown": new.shown}
+            | {"preview": new.preview and msgpack.encode(new.preview)}
             for new in latest.values()
         ]
         _insert_value.each(connection, rows)
@@ -172,6 +175,13 @@ class RunWriter:
 
     def _address(self, node: str, index: int) -> dict[str, Any]:
         return {"at_run": self.serial, "at_node": node, "at_idx": index}
+
+
+def event_row(told: Event) -> dict[str, Any]:
+    """A search looks at the start of what an event says."""
+    entries = (f"{label} {one.value}"[:_SEARCHED] for label, one in told.metadata.items())
+    words = " ".join(filter(None, (told.name, told.message, *entries)))[:_SEARCHED]
+    return {"body": msgpack.encode(told), "kind": told.kind, "words": words.lower().replace("\0", "") or None}
 
 
 def unused_name(connection: Connection, workflow: str, wanted: str) -> str:

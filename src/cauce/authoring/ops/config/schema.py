@@ -73,6 +73,8 @@ class Field:
         schema = self.config_type.json_schema()
         if self.description:
             schema["description"] = self.description
+        if self.is_secret:
+            schema["writeOnly"] = True
         # The spec is stored and shown, so it gets no default that may hold a secret.
         secret = self.holds_secret or is_sensitive(name) or any(secrets_in(self.default_value))
         if secret:

@@ -120,6 +120,8 @@ def upgrade() -> None:
         sa.Column("idx", sa.Integer(), nullable=False),
         sa.Column("attempt", sa.Integer(), nullable=True),
         sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.Column("kind", sa.String(length=20), nullable=True),
+        sa.Column("words", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("run", "position"),
         sqlite_with_rowid=False,
     )
@@ -222,6 +224,7 @@ def upgrade() -> None:
         sa.Column("file", sa.Text(), nullable=True),
         sa.Column("shown", sa.Text(), nullable=True),
         sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("preview", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("serial"),
         sa.UniqueConstraint("run", "node", "idx", "name", "part", name="value_address"),
     )
