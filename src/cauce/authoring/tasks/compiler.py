@@ -79,10 +79,10 @@ def compile_dag(dag: DAG) -> WorkflowSpec:
             deadlines=tuple(deadlines_of(dag)),
             max_active_tasks=None if across_runs else most_tasks,
             max_active_tasks_across_runs=most_tasks if across_runs else None,
-            # Unless the file gives one, the server's setting applies.
             pause_after_failures=_limit(dag, "max_consecutive_failed_dag_runs")
             if dag.max_consecutive_failed_dag_runs
             else None,
+            # Unless the file gives one, the server's setting applies.
             max_active_runs=_limit(dag, "max_active_runs") if "max_active_runs" in vars(dag) else None,
             timeout=_seconds(dag, "dagrun_timeout"),
             fail_fast=bool(dag.fail_fast),
