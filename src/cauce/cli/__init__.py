@@ -2,9 +2,12 @@
 
 
 def main() -> None:
+    import gc
     import io
     import sys
 
+    # At its usual pace, the collector takes a fifth of the time that the server needs to start.
+    gc.set_threshold(50_000)
     from cauce.cli.app import app
     from cauce.model.problems import Refusal
 

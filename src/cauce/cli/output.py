@@ -62,14 +62,6 @@ def nearby(text: str) -> str:
     return text.removeprefix(f"{Path.cwd()}/")
 
 
-def iso(moment: float | datetime | None) -> str | None:
-    if moment is None:
-        return None
-    return (
-        moment.astimezone(UTC) if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
-    ).isoformat()
-
-
 def stamp(moment: float) -> str:
     return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}"
 

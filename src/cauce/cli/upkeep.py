@@ -8,9 +8,10 @@ from pathlib import Path
 from sqlalchemy import select
 from typer import confirm
 
-from cauce.cli.output import iso, parse_time, show, show_problems, show_table
+from cauce.cli.output import parse_time, show, show_problems, show_table
 from cauce.model.home import Home
 from cauce.model.problems import Problem, Refusal
+from cauce.server.objects import iso
 from cauce.store import schema, tables
 from cauce.store.backup import back_up, value_files
 from cauce.store.cleaning import PAUSE, Sweep
