@@ -8,7 +8,7 @@ A copy of the home serves as well, with the same ``FOLDER/dags``. To serve only 
 
     python -m benchmarks.crowd FOLDER --api PORT
 
-That prints a token and a link that signs in. ``FOLDER/landmarks.json`` names the workflows and runs to look at.
+That prints a token and a link that signs in. ``FOLDER/landmarks.json`` names what is worth a look.
 The workflows are loaded from real files. Their history is made up, and written straight to the store.
 """
 

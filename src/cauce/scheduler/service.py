@@ -316,6 +316,7 @@ class Service(Scheduler):
     ) -> None:
         id, spec = stored.record.info.id, graph_of(connection, stored.version).spec
         said = self._alerting.deadline_missed(connection, stored, spec, deadline, due_at, now)
+        deadlines.note_miss(connection, stored.serial, deadline.node, due_at, said, now)
         events = [LoggedEvent(now, Event(EventKind.DEADLINE_MISSED, message=said), deadline.node)]
         if id in self.engine.runs:
             self.engine.note(id, events)

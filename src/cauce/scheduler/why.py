@@ -54,7 +54,7 @@ class Why:
         if workflow.paused:
             return Reason("paused", f"It is paused. `cauce dags unpause {id}` switches it on.")
         reasons = [self.starter(workflow, one) for one in workflow.starters if not one.paused]
-        return self._server or min(reasons, key=lambda one: (one.kind != "error", one.until or float("inf")))
+        return self.server or min(reasons, key=lambda one: (one.kind != "error", one.until or float("inf")))
 
     def starter(self, workflow: StoredWorkflow, starter: StoredStarter) -> Reason:
         name = starter.spec.name
@@ -80,8 +80,8 @@ class Why:
         info = stored.record.info
         if stored.record.state not in ACTIVE or stored.owner:
             return None
-        if self._server or stored.record.state is State.RUNNING:
-            return self._server
+        if self.server or stored.record.state is State.RUNNING:
+            return self.server
         workflow = next(iter(workflows.listed(self._connection, info.workflow, absent_too=True)), None)
         if workflow and workflow.paused and info.trigger in AUTOMATIC and stored.generation == 1:
             fix = f"`cauce dags unpause {info.workflow}` lets it."
@@ -190,7 +190,7 @@ class Why:
         return runs.active(self._connection, runs.SERVED, tables.run.c.workflow == workflow.id, *conditions)
 
     @cached_property
-    def _server(self) -> Reason | None:
+    def server(self) -> Reason | None:
         if not owners.is_alive(self._home, owners.SERVER):
             return _NO_SERVER
         return None if self._capacity.slots else _DRAINING

@@ -25,6 +25,7 @@ from cauce.server.routes import (
     connections,
     files,
     history,
+    overview,
     pools,
     roles,
     run_config,
@@ -61,6 +62,7 @@ _ROUTES = (
     roles,
     audit,
     search,
+    overview,
 )
 
 

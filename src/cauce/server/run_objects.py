@@ -10,7 +10,7 @@ from cauce.model.errors import ErrorInfo
 from cauce.model.runs import UNMAPPED, AttemptId, TaskRecord
 from cauce.model.states import State
 from cauce.server.objects import Time, iso
-from cauce.store import runs, values, versions
+from cauce.store import overview, runs, values, versions
 from cauce.store.runs import StoredRun
 
 
@@ -60,6 +60,16 @@ class Task(TaskSummary):
     error: TaskError | None
 
 
+class Cause(TaskError):
+    """`task` is the label of the task that was the first to fail."""
+
+    task: str
+
+
+class ListedRun(RunSummary):
+    cause: Cause | None
+
+
 class Run(RunSummary):
     tasks: list[Task]
 
@@ -83,6 +93,15 @@ def run_summary(stored: StoredRun) -> RunSummary:
         "tags": info.tags,
         "served": stored.owner is None,
     }
+
+
+def listed_runs(connection: Connection, found: list[StoredRun]) -> list[ListedRun]:
+    failed = [one.serial for one in found if one.record.state is State.FAILED]
+    causes: dict[int, Cause] = {
+        serial: {**error_object(error), "task": label}
+        for serial, (label, error) in overview.causes(connection, failed).items()
+    }
+    return [{**run_summary(one), "cause": causes.get(one.serial)} for one in found]
 
 
 def run_object(connection: Connection, stored: StoredRun) -> Run:

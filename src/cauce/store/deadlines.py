@@ -1,17 +1,20 @@
-"""Deadlines that have yet to pass."""
+"""Deadlines that have yet to pass, and those that were missed lately."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from msgspec import msgpack
 from msgspec.structs import replace
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from cauce.model.runs import RunInfo, within_calendar
 from cauce.model.spec import Deadline
 from cauce.model.states import State
 from cauce.store import runs
 from cauce.store.runs import StoredRun
-from cauce.store.tables import deadline, run, task
+from cauce.store.tables import deadline, miss, run, task
+
+_MISSES_KEPT = 86_400.0
 
 
 def set_for(connection: Connection, serial: int, info: RunInfo, deadlines: Iterable[Deadline]) -> None:
@@ -54,3 +57,21 @@ def take_due(connection: Connection, now: float, limit: int) -> list[tuple[str, 
     ).all()
     connection.execute(deadline.delete().where(deadline.c.serial.in_([row.serial for row in rows])))
     return [(row.id, row.due_at, msgpack.decode(row.body, type=Deadline)) for row in rows if row.id]
+
+
+def note_miss(
+    connection: Connection, serial: int, node: str | None, due_at: float, message: str, now: float
+) -> None:
+    connection.execute(miss.delete().where(miss.c.noted_at < now - _MISSES_KEPT))
+    row = {"run": serial, "node": node, "due_at": due_at, "noted_at": now, "message": message}
+    connection.execute(miss.insert(), row)
+
+
+def missed(
+    connection: Connection, now: float, of_runs: ColumnElement[bool], limit: int
+) -> tuple[Sequence[Row[Any]], int]:
+    """Return the last day's newest misses, each with its run's ``id`` and ``workflow``, and their number."""
+    query = select(miss, run.c.id, run.c.workflow).join(run, run.c.serial == miss.c.run)
+    query = query.where(miss.c.noted_at >= now - _MISSES_KEPT, of_runs)
+    total = connection.execute(select(func.count()).select_from(query.subquery())).scalar_one()
+    return connection.execute(query.order_by(miss.c.noted_at.desc()).limit(limit)).all(), total

@@ -340,6 +340,19 @@ backfill = Table(
     sqlite_autoincrement=True,
 )
 
+# Deadlines that were missed lately. A run's events keep them for longer, but cannot be searched.
+miss = Table(
+    "miss",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("run", Serial, nullable=False),
+    Column("node", Name),
+    Column("due_at", Double, nullable=False),
+    Column("noted_at", Double, nullable=False),
+    Column("message", Text, nullable=False),
+    Index("miss_by_time", "noted_at"),
+)
+
 # Work that is owed. Each row is written with the change that causes it, and deleted once it is done.
 
 deadline = Table(

@@ -2,6 +2,7 @@
 
 import type { ReactNode } from "react";
 import { type Fault, problemsOf } from "../api/client";
+import { Dialog } from "./Dialog";
 
 export function Empty({ title, children }: { title: string; children?: ReactNode }) {
   return (
@@ -30,6 +31,23 @@ export function Refusal({ error }: { error: unknown }) {
         <Problem key={`${fault.key}${fault.message}`} fault={fault} />
       ))}
     </div>
+  );
+}
+
+/** For a control that has no room beside it. Shows nothing if there is no error. */
+export function RefusalDialog(props: { title: string; error: unknown; onClose: () => void }) {
+  if (!props.error) return null;
+  return (
+    <Dialog title={props.title} onClose={props.onClose}>
+      <div className="stack">
+        <Refusal error={props.error} />
+        <footer>
+          <button type="button" onClick={props.onClose}>
+            Close
+          </button>
+        </footer>
+      </div>
+    </Dialog>
   );
 }
 

@@ -16,7 +16,16 @@ from cauce.scheduler import edits
 from cauce.server.access import FILTERED, OF_RUN, OPERATOR, VIEWER, Caller
 from cauce.server.objects import Page
 from cauce.server.routes.common import LARGEST, Body, Moment, Store, Window
-from cauce.server.run_objects import Run, RunSummary, TaskSummary, run_object, run_summary, task_summary
+from cauce.server.run_objects import (
+    ListedRun,
+    Run,
+    RunSummary,
+    TaskSummary,
+    listed_runs,
+    run_object,
+    run_summary,
+    task_summary,
+)
 from cauce.store import runs, tables
 from cauce.store.database import Database
 from cauce.store.runs import StoredRun
@@ -65,8 +74,12 @@ def list_runs(
     backfill: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
     since: Moment | None = None,
     until: Moment | None = None,
-) -> Page[RunSummary]:
-    """Newest first. `since` and `until` are logical dates, both included."""
+    text: Annotated[str, Query(max_length=250)] = "",
+) -> Page[ListedRun]:
+    """Newest first. `since` and `until` are logical dates, both included.
+
+    `text` has words that the workflow's id must hold.
+    """
     run = tables.run.c
     filters: tuple[tuple[Callable[[Any], ColumnElement[bool]], object], ...] = (
         (run.workflow.__eq__, workflow),
@@ -79,12 +92,17 @@ def list_runs(
     )
     conditions = [condition(given) for condition, given in filters if given is not None]
     conditions.append(caller.sees(run.workflow))
+    if text.strip():
+        # Every workflow has a version. Matching those leaves the runs' index of use.
+        known = tables.version.c.workflow
+        words = (known.icontains(word, autoescape=True) for word in text.split())
+        conditions.append(run.workflow.in_(select(known).where(*words)))
     with database.read() as connection:
         found = runs.search(connection, *conditions, limit=window.limit, offset=window.offset)
         total = connection.execute(
             select(func.count()).select_from(tables.run).where(*conditions)
         ).scalar_one()
-    return {"items": list(map(run_summary, found)), "total": total}
+        return {"items": listed_runs(connection, found), "total": total}
 
 
 @router.get("/{id}", openapi_extra=VIEWER | OF_RUN)

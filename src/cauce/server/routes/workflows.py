@@ -17,17 +17,22 @@ from cauce.engine.ticks import Tick
 from cauce.model.runs import NewRun
 from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import AnyStarter, OnAssets, Schedule, Sensor
-from cauce.scheduler import launch, switching
+from cauce.model.states import State
+from cauce.scheduler import forecast, launch, switching
 from cauce.server.access import FILTERED, OF_WORKFLOW, OPERATOR, VIEWER, Caller
 from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Page, Time, iso
 from cauce.server.routes.common import Body, Checker, Config, Moment, Store, Window
 from cauce.server.run_objects import RunSummary, run_summary
 from cauce.server.workflow_objects import Node, Upcoming, node_object, tick_object
-from cauce.store import versions, workflows
+from cauce.store import headings, overview, versions, workflows
+from cauce.store.headings import Heading
 from cauce.store.workflows import StoredStarter, StoredWorkflow
 
 router = APIRouter(prefix="/api/workflows", tags=["workflows"], dependencies=[AFTER_FIRST_LOAD])
+
+
+_RECENT = 10
 
 
 class Pausing(Body):
@@ -56,6 +61,8 @@ class Starter(TypedDict):
     name: str
     kind: str
     when: str
+    crons: list[str]
+    timezone: str | None
     paused: bool
     evaluated_at: Time | None
     skipped: str | None
@@ -78,6 +85,21 @@ class WorkflowSummary(TypedDict):
     starters: list[Starter]
     next_run_at: Time | None
     changed_at: Time
+    takes_config: bool
+
+
+class RecentRun(TypedDict):
+    """`at` is when it started, or was queued."""
+
+    run_id: str
+    state: State
+    at: Time
+
+
+class ListedWorkflow(WorkflowSummary):
+    """`recent_runs` has the last ten, oldest first."""
+
+    recent_runs: list[RecentRun]
 
 
 class Workflow(WorkflowSummary):
@@ -95,10 +117,41 @@ class Workflow(WorkflowSummary):
 
 
 @router.get("", openapi_extra=VIEWER | FILTERED)
-def list_workflows(database: Store, caller: Caller, window: Window) -> Page[WorkflowSummary]:
+def list_workflows(
+    database: Store,
+    caller: Caller,
+    window: Window,
+    text: Annotated[str, Query(max_length=250)] = "",
+    tag: Annotated[list[str] | None, Query()] = None,
+    paused: bool | None = None,
+    state: Annotated[list[State] | None, Query()] = None,
+) -> Page[ListedWorkflow]:
+    """Each word of `text` must be in the id or in a tag. `state` is that of the newest run."""
+    words, wanted = text.casefold().split(), set(tag or ())
     with database.read() as connection:
-        page = window.of([one for one in workflows.listed(connection) if caller.may_see(one.id)])
-        items = [_summary(one, versions.spec_of(connection, one.version)) for one in page["items"]]
+        tags = headings.tags(connection)
+        ids = overview.last_in(connection, state) if state else tags
+        page = window.of(
+            [
+                one
+                for one in workflows.listed(connection)
+                if one.id in ids and paused in (None, one.paused) and wanted.issubset(tags[one.id])
+                if all(word in " ".join((one.id, *tags[one.id])).casefold() for word in words)
+                if caller.may_see(one.id)
+            ]
+        )
+        shown = headings.of(connection, [one.version for one in page["items"]])
+        recent = overview.recent_runs(connection, [one.id for one in page["items"]], _RECENT)
+    items: list[ListedWorkflow] = [
+        {
+            **_summary(one, shown[one.version]),
+            "recent_runs": [
+                {"run_id": run.id, "state": State(run.state), "at": iso(run.started_at)}
+                for run in recent[one.id]
+            ],
+        }
+        for one in page["items"]
+    ]
     return {"items": items, "total": page["total"]}
 
 
@@ -147,8 +200,8 @@ def _ticks(starters: Iterable[StoredStarter]) -> Iterator[Tick]:
     return iter(merge(*(switching.ticks_of(one, now) for one in starters), key=lambda tick: tick.end))
 
 
-def _summary(stored: StoredWorkflow, spec: WorkflowSpec) -> WorkflowSummary:
-    coming = next(_ticks(one for one in stored.starters if not one.paused), None)
+def _summary(stored: StoredWorkflow, spec: WorkflowSpec | Heading) -> WorkflowSummary:
+    schema = spec.config_schema or {}
     return {
         "id": stored.id,
         "paused": stored.paused,
@@ -158,8 +211,9 @@ def _summary(stored: StoredWorkflow, spec: WorkflowSpec) -> WorkflowSummary:
         "tags": list(spec.tags),
         "owners": list(spec.owners),
         "starters": list(map(_starter, stored.starters)),
-        "next_run_at": None if coming is None else iso(coming.end),
+        "next_run_at": iso(forecast.next_run_at(stored, time.time())),
         "changed_at": iso(stored.changed_at),
+        "takes_config": bool(schema.get("properties") or schema.get("required")),
     }
 
 
@@ -182,10 +236,13 @@ def _workflow(connection: Connection, id: str) -> Workflow:
 
 def _starter(stored: StoredStarter) -> Starter:
     kind, when = _described(stored.spec)
+    schedule = stored.spec if isinstance(stored.spec, Schedule) else None
     return {
         "name": stored.spec.name,
         "kind": kind,
         "when": when,
+        "crons": list(schedule.crons) if schedule else [],
+        "timezone": schedule.timezone if schedule else None,
         "paused": stored.paused,
         "evaluated_at": iso(stored.evaluated_at),
         "skipped": stored.skipped,

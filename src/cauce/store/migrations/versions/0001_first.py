@@ -141,6 +141,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest"),
     )
     op.create_table(
+        "miss",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("run", Serial, nullable=False),
+        sa.Column("node", sa.String(length=250), nullable=True),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.Column("noted_at", sa.Double(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+    )
+    op.create_index("miss_by_time", "miss", ["noted_at"], unique=False)
+    op.create_table(
         "notice",
         sa.Column("serial", Serial, nullable=False),
         sa.Column("reader", sa.String(length=64), nullable=False),
