@@ -41,7 +41,9 @@ def recent_runs(connection: Connection, ids: Iterable[str], count: int) -> dict[
     )
     query = select(workflow.c.id.label("workflow"), run.c.id, run.c.state, run.c.started_at)
     # An outer join makes the workflows the outer loop. Otherwise all of their runs would be read.
-    query = query.outerjoin(run, is_recent).where(workflow.c.id.in_(ids)).order_by(run.c.serial)
+    query = (
+        query.outerjoin_from(workflow, run, is_recent).where(workflow.c.id.in_(ids)).order_by(run.c.serial)
+    )
     found: dict[str, list[Row[Any]]] = defaultdict(list)
     for row in connection.execute(query):
         found[row.workflow] += [row] if row.id else []
