@@ -3,6 +3,10 @@
 import { useSearchParams } from "wouter";
 import { useParam } from "../lib/address";
 
+export const RUN_STATES = ["queued", "running", "success", "failed", "cancelled"].map(
+  (one) => [one, one] as const,
+);
+
 export function useFilter(name: string): [string, (value: string) => void] {
   const [value, setValue] = useParam(name);
   const [, setPage] = useParam("page");

@@ -5,15 +5,11 @@ import { runUrl, workflowUrl } from "../lib/address";
 import { usePreferences } from "../lib/preferences";
 import { fromZone } from "../lib/time";
 import { Await, Empty } from "./Feedback";
-import { ChoiceFilter, ClearFilters, TextFilter, useFilter, useIsFiltered } from "./Filters";
+import { ChoiceFilter, ClearFilters, RUN_STATES, TextFilter, useFilter, useIsFiltered } from "./Filters";
 import { Pager, usePaging } from "./Layout";
 import { isActive, StateBadge } from "./State";
 import { Duration, Time } from "./Time";
 import "./lists.css";
-
-export const RUN_STATES = ["queued", "running", "success", "failed", "cancelled"].map(
-  (one) => [one, one] as const,
-);
 
 const TRIGGERS = ["scheduled", "manual", "backfill", "asset", "sensor"].map((one) => [one, one] as const);
 

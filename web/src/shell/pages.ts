@@ -4,4 +4,8 @@ import { type ComponentType, lazy } from "react";
 
 export const SignIn = lazy(() => import("../pages/access/SignIn"));
 
-export const PAGES: Record<string, ComponentType> = {};
+export const PAGES: Record<string, ComponentType> = {
+  "/": lazy(() => import("../pages/home/Home")),
+  "/workflows": lazy(() => import("../pages/lists/Workflows")),
+  "/runs": lazy(() => import("../pages/lists/Runs")),
+};
