@@ -1,6 +1,7 @@
 """Who is calling, and which workflows they may see."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -58,8 +59,13 @@ class Identity:
 
     @cached_property
     def _pattern(self) -> str:
-        each = (re.escape(one).replace(r"\*", ".*").replace(r"\?", ".") for one in self.workflows or ())
-        return f"^({'|'.join(each)})$"
+        return expression(self.workflows or ())
+
+
+def expression(patterns: Iterable[str]) -> str:
+    """Return a role's patterns as one regular expression."""
+    each = (re.escape(one).replace(r"\*", ".*").replace(r"\?", ".") for one in patterns)
+    return f"^({'|'.join(each)})$"
 
 
 STRANGER = Identity("", "", "anyone", workflows=())

@@ -28,6 +28,11 @@ def hidden_text(text: str) -> str:
     )
 
 
+def has_mask(text: str) -> bool:
+    """Say whether a mask stands where ``hidden_text`` puts one. Storing it would lose the secret."""
+    return any(shown in text for shown in (f'"{MASK}"', f":{MASK}@", f"={MASK}"))
+
+
 def hidden_variable(key: str, text: str) -> str:
     return MASK if is_sensitive(key) else hidden_text(text)
 

@@ -1,6 +1,6 @@
 import { Component, type ReactNode, Suspense } from "react";
 import { Route, Switch, useLocation } from "wouter";
-import { api, Refused } from "../api/client";
+import { api, IDLE, Refused } from "../api/client";
 import { Empty, Loading, Refusal } from "../components/Feedback";
 import { Session } from "../lib/session";
 import { PAGES, SignIn } from "./pages";
@@ -8,13 +8,21 @@ import { ServerNotice } from "./ServerNotice";
 import { Sidebar } from "./Sidebar";
 import "./shell.css";
 
+const isSignedOut = (error: unknown) => error instanceof Refused && error.status === 401;
+
 export function App() {
-  const me = api.useQuery("get", "/api/me");
+  // Asking on notices a revoked session or a new role. Asking after a refusal would empty the sign-in form.
+  const me = api.useQuery(
+    "get",
+    "/api/me",
+    {},
+    { refetchInterval: IDLE, enabled: ({ state }) => !isSignedOut(state.error) },
+  );
   const [path] = useLocation();
-  if (path === "/sign-in" || (me.error instanceof Refused && me.error.status === 401)) {
+  if (path === "/sign-in" || isSignedOut(me.error)) {
     return (
       <Suspense>
-        <SignIn />
+        <SignIn ended={Boolean(me.data && me.error)} />
       </Suspense>
     );
   }

@@ -8,4 +8,7 @@ export const PAGES: Record<string, ComponentType> = {
   "/": lazy(() => import("../pages/home/Home")),
   "/workflows": lazy(() => import("../pages/lists/Workflows")),
   "/runs": lazy(() => import("../pages/lists/Runs")),
+  "/admin/:tab?": lazy(() => import("../pages/access/Admin")),
+  "/account": lazy(() => import("../pages/access/Account")),
+  "/reference": lazy(() => import("../pages/reference/Reference")),
 };

@@ -30,6 +30,10 @@ class Me(TypedDict):
     workflows: list[str] | None
 
 
+class OwnPassword(TypedDict):
+    exists: bool
+
+
 class PasswordChange(Body):
     current_password: str
     password: passwords.NewPassword
@@ -66,6 +70,14 @@ def sign_out(database: Store, caller: Caller, request: Request, response: Respon
     with database.write() as connection:
         sessions.end(connection, caller.session)
     cookies.write(request, response, cookies.SESSION, "", 0)
+
+
+@router.get("/me/password", openapi_extra=VIEWER | SHARED)
+def show_whether_password(database: Store, caller: Caller) -> OwnPassword:
+    """Whether you have a password that you could change."""
+    with database.read() as connection:
+        user = users.get(connection, serial=caller.user) if caller.session else None
+    return {"exists": user is not None and user.password is not None}
 
 
 @router.post("/me/password", status_code=204, openapi_extra=VIEWER | SHARED)

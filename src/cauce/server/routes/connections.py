@@ -12,7 +12,7 @@ from cauce.authoring.tasks import environment
 from cauce.model.problems import ManyRefusals, Problem, Refusal
 from cauce.server.access import ADMIN, OWNER
 from cauce.server.checking import try_connection
-from cauce.server.hiding import MASK, hidden_extra, hidden_text, restored_extra
+from cauce.server.hiding import MASK, has_mask, hidden_extra, hidden_text, restored_extra
 from cauce.server.objects import Page
 from cauce.server.routes.common import Batch, Body, Name, Store, Stored, Window, unknown
 from cauce.store import connections
@@ -79,10 +79,12 @@ class ConnectionTest(TypedDict):
 
 
 @router.get("/connections", openapi_extra=ADMIN)
-def list_connections(database: Store, window: Window) -> Page[Connection]:
+def list_connections(database: Store, window: Window, search: str = "") -> Page[Connection]:
+    """`search` is text to find in the id."""
     with database.read() as transaction:
-        page = window.of(list(connections.every(transaction, database.sealer).items()))
-    return {"items": [_hidden(id, _fields(id, text)) for id, text in page["items"]], "total": page["total"]}
+        page = window.of(sorted(id for id in connections.ids(transaction) if search.lower() in id.lower()))
+        items = [_hidden(id, _find(database, transaction, id)) for id in page["items"]]
+    return {"items": items, "total": page["total"]}
 
 
 @router.post("/connections", openapi_extra=ADMIN)
@@ -163,7 +165,7 @@ def _fields(id: str, text: str) -> dict[str, Any]:
 def _text(id: str, fields: dict[str, Any]) -> str:
     if not any(fields.values()):
         raise Refusal(f"Connection {id!r} is empty. Give it a uri, or fields such as conn_type and host.")
-    if fields.get("password") == MASK or f'"{MASK}"' in (fields.get("extra") or ""):
+    if fields.get("password") == MASK or any(has_mask(fields.get(name) or "") for name in ("host", "extra")):
         raise Refusal(f"Connection {id!r} has {MASK} in place of a secret. Give the secret itself.")
     return json.dumps(
         {name: value for name, value in fields.items() if value is not None}, ensure_ascii=False

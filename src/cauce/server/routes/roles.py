@@ -1,17 +1,20 @@
 """Roles."""
 
+import re
 from typing import Annotated, Literal
 
 from fastapi import APIRouter
 from pydantic import Field
+from sqlalchemy import select
 from typing_extensions import TypedDict
 
 from cauce.model.problems import Conflict
-from cauce.server.access import ADMIN
+from cauce.server.access import ADMIN, CHANGES_NOTHING
+from cauce.server.callers import expression
 from cauce.server.objects import Page
 from cauce.server.routes.common import Body, Name, Store, Window, unknown
 from cauce.server.routes.users import PlainName
-from cauce.store import roles, tokens, users
+from cauce.store import roles, tables, tokens, users
 
 router = APIRouter(prefix="/api/roles", tags=["roles"])
 
@@ -22,6 +25,19 @@ class CustomRole(Body):
     name: PlainName
     rank: Literal["viewer", "operator"]
     workflows: Annotated[list[Name], Field(min_length=1, max_length=1000)]
+    existing: Literal["fail", "overwrite"] = "overwrite"
+
+
+class Patterns(Body):
+    workflows: Annotated[list[Name], Field(max_length=1000)]
+
+
+class Matches(TypedDict):
+    """The workflows that fit a pattern, and the patterns that fit no workflow."""
+
+    items: list[str]
+    total: int
+    unmatched: list[str]
 
 
 class Role(TypedDict):
@@ -43,8 +59,21 @@ def store_role(database: Store, wanted: CustomRole) -> Role:
     _refuse_built_in(wanted.name)
     role = roles.Role(wanted.name, wanted.rank, tuple(wanted.workflows))
     with database.write() as connection:
+        if wanted.existing == "fail" and roles.get(connection, role.name):
+            raise Conflict(f"The role {role.name!r} exists already.")
         roles.put(connection, role)
     return _role(role)
+
+
+@router.post("/matches", openapi_extra=ADMIN | CHANGES_NOTHING)
+def match_workflows(database: Store, window: Window, wanted: Patterns) -> Matches:
+    """What a role with these patterns would see now."""
+    row = tables.workflow.c
+    with database.read() as connection:
+        ids = connection.scalars(select(row.id).where(row.present)).all()
+    fitting = {one: list(filter(re.compile(expression([one])).fullmatch, ids)) for one in wanted.workflows}
+    page = window.of(sorted({id for found in fitting.values() for id in found}))
+    return {**page, "unmatched": [one for one, found in fitting.items() if not found]}
 
 
 @router.delete("/{name}", status_code=204, openapi_extra=ADMIN)

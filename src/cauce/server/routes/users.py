@@ -58,9 +58,10 @@ class User(TypedDict):
 
 
 @router.get("", openapi_extra=ADMIN)
-def list_users(database: Store, window: Window) -> Page[User]:
+def list_users(database: Store, window: Window, search: str = "") -> Page[User]:
+    """`search` is text to find in the name."""
     with database.read() as connection:
-        return window.of(list(map(_user, users.listed(connection))))
+        return window.of([_user(one) for one in users.listed(connection) if search.lower() in one.name])
 
 
 @router.post("", status_code=201, openapi_extra=ADMIN)

@@ -4,8 +4,9 @@ from fastapi import APIRouter
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
+from cauce.model.problems import Refusal
 from cauce.server.access import ADMIN, OWNER
-from cauce.server.hiding import hidden_variable
+from cauce.server.hiding import MASK, has_mask, hidden_variable
 from cauce.server.objects import Page
 from cauce.server.routes.common import Batch, Body, Name, Store, Stored, Window, unknown
 from cauce.store import variables
@@ -18,6 +19,13 @@ class VariableFields(Body):
     """Without a `description`, it keeps the one that it has."""
 
     value: str
+    description: str | None = None
+
+
+class VariableChange(Body):
+    """What is left out stays, so a secret need not be known to describe it."""
+
+    value: str | None = None
     description: str | None = None
 
 
@@ -35,9 +43,11 @@ class Variable(TypedDict):
 
 
 @router.get("/variables", openapi_extra=ADMIN)
-def list_variables(database: Store, window: Window) -> Page[Variable]:
+def list_variables(database: Store, window: Window, search: str = "") -> Page[Variable]:
+    """`search` is text to find in the key."""
     with database.read() as connection:
-        page = window.of(list(variables.descriptions(connection).items()))
+        known = variables.descriptions(connection).items()
+        page = window.of([entry for entry in known if search.lower() in entry[0].lower()])
         items = [_hidden(_read(database, connection, *entry)) for entry in page["items"]]
     return {"items": items, "total": page["total"]}
 
@@ -57,6 +67,19 @@ def store_variables(database: Store, batch: VariableBatch) -> Stored:
 @router.get("/variables/{key:path}", openapi_extra=ADMIN)
 def show_variable(database: Store, key: str) -> Variable:
     with database.read() as connection:
+        return _hidden(_read(database, connection, key, _description(connection, key)))
+
+
+@router.patch("/variables/{key:path}", openapi_extra=ADMIN)
+def change_variable(database: Store, key: str, change: VariableChange) -> Variable:
+    with database.write() as connection:
+        shown = _hidden(_read(database, connection, key, _description(connection, key)))
+        if change.value is not None and change.value != shown["value"]:
+            if shown["masked"] and has_mask(change.value):
+                raise Refusal(f"Variable {key!r} has {MASK} in place of a secret. Give the secret itself.")
+            variables.put(connection, database.sealer, key, change.value)
+        if change.description is not None:
+            variables.describe(connection, key, change.description or None)
         return _hidden(_read(database, connection, key, _description(connection, key)))
 
 

@@ -6,7 +6,9 @@ import "./sign-in.css";
 
 const wanted = () => (location.pathname === "/sign-in" ? "/" : location.pathname + location.search);
 
-export default function SignIn() {
+const focus = (input: HTMLInputElement | null) => input?.focus();
+
+export default function SignIn({ ended }: { ended: boolean }) {
   const ways = api.useQuery("get", "/api/sign-in");
   const { mutate, error, isPending } = api.useMutation("post", "/api/sign-in", {
     // A new page, so that nothing stays in memory from whoever was here before.
@@ -32,32 +34,44 @@ export default function SignIn() {
     mutate({ body: { name: String(form.get("name")), password: String(form.get("password")) } });
   }
 
+  if (ways.isPending) return null;
+  const oidc = ways.data?.oidc;
   return (
     <main className="sign-in">
       <form className="card stack" onSubmit={submit}>
         <h1 className="row">
           <img src={logo} alt="" width="28" height="28" /> Sign in to Cauce
         </h1>
+        {ended && !error && (
+          <p className="notice" role="status">
+            Your session has ended. Sign in to go on where you were.
+          </p>
+        )}
         <Refusal error={error ?? ways.error} />
-        <label className="field">
-          Name
-          <input name="name" autoComplete="username" required />
-        </label>
-        <label className="field">
-          Password
-          <input name="password" type="password" autoComplete="current-password" required />
-        </label>
-        <button type="submit" className="primary" disabled={isPending}>
-          Sign in
-        </button>
-        {ways.data?.oidc && (
-          <a className="button" href={`${ways.data.oidc.url}?next=${encodeURIComponent(wanted())}`}>
-            {ways.data.oidc.label}
+        {oidc && (
+          <a className="button primary" href={`${oidc.url}?next=${encodeURIComponent(wanted())}`}>
+            Sign in with {oidc.label}
           </a>
         )}
+        {ways.data?.passwords && (
+          <>
+            {oidc && <p className="faint sign-in-or">or</p>}
+            <label className="field">
+              Name
+              <input name="name" autoComplete="username" autoCapitalize="none" ref={focus} required />
+            </label>
+            <label className="field">
+              Password
+              <input name="password" type="password" autoComplete="current-password" required />
+            </label>
+            <button type="submit" className={oidc ? undefined : "primary"} disabled={isPending}>
+              Sign in
+            </button>
+          </>
+        )}
         <p className="muted">
-          No account yet? Where the server runs, <code>cauce users link</code> prints a link that signs you
-          in.
+          {ways.data?.passwords || oidc ? "Cannot get in?" : "Nobody has a password yet."} Where the server
+          runs, <code className="number">cauce users link</code> prints a link that signs you in.
         </p>
       </form>
     </main>
