@@ -1,18 +1,21 @@
 import sqlite3
 import stat
+from functools import partial
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from msgspec import msgpack
 from sqlalchemy import create_engine
 
 from cauce.model.changes import Changes
 from cauce.model.home import Home
 from cauce.model.messages import Code
 from cauce.model.problems import Refusal
+from cauce.model.runs import Deferral
 from cauce.scheduler import launch
 from cauce.store import runs, schema, tables, variables
-from cauce.store.database import Database
+from cauce.store.database import Database, Unwritable
 from cauce.store.writer import LostOwnership, RunWriter
 from tests.support.specs import node, run_info, workflow
 
@@ -97,6 +100,34 @@ def test_configs_and_variables_are_encrypted(home):
         pytest.raises(Refusal, match=r"secret\.key"),
     ):
         variables.get(connection, database.sealer, "token")
+
+
+def _with_variable(database):
+    with database.write() as connection:
+        variables.put(connection, database.sealer, "token", "hunter2")
+
+
+def _with_deferral(database):
+    create(database)
+    with database.write() as connection:
+        deferral = Deferral(database.sealer.seal(b"trigger"), b"")
+        row = {"run": 1, "node": "a", "idx": -1, "state": "waiting", "attempts": 1, "round": 0, "spent": 0}
+        connection.execute(tables.task.insert(), row | {"result": msgpack.encode(({}, (), deferral, None))})
+
+
+@pytest.mark.parametrize("fill", [_with_variable, _with_deferral, partial(create, config={"a": 1})])
+def test_a_lost_key_is_not_replaced(home, fill):
+    with Database(home) as first:
+        fill(first)
+        key = home.key.read_bytes()
+        home.key.unlink()
+        with Database(home) as second:
+            for database in (first, second):
+                with pytest.raises(Unwritable, match=r"secret\.key is missing"):
+                    create(database, id="more", config={"b": 2})
+            assert not home.key.exists()
+            home.key.write_bytes(key)
+            create(second, id="more", config={"b": 2})
 
 
 def test_a_run_is_found_by_the_start_of_its_id(home):

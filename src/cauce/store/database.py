@@ -13,7 +13,7 @@ from sqlalchemy.exc import DatabaseError, OperationalError
 
 from cauce.model.home import Home
 from cauce.model.problems import Refusal
-from cauce.store import schema
+from cauce.store import schema, sealed
 from cauce.store.bells import ring
 from cauce.store.sealing import KeyUnwritable, Sealer
 
@@ -27,7 +27,7 @@ class Database:
 
     def __init__(self, home: Home | None) -> None:
         self.home = home
-        self.sealer = Sealer(home)
+        self.sealer = Sealer(home, lambda: sealed.is_any(self._writer))
         self._thread_lock = threading.RLock()
         if home is None:
             self._engine = create_engine(

@@ -161,3 +161,9 @@ def _run(row: Row[Any]) -> StoredRun:
     return StoredRun(
         row.serial, record, row.version, row.owner, row.generation, row.config, row.backfill, row.created_at
     )
+
+
+def has_deferrals(connection: Connection) -> bool:
+    task = tables.task.c
+    query = select(task.result).where(task.state.in_(ACTIVE), task.result.is_not(None))
+    return any(_result.decode(result)[2] for result in connection.scalars(query).all())

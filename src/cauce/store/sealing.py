@@ -1,6 +1,7 @@
 """Encrypts what may hold secrets, with a key that lies beside the store and not in it."""
 
 import os
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,18 +13,26 @@ if TYPE_CHECKING:
 
 
 class KeyUnwritable(Exception):
-    """The first key cannot be stored, as on a full disk."""
+    """No key can be made: the disk is full, or the store was written with one that is gone."""
 
 
 class Sealer:
-    def __init__(self, home: Home | None) -> None:
+    def __init__(self, home: Home | None, has_sealed: Callable[[], bool] = lambda: True) -> None:
+        """It makes a key only while ``has_sealed`` says that the store depends on no earlier one."""
         self.home = home
+        self._has_sealed = has_sealed
 
     def seal(self, data: bytes) -> bytes:
         """Call this inside a write, whose lock keeps two processes from each making a key."""
         if self.home is None:
             return data
         if not self.home.key.exists():
+            # Restoring the old key would then lose whatever the new one had sealed.
+            if "_fernet" in vars(self) or self._has_sealed():
+                raise KeyUnwritable(
+                    f"{self.home.key} is missing, and the store has secrets that were encrypted with it. "
+                    "Restore it from a backup"
+                )
             try:
                 _make_key(self.home)
             except OSError as error:
