@@ -1,7 +1,8 @@
 import re
 import sqlite3
+from inspect import signature
 
-from fastapi.routing import iter_route_contexts
+from fastapi.routing import APIRoute, iter_route_contexts
 
 from cauce.model.home import Home
 from cauce.server.app import application
@@ -14,6 +15,7 @@ from tests.support.api import Browser, Caller
 ROLES = ["viewer", "operator", "admin"]
 OPEN = {"/health", "/api/sign-in", "/api/sign-in/oidc", "/api/sign-in/oidc/callback"}
 FOR_ADMINS = ("connections", "variables", "tokens", "users", "roles", "sessions", "audit", "settings")
+ABOUT_NO_WORKFLOW = r"/health|/openapi.json|/api/(sign-in|sign-out|me|pools)(/.*)?"
 
 
 def expected_role(method, path):
@@ -59,6 +61,22 @@ def test_every_route_turns_away_whoever_ranks_below_it(api):
             assert status in ((200, 201, 204, 400, 404, 409) if allowed else (403,)), (role, method, path)
     assert Caller(api.url)("GET", "/no/such/path").status == 401
     assert api("GET", "/no/such/path").message.startswith("There is no route GET /no/such/path.")
+
+
+def test_every_route_is_one_that_the_walk_sees_and_has_a_scope_that_fits_its_path():
+    """A mount, a websocket or a plain Starlette route would not be authorized, described or walked."""
+    with Database(None) as database, application(database, read_settings(), "unused") as app:
+        routes = list(iter_route_contexts(app.routes))
+    for route in routes:
+        assert isinstance(route.original_route, APIRoute), route.path
+        path, scope = route.path_format, (route.openapi_extra or {}).get("x-scope")
+        if about := re.match(r"/api/(workflow|run|backfill)s/\{", path):
+            assert scope in (about[1], None), path
+            assert path.startswith(f"{about[0]}id}}"), path
+        elif scope == "shared":
+            assert re.fullmatch(ABOUT_NO_WORKFLOW, path), path
+        elif scope:
+            assert (scope, "caller" in signature(route.endpoint).parameters) == ("filtered", True), path
 
 
 def test_a_route_that_states_no_role_is_for_admins(api, monkeypatch):
@@ -114,6 +132,25 @@ def test_bad_requests_get_a_clear_refusal_that_repeats_no_input(api):
         huge = b'{"variables": {"a": {"value": "%b"}}}' % (b"x" * (17 << 20))
         status, body = send("POST", "/api/variables", {"Authorization": f"Bearer {token}"}, huge)
     assert (status, b"problems" in body) == (413, True)
+
+
+def test_no_encoding_keeps_a_change_out_of_the_audit_log(api):
+    api.ok("POST", "/api/users", '{"name": "ana", "role": "admin"}'.encode("utf-16"))
+    assert api.get("/api/audit")["items"][0]["detail"] == {"name": "ana", "role": "admin"}
+
+
+def test_a_mask_that_is_sent_back_in_changed_text_never_replaces_its_secret(api):
+    url = "https://me:hunter2@old"
+    api.post("/api/connections", connections={"a": {"host": url, "extra": {"mirrors": [url]}}})
+    api.post("/api/variables", variables={"a": {"value": url}})
+    for path, change in (
+        ("connections", {"host": "https://me:***@new"}),
+        ("connections", {"extra": {"mirrors": ["https://me:***@old", "other"]}}),
+        ("variables", {"value": "https://me:***@new"}),
+    ):
+        assert "in place of a secret" in api("PATCH", f"/api/{path}/a", change).message
+    api.ok("PATCH", "/api/variables/a", {"value": "https://me:***@old"})
+    assert api.get("/api/secrets/variables")[0]["value"] == url
 
 
 def test_a_store_that_cannot_be_written_answers_503():

@@ -45,9 +45,17 @@ def test_a_limited_role_learns_nothing_of_other_workflows(api, load):
                     == absent.message.split(".")[0]
                 )
                 assert ours.status < 400 or absent.message[:15] not in ours.message, template
+                assert "payroll" not in str(ours.body), template
                 walked.add(kind)
             elif kind in ("filtereds", "shareds") and method == "get" and "{" not in template:
-                assert "payroll" not in str(limited("GET", template).body), template
+                assert not re.search("payroll|'aa22'", str(limited("GET", template).body)), template
+                # Asking for it by name must be like asking for what is not there.
+                for name in (one["name"] for one in stated.get("parameters", ())):
+                    theirs, absent = (
+                        limited("GET", f"{template}?{name}={id}") for id in ("salesXpayroll", "salesXnothing")
+                    )
+                    assert theirs.status == absent.status, (template, name)
+                    assert str(theirs).count("payroll") == str(absent).count("nothing"), (template, name)
     assert walked == set(ids)
 
     # The walk has triggered a second run.

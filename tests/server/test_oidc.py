@@ -1,9 +1,5 @@
 import json
-import os
 import re
-import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 import requests
@@ -14,54 +10,23 @@ from cauce.server.listening import Api
 from cauce.store.database import Database
 from cauce.store.settings import read_settings
 from tests.support.api import Caller
+from tests.support.provider import SECRET, providing
 from tests.support.servers import free_port
-
-PROVIDER = Path(__file__).with_name("provider")
-SECRET = "the-client-secret"
-
-
-@pytest.fixture(scope="session")
-def node():
-    if not (shutil.which("node") and shutil.which("npm")):
-        # In CI a skip would pass for a success.
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("The OIDC provider needs Node.js and npm")
-    if not (PROVIDER / "node_modules").exists():
-        subprocess.run(["npm", "ci", "--ignore-scripts", "--no-audit"], cwd=PROVIDER, check=True)
-    return shutil.which("node")
 
 
 @pytest.fixture
-def api(node, clean_environment, monkeypatch):
-    ours, theirs = free_port(), free_port()
-    url = f"http://127.0.0.1:{ours}"
-    for name, value in {
-        "PUBLIC_URL": url,
-        "OIDC_ISSUER": f"http://127.0.0.1:{theirs}",
-        "OIDC_CLIENT_ID": "cauce",
-        "OIDC_CLIENT_SECRET": SECRET,
-        "OIDC_LABEL": "Example",
-        "OIDC_ROLES": "platform=admin, staff=viewer, lost=no_such_role",
-    }.items():
-        monkeypatch.setenv(f"CAUCE_{name}", value)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    settings = read_settings()
-    command = [node, "provider.js", str(theirs), f"{url}/api/sign-in/oidc/callback", SECRET]
-    with subprocess.Popen(command, cwd=PROVIDER, stdout=subprocess.PIPE, text=True) as provider:
-        try:
-            assert "listening\n" in provider.stdout
-            with (
-                Database(Home(settings.home)) as database,
-                Api(database, settings, "127.0.0.1", ours) as served,
-            ):
-                yield Caller(url, served.token)
-        finally:
-            provider.kill()
+def api(clean_environment, monkeypatch):
+    port = free_port()
+    with providing(f"http://127.0.0.1:{port}", monkeypatch):
+        settings = read_settings()
+        with Database(Home(settings.home)) as database, Api(database, settings, "127.0.0.1", port) as served:
+            yield Caller(served.url, served.token)
 
 
-def visit(api, sub, *groups, next="/runs", tamper=lambda url: url):
+def visit(api, sub, *groups, name="Ana", next="/runs", tamper=lambda url: url):
     """Return a browser that has been to the provider, and where that sends it back to."""
     browser = requests.Session()
-    browser.headers["person"] = json.dumps({"sub": sub, "preferred_username": "Ana", "groups": groups})
+    browser.headers["person"] = json.dumps({"sub": sub, "preferred_username": name, "groups": groups})
     answer = browser.get(f"{api.url}/api/sign-in/oidc", params={"next": next}, allow_redirects=False)
     url = tamper(answer.headers["Location"])
     while not url.startswith(api.url):
@@ -97,6 +62,7 @@ def test_groups_decide_who_gets_in_and_as_what(api):
     api.ok("PATCH", "/api/users/ana", {"disabled": True})
     assert "disabled" in sign_in(api, "1", "platform")[0].text
     assert api.get("/api/audit?action=finish_oidc&refused=true")["total"] == 4
+    assert sign_in(api, "4", "staff", name="..")[1]().json()["name"] == "_."
     assert SECRET not in str(api.get("/api/settings"))
 
 

@@ -31,9 +31,9 @@ class Server:
     def write(self, source, name="flow.py"):
         return self._cauce.write(source, f"dags/{name}")
 
-    def start(self, *arguments, env=None):
+    def start(self, *arguments, env=None, port=0):
         with self._log.open("a") as log:
-            command = ["serve", *(arguments or [self.folder]), "--port", 0]
+            command = ["serve", *(arguments or [self.folder]), "--port", port]
             self.process = self._stage.start(*command, env=env, stdout=log, stderr=log)
         self.url, self.token = self.until(lambda: address.find(self.home))
         return self

@@ -1,11 +1,11 @@
 """Writes the audit log. It stands around the router, so no route has to remember to."""
 
+import json
 import logging
 import time
 from contextlib import suppress
 from typing import Any
 
-from msgspec import DecodeError, json
 from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -93,8 +93,10 @@ def _is_audited(scope: Scope) -> bool:
 
 
 def _fields(body: bytes) -> dict[str, Any]:
-    with suppress(DecodeError, UnicodeError, RecursionError):
-        return json.decode(body, type=dict[str, Any])
+    """With the router's own parser: what only that could read, such as UTF-16, would go unrecorded."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(fields := json.loads(body), dict):
+            return fields
     return {}
 
 

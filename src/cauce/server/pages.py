@@ -1,6 +1,7 @@
 """Serves the web UI's own files. They hold no data, and are all that can be had before signing in."""
 
 import secrets
+from html import escape
 from pathlib import Path
 
 from starlette.datastructures import Headers
@@ -10,6 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 BUNDLE = Path(__file__).with_name("ui")
 
+_INDEX = BUNDLE / "index.html"
 _SECTIONS = {"", "workflows", "runs", "backfills", "admin", "account", "reference", "sign-in"}
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self'; "
@@ -33,11 +35,27 @@ def _response(scope: Scope) -> Response | None:
             return PlainTextResponse("There is no such file.", 404)
         # Its name changes with its content.
         return FileResponse(file, headers={"Cache-Control": "public, max-age=31536000, immutable"})
-    if section not in _SECTIONS or "text/html" not in Headers(scope=scope).get("accept", ""):
+    if section not in _SECTIONS or not _is_browser(scope):
         return None
-    if not (index := BUNDLE / "index.html").exists():
+    if not _INDEX.exists():
         return PlainTextResponse("The web UI has not been built. Run `make ui`, which needs Node.js.", 503)
+    return _page()
+
+
+def refused_sign_in(scope: Scope, message: str, status: int) -> Response:
+    """The sign-in page, saying why. Were the message in a URL, anyone could have the page say anything."""
+    if _is_browser(scope) and _INDEX.exists():
+        return _page(status, f'<meta name="refusal" content="{escape(message)}">')
+    return PlainTextResponse(message, status)
+
+
+def _is_browser(scope: Scope) -> bool:
+    return "text/html" in Headers(scope=scope).get("accept", "")
+
+
+def _page(status: int = 200, head: str = "") -> Response:
     # The editor adds styles of its own.
     nonce = secrets.token_urlsafe()
     headers = {"Content-Security-Policy": _POLICY.format(nonce=nonce), "Cache-Control": "no-store"}
-    return HTMLResponse(index.read_text().replace("STYLE_NONCE", nonce), headers=headers)
+    text = _INDEX.read_text().replace("STYLE_NONCE", nonce).replace("</head>", f"{head}</head>")
+    return HTMLResponse(text, status, headers)

@@ -19,7 +19,7 @@ export function App() {
     { refetchInterval: IDLE, enabled: ({ state }) => !isSignedOut(state.error) },
   );
   const [path] = useLocation();
-  if (path === "/sign-in" || isSignedOut(me.error)) {
+  if (path === "/sign-in" || path.startsWith("/api/sign-in/") || isSignedOut(me.error)) {
     return (
       <Suspense>
         <SignIn ended={Boolean(me.data && me.error)} />

@@ -7,7 +7,7 @@ from hmac import compare_digest
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.responses import RedirectResponse
 from msgspec import json
 from pydantic import StringConstraints
 from sqlalchemy import Connection
@@ -19,6 +19,7 @@ from cauce.server import auditing, cookies, passwords
 from cauce.server.access import ANYONE, OWNER
 from cauce.server.authentication import of_session
 from cauce.server.objects import Time, iso
+from cauce.server.pages import refused_sign_in
 from cauce.server.routes.account import Me, show_me
 from cauce.server.routes.common import Body, Store
 from cauce.store import roles, sessions, users
@@ -110,7 +111,7 @@ def begin_oidc(database: Store, request: Request, next: str = "/") -> Response:
     try:
         url, flow = oidc.begin(settings)
     except Refusal as refusal:
-        return PlainTextResponse(str(refusal), 502)
+        return refused_sign_in(request.scope, str(refusal), 502)
     kept = {"flow": flow, "next": next if re.fullmatch(_OWN_PAGE, next) else "/", "at": time.time()}
     with database.write():
         sealed = database.sealer.seal(json.encode(kept)).decode()
@@ -123,11 +124,11 @@ def begin_oidc(database: Store, request: Request, next: str = "/") -> Response:
 def finish_oidc(
     database: Store, request: Request, state: str = "", code: str = "", error: str = ""
 ) -> Response:
-    """Where the provider sends the browser back to. A person reads its refusals, so they are plain text."""
+    """Where the provider sends the browser back to. A refusal is the sign-in page, or plain text."""
     settings, kept = _oidc_settings(request), _kept(database, request)
     if kept is None or not compare_digest(state.encode(), kept["flow"]["state"].encode()):
-        return PlainTextResponse(
-            "This sign-in did not begin in this browser, or took too long. Try again.", 400
+        return refused_sign_in(
+            request.scope, "This sign-in did not begin in this browser, or took too long. Try again.", 400
         )
     response: Response = RedirectResponse(kept["next"], 303)
     try:
@@ -135,7 +136,7 @@ def finish_oidc(
             raise Refusal(f"The provider did not sign you in: {error[:100]}")
         _by_oidc(database, request, response, settings, kept["flow"], code)
     except Refusal as refusal:
-        response = PlainTextResponse(str(refusal), 403)
+        response = refused_sign_in(request.scope, str(refusal), 403)
     cookies.write(request, response, cookies.FLOW, "", 0)
     return response
 
@@ -178,7 +179,8 @@ def _by_oidc(
     from cauce.server import oidc
 
     person = oidc.finish(settings, flow, code)
-    name = re.sub(r"[^\w.@+-]", "_", person.name.lower())[:100]
+    # Someone called ".." could not be disabled from a browser, which takes that out of a URL.
+    name = re.sub(r"^\W|[^\w.@+-]", "_", person.name.lower())[:100]
     with database.write() as connection:
         user = users.get(connection, subject=person.subject)
         if user is None and (name == users.OWNER or users.get(connection, name=name)):

@@ -39,15 +39,14 @@ export function Pools() {
           >
             <Fields shown={one} />
           </FormButton>
-          {one.name !== "default_pool" && (
-            <ConfirmButton
-              verb="Delete"
-              what={`the pool ${one.name}`}
-              send={() => client.DELETE("/api/pools/{name}", { params: { path: { name: one.name } } })}
-            >
-              {one.used} of its slots are in use, and {one.queued} more are asked for.
-            </ConfirmButton>
-          )}
+
+          <ConfirmButton
+            verb="Delete"
+            what={`the pool ${one.name}`}
+            send={() => client.DELETE("/api/pools/{name}", { params: { path: { name: one.name } } })}
+          >
+            {one.used} of its slots are in use, and {one.queued} more are asked for.
+          </ConfirmButton>
         </>
       )}
       none={<Empty title="No pools yet" />}

@@ -4,13 +4,17 @@ import { Refusal } from "../../components/Feedback";
 import logo from "../../shell/logo.svg";
 import "./sign-in.css";
 
+// The server puts it there when OIDC fails.
+const refusal = document.querySelector<HTMLMetaElement>("meta[name=refusal]")?.content;
+if (refusal) history.replaceState(null, "", "/sign-in");
+
 const wanted = () => (location.pathname === "/sign-in" ? "/" : location.pathname + location.search);
 
 const focus = (input: HTMLInputElement | null) => input?.focus();
 
 export default function SignIn({ ended }: { ended: boolean }) {
   const ways = api.useQuery("get", "/api/sign-in");
-  const { mutate, error, isPending } = api.useMutation("post", "/api/sign-in", {
+  const { mutate, error, isPending, isIdle } = api.useMutation("post", "/api/sign-in", {
     // A new page, so that nothing stays in memory from whoever was here before.
     onSuccess: () => location.replace(location.origin + wanted()),
   });
@@ -45,6 +49,11 @@ export default function SignIn({ ended }: { ended: boolean }) {
         {ended && !error && (
           <p className="notice" role="status">
             Your session has ended. Sign in to go on where you were.
+          </p>
+        )}
+        {refusal && isIdle && (
+          <p className="notice danger problem" role="alert">
+            {refusal}
           </p>
         )}
         <Refusal error={error ?? ways.error} />
