@@ -82,7 +82,8 @@ run = Table(
     UniqueConstraint("workflow", "name", name="run_name"),
     Index("run_by_workflow", "workflow", "serial"),
     Index("run_by_date", "workflow", "logical_date"),
-    Index("run_by_state", "state", "workflow"),
+    # It holds all that a list is filtered by, so that counting reads no rows.
+    Index("run_by_state", "state", "workflow", "trigger", "logical_date"),
     Index("run_by_outcome", "workflow", "state", "ended_at"),
     Index("run_by_version", "version"),
     Index("run_by_backfill", "backfill"),

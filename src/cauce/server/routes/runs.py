@@ -83,7 +83,8 @@ def list_runs(
     run = tables.run.c
     filters: tuple[tuple[Callable[[Any], ColumnElement[bool]], object], ...] = (
         (run.workflow.__eq__, workflow),
-        (run.state.in_, state),
+        # Naming every state leads a search of many workflows to the one index that has all of the filters.
+        (run.state.in_, state or (list(State) if text or caller.limited else None)),
         (run.trigger.in_, trigger),
         (run.name.__eq__, name),
         (run.backfill.__eq__, backfill),

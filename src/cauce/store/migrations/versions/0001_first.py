@@ -290,7 +290,7 @@ def upgrade() -> None:
     op.create_index("run_by_backfill", "run", ["backfill"], unique=False)
     op.create_index("run_by_date", "run", ["workflow", "logical_date"], unique=False)
     op.create_index("run_by_outcome", "run", ["workflow", "state", "ended_at"], unique=False)
-    op.create_index("run_by_state", "run", ["state", "workflow"], unique=False)
+    op.create_index("run_by_state", "run", ["state", "workflow", "trigger", "logical_date"], unique=False)
     op.create_index("run_by_version", "run", ["version"], unique=False)
     op.create_index("run_by_workflow", "run", ["workflow", "serial"], unique=False)
     op.create_table(
