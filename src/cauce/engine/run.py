@@ -183,10 +183,20 @@ class Run:
         return Ending(outcome, will_retry=False)
 
     def _final_state(self) -> State:
-        failed = any(
-            task.state in UNSUCCESSFUL and self.node(task).decides_run for task in self.progress.tasks()
-        )
-        return State.FAILED if failed else State.SUCCESS
+        tasks = list(self.progress.tasks())
+        failed = {task.node for task in tasks if task.state in UNSUCCESSFUL}
+        links = self.progress.graph.links
+        if any(links[name].spec.decides_run for name in failed):
+            return State.FAILED
+        # In a run of only some tasks, one whose followers are all left out has the last word in their place.
+        removed = {task.node for task in tasks if task.state is State.REMOVED} & links.keys()
+        if failed and removed:
+            cut = {parent for name in removed for parent in links[name].spec.upstream}
+            going_on = (one.spec for name, one in links.items() if name not in removed)
+            followed = {parent for node in going_on if node.role != "teardown" for parent in node.upstream}
+            if any(links[name].spec.role != "teardown" for name in (failed & cut) - followed):
+                return State.FAILED
+        return State.SUCCESS
 
     def _sleep(self, task: TaskRecord, until: float | None) -> None:
         task.state, task.due_at = State.WAITING, None if until is None else within_calendar(until)

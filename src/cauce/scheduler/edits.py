@@ -83,7 +83,7 @@ def retry(
     """Clear what failed and all that follows from it, for the server to run."""
     refuse_retry(stored.record)
     edit = Edit(connection, stored)
-    edit.clear(edit.unfinished(), downstream=True)
+    edit.retry()
     return edit.touched() if dry_run else edit.commit(now)
 
 
@@ -164,6 +164,16 @@ class Edit:
         self._changes = clearing.clear(self.graph, self._before.values(), keys, downstream=downstream)
         self._changes.created |= {key: task for key, task in self._new.items() if key in keys}
 
+    def retry(self) -> None:
+        """What was left out of the run stays out."""
+        had = graph_of(self._connection, self._stored.version).links
+        left_out = {
+            key for key, task in self._before.items() if task.state is State.REMOVED and task.node in had
+        }
+        self.clear(self.unfinished() - left_out, downstream=True)
+        for key in left_out:
+            self._changes.updated.pop(key, None)
+
     def mark(self, keys: set[TaskKey], state: State, now: float) -> None:
         following = set() if state is State.FAILED else clearing.descendants(self.graph, keys)
         held_up = {
@@ -237,7 +247,7 @@ def retry_here(
     record = RunRecord(replace(stored.unsealed(database.sealer).info, started_at=now), State.RUNNING)
     with database.write() as connection:
         edit = Edit(connection, stored, versions.save(connection, spec, code, now))
-        edit.clear(edit.unfinished(), downstream=True)
+        edit.retry()
         try:
             writer = edit.write(owner, now, record)
         except LostOwnership:
