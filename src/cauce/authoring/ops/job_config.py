@@ -71,7 +71,8 @@ class _Ops(Shape):
     def json_schema(self) -> dict[str, Any]:
         """Leave out ops with nothing to configure, so that a form shows only what matters."""
         shown = Shape(self._configurable)
-        return shown.json_schema() | {"additionalProperties": len(shown.fields) < len(self.fields)}
+        others = len(shown.fields) < len(self.fields)
+        return shown.json_schema() | {"additionalProperties": others, "x-only-known": True}
 
 
 class _Unused(Anything):

@@ -19,7 +19,7 @@ def config_schema(dag: DAG) -> dict[str, Any] | None:
         return None
     return {
         "type": "object",
-        "properties": {str(name): param.json_schema() for name, param in declared.items()},
+        "properties": {str(name): param.json_schema(str(name)) for name, param in declared.items()},
         "required": [str(name) for name, param in declared.items() if param.value is NOTSET],
     }
 

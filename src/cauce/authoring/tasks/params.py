@@ -9,6 +9,7 @@ from typing import Any
 
 from cauce.authoring.tasks.exceptions import BadDefinition, ParamValidationError
 from cauce.authoring.tasks.fields import NOTSET, Deferred
+from cauce.model.secrets import is_sensitive, secrets_in
 
 
 class Param:
@@ -50,8 +51,13 @@ class Param:
             raise ParamValidationError(message)
         return value
 
-    def json_schema(self) -> dict[str, Any]:
+    def json_schema(self, name: str) -> dict[str, Any]:
         described = {"description": self.description, "default": self.value} | self.schema
+        if is_sensitive(name) or self.schema.get("format") == "password":
+            described["writeOnly"] = True
+        # The spec is stored and shown, so it gets no default that may hold a secret.
+        if any(secrets_in(self.value, "secret" if described.get("writeOnly") else "")):
+            described |= {"default": None, "x-hidden-default": True}
         return {key: value for key, value in described.items() if value is not None and _is_json(value)}
 
 

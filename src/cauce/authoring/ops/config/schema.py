@@ -77,7 +77,12 @@ class Field:
             schema["writeOnly"] = True
         # The spec is stored and shown, so it gets no default that may hold a secret.
         secret = self.holds_secret or is_sensitive(name) or any(secrets_in(self.default_value))
+        if self.is_secret or (is_sensitive(name) and "properties" not in schema):
+            schema["writeOnly"] = True
         if secret:
+            if self.default_provided and self.default_value not in ({}, None):
+                # What is given here replaces the whole default, so a form must not fill in a part of it.
+                schema["x-hidden-default"] = True
             return _without_defaults(schema)
         if self.default_provided and self.default_value != {}:
             with suppress(TypeError, ValueError):
