@@ -189,6 +189,10 @@ def trigger(
     logical_date: Annotated[
         str | None, Option("--logical-date", "-l", "--exec-date", "-e", metavar="TIME", help="[default: now]")
     ] = None,
+    tasks: Annotated[
+        list[str] | None, Option("--task", metavar="ID", help="Run only this task or group. Can be repeated.")
+    ] = None,
+    upstream: Annotated[bool, Option("--upstream", help="Also run all that those tasks follow.")] = False,
     wait: Annotated[bool, Option("--wait", help="Wait until it ends, and exit with 1 if it fails.")] = False,
     output: Output = Format.TABLE,
     as_json: AsJson = False,
@@ -201,7 +205,8 @@ def trigger(
     with connect() as api:
         if wait:
             _need_server(api, "Start it with `cauce serve`, or run the file here with `cauce dags test`.")
-        run = _trigger(api, dag_id, values, config, name=name, logical_date=moment)
+        chosen = {"tasks": tasks or None, "upstream": upstream}
+        run = _trigger(api, dag_id, values, config, name=name, logical_date=moment, **chosen)
         if wait:
             raise Exit(finding.follow(api, run["run_id"], as_json))
         finding.note_if_unserved(api)
@@ -315,7 +320,7 @@ def _trigger(
 ) -> Any:
     if not files:
         return api.post("workflows", id, "trigger", config=values, **fields)
-    from cauce.cli.config_file import Config
+    from cauce.scheduler.config_file import Config
 
     config = Config(files, values)
     try:

@@ -31,7 +31,7 @@ def read_text(file: Path) -> str:
 
 def read_mapping(file: Path) -> dict[str, Any]:
     if file.suffix.lower() in (".yaml", ".yml"):
-        from cauce.cli.config_file import Config
+        from cauce.scheduler.config_file import Config
 
         return Config([file]).values
     return json_object(read_text(file), "This", Place(str(file)))

@@ -14,7 +14,6 @@ from sqlalchemy import Connection
 
 from cauce.authoring.tasks.environment import variable_secrets
 from cauce.cli import debugging
-from cauce.cli.config_file import Config
 from cauce.cli.output import parse_time, printable, show
 from cauce.cli.replay_store import Overlay, ScratchValues
 from cauce.engine.graph import Graph
@@ -42,6 +41,7 @@ from cauce.model.runtime import using
 from cauce.model.settings import task_environment
 from cauce.model.states import State
 from cauce.scheduler import launch
+from cauce.scheduler.config_file import Config
 from cauce.scheduler.loading import code_for
 from cauce.server.objects import iso
 from cauce.store import runs, tables, variables, versions, workflows

@@ -44,8 +44,8 @@ def run_file(
     moment, run_id = parse_time(logical_date, "--logical-date"), str(uuid4())
     with ExitStack() as stack:
         session = _Session(stack, read_settings(), run_id, code_for(file))
-        from cauce.cli.config_file import Config
         from cauce.scheduler import launch
+        from cauce.scheduler.config_file import Config
 
         config = Config(configs, conf)
         loaded, spec = session.load(workflow)

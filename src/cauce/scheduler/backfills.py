@@ -1,24 +1,21 @@
 """Runs a schedule's past intervals, a few at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice, takewhile
 from typing import Any, Literal
 from uuid import uuid4
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
-from cauce.engine import clearing
-from cauce.engine.graph import Graph
 from cauce.engine.starting import ticks_from
 from cauce.engine.ticks import Tick
-from cauce.model.changes import Changes, TaskKey
-from cauce.model.problems import Conflict, NotFound, Refusal, suggest
-from cauce.model.runs import UNMAPPED, RunInfo, TaskRecord
+from cauce.model.problems import Conflict, Refusal
+from cauce.model.runs import RunInfo
 from cauce.model.starters import Schedule
-from cauce.model.states import ACTIVE, State
-from cauce.scheduler import edits, launch
+from cauce.model.states import ACTIVE, UNSUCCESSFUL, State
+from cauce.scheduler import edits, launch, subsets
 from cauce.scheduler.graphs import graph_of
 from cauce.store import backfills, notices, runs, tables, workflows
 from cauce.store.backfills import Backfill, Plan, Rerun
@@ -28,6 +25,9 @@ from cauce.store.writer import RunWriter
 
 _MOST_RUNS = 20_000
 _INTERVALS_PER_TURN = 100
+_DATED = ("scheduled", "backfill")
+
+Action = Literal["new", "rerun", "keep"]
 
 
 @dataclass(frozen=True)
@@ -47,18 +47,12 @@ class Request:
     config: dict[str, Any] = field(default_factory=dict)
 
 
-def preview(
-    connection: Connection, request: Request, now: float
-) -> list[tuple[Tick, Literal["new", "rerun", "keep"]]]:
+def preview(connection: Connection, request: Request, now: float) -> list[tuple[Tick, Action]]:
     """Say what a backfill would do with each interval."""
     plan = _plan(connection, request, now)
-    found: list[tuple[Tick, Literal["new", "rerun", "keep"]]] = []
-    for tick in map(Tick._make, plan.intervals):
-        stored = run_for(connection, request.workflow, tick)
-        found.append(
-            (tick, "new" if stored is None else "rerun" if _edit(connection, stored, plan) else "keep")
-        )
-    return found
+    return list(
+        zip(map(Tick._make, plan.intervals), _actions(connection, request.workflow, plan), strict=True)
+    )
 
 
 def create(connection: Connection, sealer: Sealer, request: Request, now: float) -> Backfill:
@@ -104,9 +98,7 @@ def run_for(connection: Connection, workflow: str, tick: Tick) -> StoredRun | No
     """Return the run that a schedule or a backfill has made for an interval."""
     run = tables.run
     same = (run.c.workflow == workflow, run.c.logical_date == tick.start)
-    return next(
-        iter(runs.search(connection, *same, run.c.trigger.in_(["scheduled", "backfill"]), limit=1)), None
-    )
+    return next(iter(runs.search(connection, *same, run.c.trigger.in_(_DATED), limit=1)), None)
 
 
 def _plan(connection: Connection, request: Request, now: float) -> Plan:
@@ -132,25 +124,44 @@ def _plan(connection: Connection, request: Request, now: float) -> Plan:
         since = f" Its schedule starts on {schedule.start.isoformat()}." if schedule.start else ""
         raise Refusal(f"{workflow.id!r} has no whole interval that starts in that range.{since}")
     ordered = tuple(reversed(ticks) if request.backwards else ticks)
-    return Plan(ordered, _nodes(graph, request), request.max_active_runs, request.rerun)
+    nodes = subsets.choose(graph, request.tasks, request.upstream)
+    plan = Plan(ordered, nodes, request.max_active_runs, request.rerun)
+    # A run that exists has its tasks' inputs already.
+    if nodes is not None and "new" in _actions(connection, workflow.id, plan):
+        subsets.refuse_unfed(graph, nodes)
+    return plan
 
 
-def _nodes(graph: Graph, request: Request) -> tuple[str, ...] | None:
-    if request.tasks is None:
-        return None
-    keys: set[TaskKey] = set()
-    for name in request.tasks:
-        found = (
-            [name] if name in graph.links else [node for node in graph.links if node.startswith(f"{name}.")]
-        )
-        if not found:
-            raise NotFound(f"{request.workflow!r} has no task {name!r}.{suggest(name, graph.links)}")
-        keys.update((node, UNMAPPED) for node in found)
-    if not keys:
-        raise Refusal("Choose at least one task.")
-    return tuple(
-        sorted(node for node, _ in keys | (clearing.ancestors(graph, keys) if request.upstream else keys))
+def _actions(connection: Connection, workflow: str, plan: Plan) -> Iterator[Action]:
+    """Foresee what ``_run`` will do, without reading thousands of runs one by one."""
+    run, task = tables.run.c, tables.task.c
+    dates = [start for start, _ in plan.intervals]
+    ours = (
+        run.workflow == workflow,
+        run.logical_date.between(min(dates), max(dates)),
+        run.trigger.in_(_DATED),
     )
+    query = select(run.logical_date, run.serial, run.state).where(*ours).order_by(run.serial)
+    made = {date: (serial, State(state)) for date, serial, state in connection.execute(query)}
+    chosen = set(plan.nodes or graph_of(connection, workflows.find(connection, workflow).version).links)
+    again = task.state == State.REMOVED
+    if plan.rerun == "failed":
+        again |= task.state.in_(UNSUCCESSFUL) & (run.state != State.SUCCESS)
+    owed = select(task.run, task.node).where(task.run == run.serial, *ours, again)
+    owing = {serial for serial, node in connection.execute(owed) if node in chosen}
+    for tick in map(Tick._make, plan.intervals):
+        serial, state = made.get(tick.start, (None, None))
+        if state is None:
+            yield "new"
+        elif state in ACTIVE:
+            yield "keep"
+        elif plan.rerun == "completed" or serial in owing:
+            yield "rerun"
+        elif plan.rerun == "failed" and state is not State.SUCCESS:
+            stored = run_for(connection, workflow, tick)
+            yield "rerun" if stored and _edit(connection, stored, plan) else "keep"
+        else:
+            yield "keep"
 
 
 def _run(
@@ -167,10 +178,8 @@ def _run(
     else:
         name = f"backfill__{tick.start.isoformat()}"
         info = RunInfo(str(uuid4()), backfill.workflow, name, tick.start, *tick, now, "backfill", config)
-        writer, changes = launch.queue(connection, sealer, info, version), Changes()
-        for node in graph_of(connection, version).links.keys() - plan.nodes if plan.nodes else ():
-            changes.create(TaskRecord(node, state=State.REMOVED))
-        writer.apply(connection, changes)
+        writer = launch.queue(connection, sealer, info, version)
+        subsets.leave_out(connection, writer, graph_of(connection, version), plan.nodes)
     writer.join_backfill(connection, backfill.id)
     return True
 

@@ -1,5 +1,6 @@
 """Makes a run, or takes a stored one up again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -16,6 +17,7 @@ from cauce.model.problems import Conflict, Refusal
 from cauce.model.runs import NewRun, RunInfo, RunRecord, TaskRecord
 from cauce.model.spec import WorkflowSpec
 from cauce.model.states import State
+from cauce.scheduler import subsets
 from cauce.scheduler.graphs import graph_of
 from cauce.store import deadlines, notices, runs, tables, versions, workflows
 from cauce.store.database import Database
@@ -82,17 +84,28 @@ def named(connection: Connection, workflow: str, name: str) -> StoredRun | None:
     return next(iter(found), None)
 
 
-def queue_manual(connection: Connection, sealer: Sealer, new: NewRun, now: float) -> StoredRun:
+def queue_manual(
+    connection: Connection,
+    sealer: Sealer,
+    new: NewRun,
+    now: float,
+    tasks: Sequence[str] | None = None,
+    *,
+    upstream: bool = False,
+) -> StoredRun:
     """Queue a run of one of the server's workflows, paused or not. The caller has checked its config."""
     version = workflows.find(connection, new.workflow).version
-    info = manual_run(graph_of(connection, version).spec, new.id, new.config, new.logical_date, now)
+    graph = graph_of(connection, version)
+    nodes = subsets.choose(graph, tasks, upstream)
+    subsets.refuse_unfed(graph, nodes)
+    info = manual_run(graph.spec, new.id, new.config, new.logical_date, now)
     if new.name is not None:
         if not (0 < len(new.name) <= _LONGEST_NAME and new.name.isprintable()):
             raise Refusal(f"A run's name must be one line of 1 to {_LONGEST_NAME} characters.")
         if named(connection, new.workflow, new.name):
             raise Conflict(f"{new.workflow!r} already has a run named {new.name!r}. Choose another name.")
         info = replace(info, name=new.name)
-    queue(connection, sealer, info, version)
+    subsets.leave_out(connection, queue(connection, sealer, info, version), graph, nodes)
     notices.post(connection, notices.SCHEDULER, "workflow", new.workflow)
     return runs.find(connection, new.id)
 

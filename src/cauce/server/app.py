@@ -25,6 +25,7 @@ from cauce.server.routes import (
     connections,
     files,
     history,
+    launching,
     overview,
     pools,
     roles,
@@ -46,6 +47,7 @@ from cauce.store.settings import explain
 _ROUTES = (
     status,
     workflows,
+    launching,
     files,
     runs,
     history,

@@ -20,11 +20,12 @@ from cauce.store import versions, workflows
 from cauce.store.database import Database
 
 _IDLE_SECONDS = 10.0
+_DRAFT_IDLE_SECONDS = 120.0
 _CONNECTION_SECONDS = 20.0
 
 
 class ConfigChecker:
-    """Its worker is started by the first check, and ends when no other follows."""
+    """Its worker is started by the first check, keeps the last file imported, and ends when left alone."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
@@ -32,9 +33,12 @@ class ConfigChecker:
         self._lock = threading.Lock()
         self._in_use = ExitStack()
         self._executor: LocalExecutor | None = None
+        self._loaded: tuple[str, Code] | None = None
+        self._template = ""
         self._timer: threading.Timer | None = None
 
-    def check(self, workflow: str, config: dict[str, Any]) -> None:
+    def check(self, workflow: str, config: dict[str, Any], *, draft: bool = False) -> None:
+        """More checks will follow that of a ``draft``, after pauses for thought."""
         with self._database.read() as connection:
             version = workflows.find(connection, workflow).version
             if not config and not _may_refuse_nothing(graph_of(connection, version).spec.config_schema):
@@ -42,13 +46,19 @@ class ConfigChecker:
             code = versions.code_of(connection, version)
         with self._lock:
             self._executor = self._executor or self._in_use.enter_context(LocalExecutor(self._settings))
-            loader, template = Loader(self._executor, partial(_answer, self._database)), str(uuid4())
+            loader = Loader(self._executor, partial(_answer, self._database))
             try:
-                self._executor.send([Load(template, code)])
-                problems = loader.loaded().errors or loader.check_config(template, workflow, config)
-                self._executor.send([Release(template)])
+                problems = []
+                if self._loaded != (version, code):
+                    stale = [Release(self._template)] if self._template else []
+                    self._loaded, self._template = None, str(uuid4())
+                    self._executor.send([*stale, Load(self._template, code)])
+                    problems = list(loader.loaded().errors)
+                if not problems:
+                    self._loaded = version, code
+                    problems = loader.check_config(self._template, workflow, config)
             finally:
-                self._end_after(_IDLE_SECONDS)
+                self._end_after(_DRAFT_IDLE_SECONDS if draft else _IDLE_SECONDS)
         if problems:
             raise ManyRefusals(problems)
 
@@ -60,7 +70,7 @@ class ConfigChecker:
             if self._timer:
                 self._timer.cancel()
             self._in_use.close()
-            self._executor = None
+            self._executor, self._loaded, self._template = None, None, ""
 
     def _end_after(self, seconds: float) -> None:
         if self._timer:
@@ -94,7 +104,7 @@ def _may_refuse_nothing(schema: dict[str, Any] | None) -> bool:
         for entry in schema.get("properties", {}).values()
         # A param that states no default is null. A section of a job's config may be left out.
         if "default" in entry or "properties" not in entry
-        if not entry.keys() <= {"default", "title", "description"}
+        if not entry.keys() <= {"default", "title", "description", "writeOnly", "x-hidden-default"}
     ]
     return bool(schema.get("required")) or not all(map(_default_fits, ruled))
 

@@ -3,17 +3,19 @@
 import time
 from typing import Annotated, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
+from msgspec import json
 from pydantic import Field
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from cauce.model.states import State
 from cauce.scheduler import backfills as backfilling
-from cauce.server.access import FILTERED, OF_BACKFILL, OPERATOR, VIEWER, Caller
+from cauce.server.access import CHANGES_NOTHING, FILTERED, OF_BACKFILL, OPERATOR, VIEWER, Caller
 from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Page, Time, iso
-from cauce.server.routes.common import LARGEST, Body, Checker, Config, Moment, Serial, Store, Window
+from cauce.server.routes.common import LARGEST, Checker, Moment, Serial, Store, Window
+from cauce.server.routes.launching import Choice, Configured
 from cauce.store import backfills, tables
 from cauce.store.backfills import BackfillState, Rerun
 from cauce.store.database import Database
@@ -21,18 +23,18 @@ from cauce.store.database import Database
 router = APIRouter(prefix="/api/backfills", tags=["backfills"], dependencies=[AFTER_FIRST_LOAD])
 
 
-class BackfillRequest(Body):
+class BackfillRange(Choice):
     """`start` and `end` are logical dates, both included. `rerun` says which existing runs are run again."""
 
     workflow: str
     start: Moment
     end: Moment
-    tasks: list[str] | None = None
-    upstream: bool = False
     max_active_runs: Annotated[int, Field(ge=1, le=LARGEST)] = 10
     rerun: Rerun = "none"
     backwards: bool = False
-    config: Config = {}
+
+
+class BackfillRequest(BackfillRange, Configured):
     dry_run: bool = False
 
 
@@ -85,19 +87,23 @@ def create_backfill(
 ) -> PlannedBackfill:
     with database.read() as connection:
         caller.require(connection, wanted.workflow)
-    request = backfilling.Request(**wanted.model_dump(exclude={"dry_run"}))
-    checker.check(request.workflow, request.config)
+    config = wanted.checked(checker, wanted.workflow)
+    request = backfilling.Request(**wanted.model_dump(include=set(BackfillRange.model_fields)), config=config)
     if wanted.dry_run:
         with database.read() as connection:
-            preview = backfilling.preview(connection, request, time.time())
-        intervals = [
-            Interval(interval_start=iso(tick.start), interval_end=iso(tick.end), action=action)
-            for tick, action in preview
-        ]
-        return {"backfill": None, "intervals": intervals}
+            return {"backfill": None, "intervals": _intervals(connection, request)}
     with database.write() as connection:
         made = backfilling.create(connection, database.sealer, request, time.time())
         return {"backfill": _backfill(connection, made), "intervals": None}
+
+
+@router.post("/preview", response_model=list[Interval], openapi_extra=OPERATOR | FILTERED | CHANGES_NOTHING)
+def preview_backfill(database: Store, caller: Caller, wanted: BackfillRange) -> Response:
+    """The intervals of a dry run, before there is a config."""
+    with database.read() as connection:
+        caller.require(connection, wanted.workflow)
+        intervals = _intervals(connection, backfilling.Request(**wanted.model_dump()))
+    return Response(json.encode(intervals), media_type="application/json")
 
 
 @router.get("/{id}", openapi_extra=VIEWER | OF_BACKFILL)
@@ -121,6 +127,13 @@ def unpause_backfill(database: Store, id: Serial) -> Backfill:
 def cancel_backfill(database: Store, id: Serial) -> Backfill:
     """Its queued runs are cancelled, and those that have begun go on."""
     return _switch(database, id, "cancelled")
+
+
+def _intervals(connection: Connection, request: backfilling.Request) -> list[Interval]:
+    return [
+        Interval(interval_start=iso(tick.start), interval_end=iso(tick.end), action=action)
+        for tick, action in backfilling.preview(connection, request, time.time())
+    ]
 
 
 def _switch(database: Database, id: int, state: Literal["running", "paused", "cancelled"]) -> Backfill:

@@ -6,7 +6,6 @@ from datetime import timedelta
 from heapq import merge
 from itertools import islice
 from typing import Annotated, Any
-from uuid import uuid4
 
 from fastapi import APIRouter, Query
 from sqlalchemy import Connection
@@ -14,16 +13,14 @@ from typing_extensions import TypedDict
 
 from cauce.engine.starting import assets_of
 from cauce.engine.ticks import Tick
-from cauce.model.runs import NewRun
 from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import AnyStarter, OnAssets, Schedule, Sensor
 from cauce.model.states import State
-from cauce.scheduler import forecast, launch, switching
+from cauce.scheduler import forecast, switching
 from cauce.server.access import FILTERED, OF_WORKFLOW, OPERATOR, VIEWER, Caller
 from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Page, Time, iso
-from cauce.server.routes.common import Body, Checker, Config, Moment, Store, Window
-from cauce.server.run_objects import RunSummary, run_summary
+from cauce.server.routes.common import Body, Store, Window
 from cauce.server.workflow_objects import Node, Upcoming, node_object, tick_object
 from cauce.store import headings, overview, versions, workflows
 from cauce.store.headings import Heading
@@ -45,14 +42,6 @@ class Unpausing(Pausing):
     """`catch_up` answers for `unconfirmed_catch_up`: true runs all of it, and false only the latest tick."""
 
     catch_up: bool | None = None
-
-
-class Trigger(Body):
-    """`name` must be new in its workflow, so a request that gives one can safely be repeated."""
-
-    config: Config = {}
-    name: str | None = None
-    logical_date: Moment | None = None
 
 
 class Starter(TypedDict):
@@ -184,15 +173,6 @@ def unpause_workflow(database: Store, id: str, unpausing: Unpausing = Unpausing(
     with database.write() as connection:
         switching.unpause(connection, id, time.time(), unpausing.starter, unpausing.catch_up)
     return show_workflow(database, id)
-
-
-@router.post("/{id}/trigger", status_code=201, openapi_extra=OPERATOR | OF_WORKFLOW)
-def trigger_workflow(database: Store, checker: Checker, id: str, trigger: Trigger = Trigger()) -> RunSummary:
-    """Queue a run, even of a paused workflow."""
-    checker.check(id, trigger.config)
-    new = NewRun(str(uuid4()), id, trigger.config, trigger.name, trigger.logical_date)
-    with database.write() as connection:
-        return run_summary(launch.queue_manual(connection, database.sealer, new, time.time()))
 
 
 def _ticks(starters: Iterable[StoredStarter]) -> Iterator[Tick]:

@@ -57,6 +57,13 @@ class Config:
             self.values = _merged(self.values, self._read(file))
         self.values = _merged(self.values, over or {})
 
+    @classmethod
+    def of_text(cls, text: str) -> "Config":
+        """Read what a YAML file called ``config`` might hold."""
+        config = cls(())
+        config.values = config._parse(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), Path("config"))
+        return config
+
     def placed(self, problem: Problem) -> Problem:
         """Point a problem at its entry, or at the nearest one that exists around it."""
         key = problem.key
@@ -73,6 +80,9 @@ class Config:
             raise Refusal(f"The config cannot be read: {error.strerror}.", Place(str(file))) from None
         except UnicodeDecodeError:
             raise Refusal("The config is not UTF-8 text. Save it as UTF-8.", Place(str(file))) from None
+        return self._parse(text, file)
+
+    def _parse(self, text: str, file: Path) -> dict[str, Any]:
         self._is_json = file.suffix.lower() == ".json"
         if self._is_json:
             # YAML reads all of JSON but its tabs, which cannot be inside its strings.
