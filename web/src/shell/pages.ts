@@ -5,6 +5,9 @@ import { type ComponentType, lazy } from "react";
 export const SignIn = lazy(() => import("../pages/access/SignIn"));
 
 export const PAGES: Record<string, ComponentType> = {
+  "/workflows/:id/launch": lazy(() => import("../pages/launch/Launch")),
+  "/workflows/:id/backfill": lazy(() => import("../pages/launch/NewBackfill")),
+  "/backfills/:id": lazy(() => import("../pages/launch/Backfill")),
   "/": lazy(() => import("../pages/home/Home")),
   "/workflows": lazy(() => import("../pages/lists/Workflows")),
   "/runs": lazy(() => import("../pages/lists/Runs")),
