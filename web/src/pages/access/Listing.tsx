@@ -77,7 +77,7 @@ export function Listing<Item>({ query, columns, keyOf, actions, none, children }
                   {items.map((item) => (
                     <tr key={keyOf(item)}>
                       {Object.entries(columns).map(([heading, cell]) => (
-                        <td key={heading}>{cell(item) ?? <span className="faint">–</span>}</td>
+                        <td key={heading}>{cell(item) || <span className="faint">–</span>}</td>
                       ))}
                       {actions && <td className="listing-actions">{actions(item)}</td>}
                     </tr>
