@@ -11,6 +11,11 @@ MASK = "***"
 
 _IN_URL = re.compile(r"(://[^\s:/]*:)(?!//)\S+(?=@)")
 _ASSIGNED = re.compile(r"""(?<![\w-])([\w-]+)=("[^"]*"|'[^']*'|[^\s&;]+)""")
+_QUOTED = re.compile(
+    r"""(?<![\w-])([\w-]+)(["']?(?:\]? *(?::[\w |]+=|[:=])|(?<=["']),) *(?:\(\s*)?[rbfu]{0,2})"""
+    r"""("{3}(?s:.*?)"{3}|'{3}(?s:.*?)'{3}|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
+)
+_ENTRY = re.compile(r"""^([ \t-]*([\w.-]+) *[:=] +)[^\s"'].*""", re.MULTILINE)
 
 
 def hidden_text(text: str) -> str:
@@ -22,6 +27,17 @@ def hidden_text(text: str) -> str:
         except (ValueError, RecursionError):
             return MASK if is_sensitive(text) else text
         return text if shown == value else json.dumps(shown, ensure_ascii=False)
+    return _hidden_pairs(text)
+
+
+def _hidden_quote(match: re.Match[str]) -> str:
+    name, between, quoted = match.groups()
+    if not is_sensitive(name):
+        return name + between + _QUOTED.sub(_hidden_quote, quoted)
+    return f"{name}{between}{quoted[0]}{MASK}{quoted[0]}" + "\n" * quoted.count("\n")
+
+
+def _hidden_pairs(text: str) -> str:
     return _ASSIGNED.sub(
         lambda pair: f"{pair[1]}={MASK}" if is_sensitive(pair[1]) else pair[0],
         _IN_URL.sub(rf"\1{MASK}", text),
@@ -31,6 +47,15 @@ def hidden_text(text: str) -> str:
 def has_mask(text: str) -> bool:
     """Say whether a mask stands where ``hidden_text`` puts one. Storing it would lose the secret."""
     return any(shown in text for shown in (f'"{MASK}"', f":{MASK}@", f"={MASK}"))
+
+
+def hidden_source(path: str, text: str) -> str:
+    """Also mask quoted text that is given to a sensitive name. Code keeps its line numbers."""
+    if path.endswith(".json"):
+        return hidden_text(text)
+    if not path.endswith(".py"):
+        text = _ENTRY.sub(lambda entry: entry[1] + MASK if is_sensitive(entry[2]) else entry[0], text)
+    return "\n".join(map(_hidden_pairs, _QUOTED.sub(_hidden_quote, text).split("\n")))
 
 
 def hidden_variable(key: str, text: str) -> str:

@@ -38,6 +38,16 @@ def code_of(connection: Connection, version_id: str) -> Code:
     return msgpack.decode(packed, type=Code)
 
 
+def of_workflow(connection: Connection, workflow: str) -> dict[str, float]:
+    """Return when each of its versions was first seen, newest first."""
+    query = select(version.c.id, version.c.created_at).where(version.c.workflow == workflow)
+    return {row.id: row.created_at for row in connection.execute(query.order_by(version.c.created_at.desc()))}
+
+
+def workflow_of(connection: Connection, version_id: str) -> str | None:
+    return connection.scalar(select(version.c.workflow).where(version.c.id == version_id))
+
+
 def _packed(part: WorkflowSpec | Code) -> bytes:
     return msgpack.encode(part, order="deterministic")
 

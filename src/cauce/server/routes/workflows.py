@@ -145,9 +145,10 @@ def list_workflows(
 
 
 @router.get("/{id}", openapi_extra=VIEWER | OF_WORKFLOW)
-def show_workflow(database: Store, id: str) -> Workflow:
+def show_workflow(database: Store, id: str, tasks: bool = True) -> Workflow:
+    """With `tasks=false` their list is left empty, which is lighter to poll."""
     with database.read() as connection:
-        return _workflow(connection, id)
+        return _workflow(connection, id, tasks)
 
 
 @router.get("/{id}/upcoming", openapi_extra=VIEWER | OF_WORKFLOW)
@@ -197,7 +198,7 @@ def _summary(stored: StoredWorkflow, spec: WorkflowSpec | Heading) -> WorkflowSu
     }
 
 
-def _workflow(connection: Connection, id: str) -> Workflow:
+def _workflow(connection: Connection, id: str, tasks: bool) -> Workflow:
     stored = workflows.find(connection, id)
     spec, backlog = versions.spec_of(connection, stored.version), switching.unconfirmed(stored, time.time())
     return {
@@ -210,7 +211,7 @@ def _workflow(connection: Connection, id: str) -> Workflow:
         "max_active_runs": spec.max_active_runs,
         "config_schema": spec.config_schema,
         "unconfirmed_catch_up": None if backlog is None else {"runs": backlog.runs, "exact": backlog.exact},
-        "tasks": list(map(node_object, spec.nodes)),
+        "tasks": list(map(node_object, spec.nodes)) if tasks else [],
     }
 
 

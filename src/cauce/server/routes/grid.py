@@ -1,0 +1,109 @@
+"""The states of a workflow's tasks across its runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from msgspec import json
+from sqlalchemy import func, select
+from typing_extensions import TypedDict
+
+from cauce.model.spec import WorkflowSpec
+from cauce.model.states import State
+from cauce.server.access import OF_WORKFLOW, VIEWER
+from cauce.server.first_load import AFTER_FIRST_LOAD
+from cauce.server.routes.common import LARGEST, Store
+from cauce.server.run_objects import RunSummary, run_summary
+from cauce.store import runs, tables, tallies, versions, workflows
+from cauce.store.runs import StoredRun
+
+router = APIRouter(prefix="/api/workflows", tags=["workflows"], dependencies=[AFTER_FIRST_LOAD])
+
+_Names = Annotated[list[str], Query(max_length=200, default_factory=list)]
+
+
+class GridCell(TypedDict):
+    """A task with its copies, or a group, in one run. `labels` names one of those in each state."""
+
+    counts: dict[State, int]
+    labels: dict[State, str]
+    seconds: float | None
+
+
+class GridColumn(RunSummary):
+    version: str
+    tasks: dict[str, GridCell]
+    groups: dict[str, GridCell]
+
+
+class Grid(TypedDict):
+    items: list[GridColumn]
+    total: int
+
+
+@router.get("/{id}/grid", response_model=Grid, openapi_extra=VIEWER | OF_WORKFLOW)
+def show_grid(
+    database: Store,
+    id: str,
+    task: _Names,
+    group: _Names,
+    limit: Annotated[int, Query(ge=1, le=200)] = 25,
+    offset: Annotated[int, Query(ge=0, le=LARGEST)] = 0,
+) -> Response:
+    """Its runs, latest logical date first, each with a cell for every `task` and `group` that is named."""
+    run = tables.run.c
+    with database.read() as connection:
+        version, own = workflows.find(connection, id).version, run.workflow == id
+        order = (run.logical_date.desc(), run.serial.desc())
+        found = runs.search(connection, own, order=order, limit=limit, offset=offset)
+        total = connection.scalar(select(func.count()).where(own))
+        serials = [one.serial for one in found]
+        members = _members(versions.spec_of(connection, version)) if group else {}
+        of_tasks = _cells(tallies.by_node(connection, serials, task))
+        of_groups = _cells(
+            tally
+            for name in members.keys() & group
+            for tally in tallies.together(connection, serials, members[name], name)
+        )
+    items = [_column(one, of_tasks[one.serial], of_groups[one.serial]) for one in found]
+    return Response(json.encode({"items": items, "total": total}), media_type="application/json")
+
+
+@router.get("/{id}/states", response_model=GridColumn | None, openapi_extra=VIEWER | OF_WORKFLOW)
+def show_states(database: Store, id: str, run: str | None = None) -> Response:
+    """One `run`, or else the newest, with a cell for every task. Null if it has never run."""
+    with database.read() as connection:
+        workflows.find(connection, id)
+        own = tables.run.c.workflow == id
+        found = runs.recent(connection, id, 1) if run is None else [runs.find(connection, run, own)]
+        cells = _cells(tallies.by_node(connection, [one.serial for one in found]))
+    column = _column(found[0], cells[found[0].serial], {}) if found else None
+    return Response(json.encode(column), media_type="application/json")
+
+
+def _column(run: StoredRun, tasks: dict[str, GridCell], groups: dict[str, GridCell]) -> GridColumn:
+    return {**run_summary(run), "version": run.version, "tasks": tasks, "groups": groups}
+
+
+def _cells(counted: Iterable[tallies.Tally]) -> dict[int, dict[str, GridCell]]:
+    cells: dict[int, dict[str, Any]] = defaultdict(dict)
+    spans: dict[tuple[int, str], tuple[float, float]] = {}
+    for run, node, state, count, label, start, end in counted:
+        cell = cells[run].setdefault(node, {"counts": {}, "labels": {}, "seconds": None})
+        cell["counts"][state], cell["labels"][state] = count, label
+        if start is not None and end is not None:
+            first, last = spans.get((run, node), (start, end))
+            first, last = spans[run, node] = min(first, start), max(last, end)
+            cell["seconds"] = round(last - first, 4)
+    return cells
+
+
+def _members(spec: WorkflowSpec) -> dict[str, list[str]]:
+    parents, members = {group.id: group.parent for group in spec.groups}, defaultdict(list)
+    for node in spec.nodes:
+        group = node.group
+        while group is not None:
+            members[group].append(node.id)
+            group = parents.get(group)
+    return members
