@@ -20,6 +20,7 @@ def config_schema(dag: DAG) -> dict[str, Any] | None:
     return {
         "type": "object",
         "properties": {str(name): param.json_schema(str(name)) for name, param in declared.items()},
+        "x-order": list(map(str, declared)),
         "required": [str(name) for name, param in declared.items() if param.value is NOTSET],
     }
 

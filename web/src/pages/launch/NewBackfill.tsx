@@ -1,7 +1,7 @@
 import { keepPreviousData } from "@tanstack/react-query";
 import { type FormEvent, useMemo, useState } from "react";
 import { Link, useLocation } from "wouter";
-import { api, type Schemas } from "../../api/client";
+import { api, IDLE, type Schemas } from "../../api/client";
 import { Empty, Refusal } from "../../components/Feedback";
 import { Time } from "../../components/Time";
 import { useParam, workflowUrl } from "../../lib/address";
@@ -70,9 +70,11 @@ function Pad({ workflow }: { workflow: Schemas["Workflow"] }) {
     gcTime: 0,
     onSuccess: ({ backfill }) => navigate(`/backfills/${backfill?.id}`),
   });
+  // Runs that are run again keep their own config, unless another is asked for.
+  const yaml = draft.changed ? draft.text : null;
   const submit = (event: FormEvent) => {
     event.preventDefault();
-    if (range) create.mutate({ body: { ...range, yaml: draft.text, max_active_runs: Number(limit) } });
+    if (range) create.mutate({ body: { ...range, yaml, max_active_runs: Number(limit) } });
   };
 
   const stale = settled !== range || preview.isPlaceholderData || preview.isPending;
@@ -132,14 +134,38 @@ function Pad({ workflow }: { workflow: Schemas["Workflow"] }) {
           </label>
         </div>
         <TaskChoice tasks={workflow.tasks} draft={draft} />
-        {create.variables?.body.yaml === draft.text && <Refusal error={create.error} />}
+        {draft.changed && intervals.some((one) => one.action === "rerun") && (
+          <p className="notice warning">The runs that are run again get this config in place of their own.</p>
+        )}
+        {create.variables?.body.yaml === yaml && <Refusal error={create.error} />}
         <button type="submit" className="primary" disabled={stale || !runs || create.isPending}>
           {runs ? `Start ${runs.toLocaleString()} ${runs === 1 ? "run" : "runs"}` : "Nothing to run"}
         </button>
+        <Earlier workflow={workflow.id} />
       </form>
       <Preview intervals={intervals} error={range && preview.error} stale={!!range && stale} />
       <ConfigPane draft={draft} />
     </div>
+  );
+}
+
+function Earlier({ workflow }: { workflow: string }) {
+  const query = { workflow, limit: 10 };
+  const { data } = api.useQuery("get", "/api/backfills", { params: { query } }, { refetchInterval: IDLE });
+  if (!data?.total) return null;
+  return (
+    <nav className="backfills-made" aria-label="Latest backfills">
+      <h3>Latest backfills</h3>
+      {data.items.map(({ id, start, end, state }) => (
+        <div key={id} className="row">
+          <Link href={`/backfills/${id}`}>Backfill {id}</Link>
+          <span className="muted">
+            <Time at={start} precision="day" /> to <Time at={end} precision="day" />
+          </span>
+          <span className="tag push">{state}</span>
+        </div>
+      ))}
+    </nav>
   );
 }
 

@@ -25,8 +25,8 @@ export function useSettled<Value>(value: Value): Value {
 
 export function useDraft(workflow: Schemas["Workflow"], earlier?: Schemas["RunConfig"]) {
   const schema: Schema = schemaOf(workflow.config_schema ?? { type: "object" });
-  const defaults = () => write(scaffold(schema, true) ?? {});
-  const [text, setText] = useState(() => (earlier === undefined ? defaults() : write(earlier.config)));
+  const [defaults] = useState(() => write(scaffold(schema, true) ?? {}));
+  const [text, setText] = useState(() => (earlier === undefined ? defaults : write(earlier.config)));
   const [choice, setChoice] = useState<Choice>({ tasks: null, upstream: true });
   const values = useMemo(() => {
     const found = read(text);
@@ -67,7 +67,8 @@ export function useDraft(workflow: Schemas["Workflow"], earlier?: Schemas["RunCo
     setText,
     values,
     set: (key: Key, value: unknown) => setText((old) => edit(old, key, value)),
-    reset: () => setText(defaults()),
+    reset: () => setText(defaults),
+    changed: text !== defaults,
     choice,
     setChoice,
     body,

@@ -14,6 +14,7 @@ export type Schema = {
   format?: string;
   maxProperties?: number;
   writeOnly?: boolean;
+  "x-order"?: string[];
   /** It has a default, which is not shown since it may hold a secret. */
   "x-hidden-default"?: boolean;
   /** Other entries are accepted, but have no effect. */
@@ -27,8 +28,11 @@ export const isMapping = (value: unknown): value is Record<string, unknown> =>
 
 export const schemaOf = (given: unknown): Schema => (isMapping(given) ? given : {});
 
-export const fieldsOf = (schema: Schema): [string, Schema][] =>
-  Object.entries(schemaOf(schema.properties)).map(([name, inner]) => [name, schemaOf(inner)]);
+export function fieldsOf(schema: Schema): [string, Schema][] {
+  const fields = new Map(Object.entries(schemaOf(schema.properties)));
+  const order = Array.isArray(schema["x-order"]) ? schema["x-order"].filter((name) => fields.has(name)) : [];
+  return [...new Set([...order, ...fields.keys()])].map((name) => [name, schemaOf(fields.get(name))]);
+}
 
 export const requires = (schema: Schema, name: string) =>
   Array.isArray(schema.required) && schema.required.includes(name);

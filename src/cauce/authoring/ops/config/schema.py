@@ -153,6 +153,8 @@ class Shape(ConfigType):
             "type": "object",
             "properties": {name: field.json_schema(name) for name, field in self.fields.items()},
             "additionalProperties": self.allows_others,
+            # A spec is stored with its keys sorted.
+            "x-order": list(self.fields),
         }
         if required := [name for name, field in self.fields.items() if field.is_required]:
             schema["required"] = required
