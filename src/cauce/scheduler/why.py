@@ -1,6 +1,7 @@
 """Names the one thing that holds a task, a run or a workflow. It needs only a read of the store."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -98,14 +99,16 @@ class Why:
             "max_active_runs", f"{info.workflow} has reached its max_active_runs of {limit}.{oldest}"
         )
 
-    def tasks(self, stored: StoredRun) -> list[tuple[TaskRecord, Reason]]:
-        """Return each task that is waiting or queued, with what holds it."""
+    def tasks(self, stored: StoredRun, names: Collection[str] = ()) -> list[tuple[TaskRecord, Reason]]:
+        """Return each task that is waiting or queued, with what holds it; or those with these ids or labels."""
         run = Run(
             stored.unsealed(self._sealer),
             graph_of(self._connection, stored.version),
             runs.tasks(self._connection, stored.serial),
         )
         waiting = [task for task in run.progress.tasks() if task.state in (State.WAITING, State.QUEUED)]
+        if names:
+            waiting = [task for task in waiting if task.node in names or task.label in names]
         if whole := self.run(stored):
             return [(task, whole) for task in waiting]
         allowed = {(task.node, task.index) for task, verdict in run.progress.verdicts(run.changes)}

@@ -14,7 +14,8 @@ from cauce.model.messages import Recorded, Returned
 from cauce.model.problems import Problem
 from cauce.model.runs import Outcome
 from cauce.model.secrets import secrets_in
-from cauce.model.values import StoredValue
+from cauce.model.values import Preview, StoredValue
+from cauce.worker.previews import CUT
 
 MASK = "***"
 
@@ -123,9 +124,25 @@ class Masker:
         return Recorded(recorded.attempt, list(values), list(events))
 
     def _value(self, value: StoredValue) -> StoredValue:
+        if value.preview:
+            value = replace(value, preview=self._preview(value.preview))
         if value.shown is None or self.text(value.shown) == value.shown:
             return value
         return replace(value, shown=json.dumps(self.nested(json.loads(value.shown))))
+
+    def _preview(self, preview: Preview) -> Preview:
+        if table := preview.table:
+            parts = ("columns", "types", "rows", "index")
+            table = replace(table, **{part: self._shortened(getattr(table, part)) for part in parts})
+        return replace(preview, text=self._shortened(preview.text), table=table)
+
+    def _shortened(self, shown: Any) -> Any:
+        """A text that was cut also loses what may be the start of a secret."""
+        if not isinstance(shown, str):
+            return shown and list(map(self._shortened, shown))
+        if shown.endswith(CUT):
+            return self.stream(_bytes(self.text(shown).removesuffix(CUT)))[0].decode(errors="replace") + CUT
+        return self.text(shown)
 
     def _event(self, logged: LoggedEvent) -> LoggedEvent:
         event = logged.event

@@ -14,7 +14,8 @@ from typing import IO, Any, Literal, Protocol
 from cauce.model.home import Home, sync_folder
 from cauce.model.runs import AttemptId
 from cauce.model.runtime import current
-from cauce.model.values import StoredValue
+from cauce.model.values import Preview, StoredValue
+from cauce.worker.previews import preview
 
 SMALL = 16 * 1024
 
@@ -91,8 +92,12 @@ class Pickles:
             raise
         shown = _as_json(value) if data is not None or (itemwise and len(value) < SMALL // 4) else None
         form: Literal["items", "pickle"] = "items" if itemwise else "pickle"
+        if shown is None:
+            seen = preview(value, sink.size, bool(sink.found))
+        else:
+            seen = Preview(sink.size) if data is None else None
         return StoredValue(
-            attempt.node, attempt.index, name, part, form, data, file, shown, type(value).__name__
+            attempt.node, attempt.index, name, part, form, data, file, shown, type(value).__name__, seen
         )
 
     def load(self, stored: StoredValue) -> Any:
@@ -129,7 +134,7 @@ class _Sink:
     def __init__(self, home: Home, run: str, secrets: Collection[str]) -> None:
         self.size = 0
         self._sought = {secret: secret.encode(errors="surrogatepass") for secret in list(secrets) if secret}
-        self._found: list[str] = []
+        self.found: list[str] = []
         self._home = home
         self._run = run
         self._path: Path | None = None
@@ -156,12 +161,12 @@ class _Sink:
             piece = bytes(data[start : start + _SEARCHED_AT_ONCE + overlap])
             for secret in [secret for secret, encoded in self._sought.items() if encoded in piece]:
                 del self._sought[secret]
-                self._found.append(secret)
+                self.found.append(secret)
 
     def finish(self) -> tuple[bytes | None, str | None]:
-        if self._found:
+        if self.found:
             self._sought.clear()
-            self.write(pickle.dumps(self._found) + self.size.to_bytes(_OFFSET) + _SECRETS_MARK)
+            self.write(pickle.dumps(self.found) + self.size.to_bytes(_OFFSET) + _SECRETS_MARK)
         if self._path is None:
             assert isinstance(self._file, io.BytesIO)
             return self._file.getvalue(), None

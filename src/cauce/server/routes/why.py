@@ -1,25 +1,23 @@
 """What holds a workflow, a run or a task."""
 
 import time
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from typing_extensions import TypedDict
 
-from cauce.model.problems import NotFound, suggest
 from cauce.model.runs import TaskRecord
 from cauce.model.states import ACTIVE, State
 from cauce.scheduler import why
-from cauce.scheduler.graphs import graph_of
 from cauce.server.access import OF_RUN, OF_WORKFLOW, VIEWER
 from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Time, iso
 from cauce.server.routes.common import Store
+from cauce.server.routes.history import tasks_named
 from cauce.server.run_objects import TaskSummary, task_summary
 from cauce.store import runs
 
 router = APIRouter(prefix="/api", tags=["why"])
-
-_HELD = (State.WAITING, State.QUEUED)
 
 
 class Reason(TypedDict):
@@ -63,25 +61,21 @@ def explain_workflow(database: Store, id: str) -> WorkflowWhy:
 
 
 @router.get("/runs/{id}/why", openapi_extra=VIEWER | OF_RUN)
-def explain_run(database: Store, id: str, task: str | None = None) -> RunWhy:
-    """What holds each task that waits; or the one `task`, an id or a label, whatever its state."""
+def explain_run(
+    database: Store, id: str, task: Annotated[list[str] | None, Query(max_length=200)] = None
+) -> RunWhy:
+    """What holds each task that waits; or each `task`, an id or a label, whatever its state."""
     assert database.home is not None
+    names = dict.fromkeys(task or ())
     with database.read() as connection:
         stored, asked = runs.find(connection, id), why.Why(connection, database.home, time.time())
         record, whole = stored.record, asked.run(stored)
         held: list[tuple[TaskRecord, why.Reason | None]] = (
-            [*asked.tasks(stored)] if record.state in ACTIVE else []
+            [*asked.tasks(stored, names)] if record.state in ACTIVE else []
         )
-        if task is not None:
-            others = [one for one in runs.tasks(connection, stored.serial) if one.state not in _HELD]
-            held = [
-                pair
-                for pair in (*held, *((one, None) for one in others))
-                if task in (pair[0].node, pair[0].label)
-            ]
-            if not held:
-                hint = suggest(task, graph_of(connection, stored.version).links)
-                raise NotFound(f"The run has no task {task!r}.{hint} `cauce runs show` lists them.")
+        labels = {one.label for one, _ in held}
+        for name in [name for name in names if name not in labels]:
+            held += [(one, None) for one in tasks_named(connection, stored, name) if one.label not in labels]
     return {
         "run_id": record.info.id,
         "workflow": record.info.workflow,

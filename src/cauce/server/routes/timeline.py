@@ -1,0 +1,202 @@
+"""A run's tasks: all of them in brief, and one of them in full."""
+
+import time
+from collections import defaultdict
+from typing import Any
+
+from fastapi import APIRouter, Response
+from msgspec import json, msgpack, to_builtins
+from typing_extensions import TypedDict
+
+from cauce.model.errors import ErrorInfo
+from cauce.model.messages import Code
+from cauce.model.problems import Refusal
+from cauce.model.runs import UNMAPPED, task_label
+from cauce.model.states import State
+from cauce.model.values import Preview
+from cauce.scheduler.graphs import graph_of
+from cauce.server.access import OF_RUN, VIEWER
+from cauce.server.objects import Page, Time, iso
+from cauce.server.routes.common import Store, Window
+from cauce.server.routes.history import tasks_named
+from cauce.server.run_objects import (
+    RunSummary,
+    TaskError,
+    TaskSummary,
+    error_object,
+    run_summary,
+    task_summary,
+)
+from cauce.store import history, runs, tables, versions
+
+router = APIRouter(prefix="/api/runs", tags=["runs"])
+
+_AROUND = 2
+
+
+class TimelineBar(TypedDict):
+    """An attempt. Its times are seconds since 1970."""
+
+    number: int
+    state: State
+    start: float
+    end: float | None
+
+
+class TimelineRow(TypedDict):
+    label: str
+    state: State
+    attempts: list[TimelineBar]
+
+
+class Timeline(TypedDict):
+    """A run that is `stopping` will end in that state. `now` is the server's clock."""
+
+    run: RunSummary
+    version: str
+    stopping: State | None
+    now: float
+    tasks: list[TimelineRow]
+
+
+class Excerpt(TypedDict):
+    first_line: int
+    lines: list[str]
+
+
+class AttemptError(TaskError):
+    """It has an `excerpt` if the run's version of the code still has that line there."""
+
+    trace: str
+    excerpt: Excerpt | None
+
+
+class AttemptDetail(TypedDict):
+    """`file` is its log."""
+
+    number: int
+    state: State
+    started_at: Time
+    ended_at: Time | None
+    error: AttemptError | None
+    file: str
+
+
+class TaskDetail(TaskSummary):
+    attempts: list[AttemptDetail]
+
+
+class TablePreview(TypedDict):
+    """The first rows and columns of a DataFrame, as text. `shape` counts all of them."""
+
+    shape: list[int]
+    columns: list[str]
+    types: list[str]
+    rows: list[list[str | None]]
+    index: list[str] | None
+
+
+class TaskValue(TypedDict):
+    """One of `json`, `text` (the start of a repr) and `table` shows it, if any can. `size` is in bytes."""
+
+    label: str
+    name: str
+    part: str
+    type: str
+    size: int
+    json: str | None
+    text: str | None
+    table: TablePreview | None
+
+
+@router.get("/{id}/timeline", response_model=Timeline, openapi_extra=VIEWER | OF_RUN)
+def show_timeline(database: Store, id: str) -> Response:
+    """Every task with its attempts, in the workflow's order."""
+    bars: dict[tuple[str, int], list[dict[str, Any]]] = defaultdict(list)
+    with database.read() as connection:
+        stored = runs.find(connection, id)
+        copies: dict[str, list[Any]] = {node: [] for node in graph_of(connection, stored.version).links}
+        for node, index, number, state, start, end in history.spans(connection, stored.serial):
+            bars[node, index].append({"number": number, "state": state, "start": start, "end": end})
+        for node, *copy in history.states(connection, stored.serial):
+            copies.setdefault(node, []).append(copy)
+    # A queued run's tasks are stored when it starts.
+    unstored = [(UNMAPPED, None, State.WAITING)] if stored.record.state is State.QUEUED else []
+    tasks = [
+        {"label": task_label(node, index, key), "state": state, "attempts": bars.get((node, index), ())}
+        for node, found in copies.items()
+        for index, key, state in found or unstored
+    ]
+    about = {"run": run_summary(stored), "version": stored.version, "stopping": stored.record.stopping}
+    return Response(json.encode(about | {"now": time.time(), "tasks": tasks}), media_type="application/json")
+
+
+@router.get("/{id}/attempts", openapi_extra=VIEWER | OF_RUN)
+def show_attempts(database: Store, id: str, task: str) -> TaskDetail:
+    """`task` is a label, such as `load[3]`."""
+    assert database.home is not None
+    with database.read() as connection:
+        stored = runs.find(connection, id)
+        found = tasks_named(connection, stored, task)
+        if len(found) > 1:
+            raise Refusal(f"{task} has {len(found)} copies. Name one, such as {found[0].label}.")
+        attempts = runs.attempts(connection, stored, history.of_tasks(tables.attempt, found))
+        code = versions.code_of(connection, stored.version) if any(one.error for one in attempts) else None
+    return {
+        **task_summary(found[0]),
+        "attempts": [
+            {
+                "number": one.id.number,
+                "state": one.state,
+                "started_at": iso(one.started_at),
+                "ended_at": iso(one.ended_at),
+                "error": _error(one.error, code) if one.error and code else None,
+                "file": database.home.log(one.id).name,
+            }
+            for one in attempts
+        ],
+    }
+
+
+@router.get("/{id}/values", openapi_extra=VIEWER | OF_RUN)
+def list_values(database: Store, window: Window, id: str, task: str) -> Page[TaskValue]:
+    """What the latest attempt stored. `task` is an id, or a label such as `load[3]`."""
+    value = tables.value
+    with database.read() as connection:
+        stored = runs.find(connection, id)
+        chosen = history.of_tasks(value, tasks_named(connection, stored, task))
+        conditions, order = [value.c.run == stored.serial, chosen], [value.c.idx, value.c.serial]
+        rows, total = history.page(connection, value, conditions, order, window.limit, window.offset)
+    items: list[TaskValue] = [
+        {
+            "label": task_label(row.node, row.idx, row.part_key),
+            "name": row.name,
+            "part": row.part,
+            "type": row.type,
+            "size": preview.size,
+            "json": row.shown,
+            "text": preview.text,
+            "table": preview.table and {"index": None} | to_builtins(preview.table),
+        }
+        for row in rows
+        for preview in [
+            msgpack.decode(row.preview, type=Preview) if row.preview else Preview(len(row.data or b""))
+        ]
+    ]
+    return {"items": items, "total": total}
+
+
+def _error(error: ErrorInfo, code: Code) -> AttemptError:
+    return {**error_object(error), "trace": error.trace, "excerpt": _excerpt(error, code)}
+
+
+def _excerpt(error: ErrorInfo, code: Code) -> Excerpt | None:
+    if error.place is None or not (number := error.place.line):
+        return None
+    first = max(1, number - _AROUND)
+    source = code.sources.get(error.place.file, b"").splitlines()[first - 1 : number + _AROUND]
+    lines = [line.decode(errors="replace") for line in source]
+    # A rerun takes newer code, in which the line may be another.
+    if len(lines) <= number - first or lines[number - first].strip() != error.code:
+        return None
+    return {"first_line": first, "lines": lines}

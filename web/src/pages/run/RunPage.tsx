@@ -1,0 +1,81 @@
+import { useEffect, useRef } from "react";
+import { useParams } from "wouter";
+import { api, IDLE, LIVE, queries, type Schemas } from "../../api/client";
+import { Await } from "../../components/Feedback";
+import { isActive } from "../../components/State";
+import { useParam } from "../../lib/address";
+import { Details } from "./Details";
+import { Failure } from "./Failure";
+import { Header } from "./Header";
+import { RunContext, useRun } from "./run";
+import { Split } from "./Split";
+import { Timeline } from "./Timeline";
+import "./run.css";
+
+export default function RunPage() {
+  const { id = "" } = useParams();
+  const query = api.useQuery(
+    "get",
+    "/api/runs/{id}/timeline",
+    { params: { path: { id } } },
+    { refetchInterval: ({ state }) => (state.data && isActive(state.data.run.state) ? LIVE : IDLE) },
+  );
+  return (
+    <Await query={query}>
+      {(timeline) => (
+        <RunContext value={{ ...timeline, id: timeline.run.run_id }}>
+          <Run />
+        </RunContext>
+      )}
+    </Await>
+  );
+}
+
+function Run() {
+  const { run, tasks } = useRun();
+  const ended = (task: Schemas["TimelineRow"]) => task.attempts.at(-1)?.end ?? Number.MAX_VALUE;
+  const failed = tasks.filter((task) => task.state === "failed").sort((a, b) => ended(a) - ended(b));
+  // An empty `task` is the whole run, by choice. Without one, a failed run opens on its first failure.
+  const [chosen, choose] = useParam("task", UNCHOSEN);
+  const [, setAttempt] = useParam("attempt");
+  const [, setPage] = useParam("page");
+  const opening = chosen === UNCHOSEN && run.state === "failed" ? failed[0]?.label : undefined;
+  const selected = tasks.find((task) => task.label === (opening ?? chosen));
+  const select = (label: string, attempt?: number) => {
+    choose(label);
+    setAttempt(attempt ? String(attempt) : "");
+    setPage("");
+  };
+  // So that it stays selected through a retry.
+  useEffect(() => {
+    if (opening) choose(opening);
+  });
+  useLastAnswers(`${run.state} ${selected?.state} ${selected?.attempts.length}`);
+
+  return (
+    <>
+      <Header />
+      {failed.length > 0 && <Failure failed={failed} selected={selected} select={select} />}
+      <Split
+        above={<Timeline selected={selected} select={select} />}
+        below={<Details task={selected} select={select} />}
+        wanted={tasks.length}
+      />
+    </>
+  );
+}
+
+const UNCHOSEN = "\0";
+
+/** The parts of the page stop asking when their task or run ends, so they ask once more then. */
+function useLastAnswers(progress: string) {
+  const seen = useRef(progress);
+  useEffect(() => {
+    if (seen.current === progress) return;
+    seen.current = progress;
+    void queries.invalidateQueries({
+      predicate: ({ queryKey: [, path] }) =>
+        /^\/api\/runs\/\{id\}\/(events|output|values|attempts)$/.test(String(path)),
+    });
+  }, [progress]);
+}

@@ -1,0 +1,35 @@
+/** What the parts of the page share. */
+
+import { createContext, use } from "react";
+import { api, IDLE, LIVE, type Schemas } from "../../api/client";
+import { isActive } from "../../components/State";
+
+export type Task = Schemas["TimelineRow"];
+
+/** An empty label is the whole run. */
+export type Select = (label: string, attempt?: number) => void;
+
+type Run = Schemas["Timeline"] & { id: string };
+
+export const RunContext = createContext<Run | null>(null);
+
+export const useRun = () => use(RunContext) as Run;
+
+/** A query's options. Callbacks may still write once the run has ended. */
+export function usePolling(task?: Task) {
+  const { run } = useRun();
+  return { refetchInterval: isActive((task ?? run).state) ? LIVE : IDLE };
+}
+
+export function useAttempts(task: Task) {
+  const params = { path: { id: useRun().id }, query: { task: task.label } };
+  return api.useQuery("get", "/api/runs/{id}/attempts", { params }, usePolling(task));
+}
+
+export const count = (number: number, noun: string) =>
+  `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+
+export function formatSize(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), 4);
+  return power ? `${(bytes / 1000 ** power).toFixed(1)} ${" kMGT"[power]}B` : count(bytes, "byte");
+}
