@@ -41,6 +41,7 @@ from cauce.server.listening import Api
 from cauce.store import files, tables, versions, workflows
 from cauce.store.database import Database
 from cauce.store.prepared import Prepared
+from cauce.store.writer import event_row
 
 RUNS_EACH = 100
 LOG_BYTES = 100_000_000
@@ -308,7 +309,7 @@ class _History:
             attempt = int(event.kind is not EventKind.TASK_NOT_RUN) if node else None
             self._rows["event"].append(
                 {"run": serial, "position": position, "at": at, "node": node, "idx": UNMAPPED}
-                | {"attempt": attempt, "body": msgpack.encode(event)}
+                | {"attempt": attempt, **event_row(event)}
             )
 
 

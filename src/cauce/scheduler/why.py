@@ -100,7 +100,7 @@ class Why:
         )
 
     def tasks(self, stored: StoredRun, names: Collection[str] = ()) -> list[tuple[TaskRecord, Reason]]:
-        """Return each task that is waiting or queued, with what holds it; or those with these ids or labels."""
+        """Return each task that is waiting or queued, with what holds it. ``names`` are ids or labels."""
         run = Run(
             stored.unsealed(self._sealer),
             graph_of(self._connection, stored.version),

@@ -1,4 +1,4 @@
-"""Reads a log in pieces, however large it is and while it grows. An attempt that wrote nothing has no file."""
+"""Reads a log in pieces, however large it is and while it grows. An empty one has no file."""
 
 import codecs
 from collections.abc import Iterator

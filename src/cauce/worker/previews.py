@@ -18,7 +18,7 @@ CUT = "…"
 _TEXT, _CELL = 1000, 120
 _ROWS, _COLUMNS = 20, 40
 _SMALL = 64 * 1024
-_BRACKETS = {list: "[]", tuple: "()", set: "{}", frozenset: "{}"}
+_BRACKETS: dict[type, str] = {list: "[]", tuple: "()", set: "{}", frozenset: "{}"}
 
 
 def preview(value: Any, size: int, holds_secret: bool) -> Preview:
@@ -68,7 +68,7 @@ class _Writer:
         else:
             return None
         return Table(
-            shape=(*value.shape, 1)[:2],
+            shape=(len(value), value.shape[1] if len(value.shape) > 1 else 1),
             columns=list(map(self._cell, head.columns)),
             types=[self._cell(str(kind)) for kind in head.dtypes],
             rows=[[None if cell is None else self._cell(cell) for cell in row] for row in rows],

@@ -92,10 +92,11 @@ class Pickles:
             raise
         shown = _as_json(value) if data is not None or (itemwise and len(value) < SMALL // 4) else None
         form: Literal["items", "pickle"] = "items" if itemwise else "pickle"
+        seen = None
         if shown is None:
             seen = preview(value, sink.size, bool(sink.found))
-        else:
-            seen = Preview(sink.size) if data is None else None
+        elif data is None:
+            seen = Preview(sink.size)
         return StoredValue(
             attempt.node, attempt.index, name, part, form, data, file, shown, type(value).__name__, seen
         )

@@ -11,6 +11,7 @@ export const PAGES: Record<string, ComponentType> = {
   "/": lazy(() => import("../pages/home/Home")),
   "/workflows": lazy(() => import("../pages/lists/Workflows")),
   "/runs": lazy(() => import("../pages/lists/Runs")),
+  "/runs/:id": lazy(() => import("../pages/run/RunPage")),
   "/admin/:tab?": lazy(() => import("../pages/access/Admin")),
   "/account": lazy(() => import("../pages/access/Account")),
   "/reference": lazy(() => import("../pages/reference/Reference")),

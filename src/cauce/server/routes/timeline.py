@@ -176,7 +176,7 @@ def list_values(database: Store, window: Window, id: str, task: str) -> Page[Tas
             "size": preview.size,
             "json": row.shown,
             "text": preview.text,
-            "table": preview.table and {"index": None} | to_builtins(preview.table),
+            "table": {"index": None} | to_builtins(preview.table) if preview.table else None,
         }
         for row in rows
         for preview in [

@@ -64,14 +64,21 @@ function OfTask({ task, tabs, tab, select }: { task: Task; tabs: Tab[]; tab: Tab
     <>
       <StateIcon state={task.state} />
       <h2 className="clip">{task.label}</h2>
-      <button type="button" className="small quiet" aria-label="Show the whole run" title="Show the whole run" onClick={() => select("")}>
+      <button
+        type="button"
+        className="small quiet"
+        aria-label="Show the whole run"
+        title="Show the whole run"
+        onClick={() => select("")}
+      >
         <Icon name="close" />
       </button>
     </>
   );
 
   function content() {
-    if (tab === "events") return <Events task={task} attempt={wanted ? attempt?.number : undefined} select={select} />;
+    if (tab === "events")
+      return <Events task={task} attempt={wanted ? attempt?.number : undefined} select={select} />;
     if (!attempt) return <Empty title={isActive(task.state) ? "It has not started yet" : "It did not run"} />;
     if (tab === "rendered") return <Rendered task={task} attempt={attempt.number} />;
     if (tab === "values" && attempt === latest) return <Values task={task} />;
@@ -95,8 +102,14 @@ function OfTask({ task, tabs, tab, select }: { task: Task; tabs: Tab[]; tab: Tab
     <>
       <Bar tabs={tabs} tab={tab} title={title}>
         {attempts.length > 1 && (
-          <select aria-label="Attempt" value={wanted} onChange={(event) => select(task.label, Number(event.target.value))}>
-            <option value="">{tab === "events" ? "All attempts" : `Latest attempt (${latest?.number})`}</option>
+          <select
+            aria-label="Attempt"
+            value={wanted}
+            onChange={(event) => select(task.label, Number(event.target.value))}
+          >
+            <option value="">
+              {tab === "events" ? "All attempts" : `Latest attempt (${latest?.number})`}
+            </option>
             {attempts.map(({ number, state }) => (
               <option key={number} value={number}>
                 Attempt {number}: {stateName(state)}

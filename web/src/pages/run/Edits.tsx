@@ -11,8 +11,14 @@ import { count, useRun } from "./run";
 const LISTED = 200;
 
 const EDITS = {
-  cancel: { verb: "Cancel", effect: "What is running is stopped. Teardowns still run, unless you cancel again." },
-  retry: { verb: "Retry", effect: "What failed, and all that follows from it, runs again with the newest code." },
+  cancel: {
+    verb: "Cancel",
+    effect: "What is running is stopped. Teardowns still run, unless you cancel again.",
+  },
+  retry: {
+    verb: "Retry",
+    effect: "What failed, and all that follows from it, runs again with the newest code.",
+  },
   clear: { verb: "Clear", effect: "Cleared tasks lose their values, and run again with the newest code." },
   mark: { verb: "Mark", effect: "A marked task does not run. What its failure held up then runs." },
 };
@@ -40,7 +46,10 @@ function EditDialog({ edit, task, onClose }: Props & { onClose: () => void }) {
   const [wider, setWider] = useState({ upstream: false, downstream: edit === "clear", only_failed: false });
   const [state, setState] = useState<Schemas["Marking"]["state"]>("success");
   const chooses = edit === "clear" || edit === "mark";
-  const body = { ...(chooses && { ...wider, tasks: task ? [task] : null }), ...(edit === "mark" && { state }) };
+  const body = {
+    ...(chooses && { ...wider, tasks: task ? [task] : null }),
+    ...(edit === "mark" && { state }),
+  };
   const path = `/api/runs/{id}/${edit}` as "/api/runs/{id}/clear";
   const plan = api.useQuery(
     "post",
@@ -50,9 +59,12 @@ function EditDialog({ edit, task, onClose }: Props & { onClose: () => void }) {
   );
   const apply = api.useMutation("post", path, { onSuccess: onClose });
   const touched = plan.data?.touched;
-  const ready = touched && !plan.isPlaceholderData && !plan.error && (touched.length > 0 || edit === "cancel");
+  const ready =
+    touched && !plan.isPlaceholderData && !plan.error && (touched.length > 0 || edit === "cancel");
   const { verb, effect } = EDITS[edit];
-  const options = (Object.keys(WIDER) as (keyof typeof WIDER)[]).filter((one) => task || one === "only_failed");
+  const options = (Object.keys(WIDER) as (keyof typeof WIDER)[]).filter(
+    (one) => task || one === "only_failed",
+  );
 
   return (
     <Dialog title={`${verb} ${task ?? "this run"}`} onClose={onClose}>
@@ -67,7 +79,11 @@ function EditDialog({ edit, task, onClose }: Props & { onClose: () => void }) {
         {chooses && (
           <div className="row run-options">
             {edit === "mark" && (
-              <select aria-label="Mark as" value={state} onChange={(event) => setState(event.target.value as typeof state)}>
+              <select
+                aria-label="Mark as"
+                value={state}
+                onChange={(event) => setState(event.target.value as typeof state)}
+              >
                 <option>success</option>
                 <option>failed</option>
                 <option>skipped</option>
@@ -86,7 +102,9 @@ function EditDialog({ edit, task, onClose }: Props & { onClose: () => void }) {
           </div>
         )}
         <div className="run-touched" aria-busy={plan.isFetching}>
-          <Await query={plan.error ? { error: plan.error } : plan}>{(data) => <Touched tasks={data.touched} />}</Await>
+          <Await query={plan.error ? { error: plan.error } : plan}>
+            {(data) => <Touched tasks={data.touched} />}
+          </Await>
         </div>
         <Refusal error={apply.error} />
         <footer>
@@ -115,7 +133,9 @@ function Touched({ tasks }: { tasks: Schemas["TaskSummary"][] }) {
           </span>
         </li>
       ))}
-      {tasks.length > LISTED && <li className="muted">and {(tasks.length - LISTED).toLocaleString()} more</li>}
+      {tasks.length > LISTED && (
+        <li className="muted">and {(tasks.length - LISTED).toLocaleString()} more</li>
+      )}
     </ul>
   );
 }

@@ -45,7 +45,12 @@ export function Events({ task, attempt, select }: { task?: Task; attempt?: numbe
   const query = api.useQuery(
     "get",
     "/api/runs/{id}/events",
-    { params: { path: { id: useRun().id }, query: { ...filters, limit: paging.limit, offset: paging.offset } } },
+    {
+      params: {
+        path: { id: useRun().id },
+        query: { ...filters, limit: paging.limit, offset: paging.offset },
+      },
+    },
     { ...usePolling(task), placeholderData: keepPreviousData },
   );
   const changing = (set: (value: string) => void) => (event: { target: { value: string } }) => {
@@ -55,7 +60,14 @@ export function Events({ task, attempt, select }: { task?: Task; attempt?: numbe
   return (
     <>
       <div className="toolbar run-event-filters">
-        <input type="search" aria-label="Filter events" placeholder="Filter events" maxLength={250} value={text} onChange={changing(setText)} />
+        <input
+          type="search"
+          aria-label="Filter events"
+          placeholder="Filter events"
+          maxLength={250}
+          value={text}
+          onChange={changing(setText)}
+        />
         <select aria-label="Kind of event" value={kind} onChange={changing(setKind)}>
           <option value="">All kinds</option>
           {Object.entries(KINDS).map(([value, name]) => (
@@ -101,7 +113,9 @@ export function Events({ task, attempt, select }: { task?: Task; attempt?: numbe
 
 function Row({ event, select }: { event: Schemas["Event"]; select: Select }) {
   const { label, attempt, name } = event;
-  const state: State | undefined = NAME_A_STATE.includes(event.kind) ? STATES.find((one) => one === name) : undefined;
+  const state: State | undefined = NAME_A_STATE.includes(event.kind)
+    ? STATES.find((one) => one === name)
+    : undefined;
   return (
     <tr>
       <td className="muted">
@@ -117,7 +131,8 @@ function Row({ event, select }: { event: Schemas["Event"]; select: Select }) {
       </td>
       <td>{KINDS[event.kind]}</td>
       <td>
-        {state && <StateIcon state={state} size={14} />} {state ? stateName(state) : name && <code>{name}</code>}{" "}
+        {state && <StateIcon state={state} size={14} />}{" "}
+        {state ? stateName(state) : name && <code>{name}</code>}{" "}
         {event.passed === false && <strong className="run-bad">did not pass </strong>}
         {event.passed && event.kind === "expectation" && "passed "}
         {event.message && <span className="muted run-message">{event.message}</span>}

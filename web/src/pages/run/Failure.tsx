@@ -28,7 +28,12 @@ export function Failure({ failed, selected, select }: { failed: Task[]; selected
           )}
           {error && <TraceButton error={error} />}
         </h2>
-        {data && <pre>{error?.message ?? "It has no error: it was marked as failed, or failed before it could start. Its events say which."}</pre>}
+        {data && (
+          <pre>
+            {error?.message ??
+              "It has no error: it was marked as failed, or failed before it could start. Its events say which."}
+          </pre>
+        )}
       </div>
       {error && <Place error={error} />}
     </section>

@@ -41,7 +41,11 @@ export function Header() {
   );
   return (
     <>
-      <PageHeader title={`Run ${id.slice(0, 8)}`} trail={[[run.workflow, workflowUrl(run.workflow)]]} actions={actions}>
+      <PageHeader
+        title={`Run ${id.slice(0, 8)}`}
+        trail={[[run.workflow, workflowUrl(run.workflow)]]}
+        actions={actions}
+      >
         <span role="status" aria-label="State of the run">
           <StateBadge state={run.state} />
         </span>
@@ -50,7 +54,11 @@ export function Header() {
       </PageHeader>
       <dl className="run-facts">
         <Fact name="Trigger">
-          {run.backfill === null ? run.trigger : <Link href={`/backfills/${run.backfill}`}>backfill {run.backfill}</Link>}
+          {run.backfill === null ? (
+            run.trigger
+          ) : (
+            <Link href={`/backfills/${run.backfill}`}>backfill {run.backfill}</Link>
+          )}
           {!run.served && ", from the command line"}
         </Fact>
         <Fact name="Started">
@@ -108,7 +116,9 @@ function Config() {
               <p className="muted">It was given none, so the workflow's defaults apply.</p>
             )}
             {masked.length > 0 && (
-              <p className="muted">Secrets are masked in {masked.map((path) => path.join(".")).join(", ")}.</p>
+              <p className="muted">
+                Secrets are masked in {masked.map((path) => path.join(".")).join(", ")}.
+              </p>
             )}
           </>
         )}

@@ -29,13 +29,24 @@ function useFollowing() {
       Follow
     </button>
   );
-  const scrolls = { ref: box, onScroll, className: "fill run-log", role: "log", "aria-live": "off", tabIndex: 0 } as const;
+  const scrolls = {
+    ref: box,
+    onScroll,
+    className: "fill run-log",
+    role: "log",
+    "aria-live": "off",
+    tabIndex: 0,
+  } as const;
   return { following, setFollowing, scrolls, button };
 }
 
 function Download({ file }: { file: string }) {
   return (
-    <a className="button small" href={`/api/runs/${useRun().id}/logs/${encodeURIComponent(file)}/download`} download>
+    <a
+      className="button small"
+      href={`/api/runs/${useRun().id}/logs/${encodeURIComponent(file)}/download`}
+      download
+    >
       Download
     </a>
   );
@@ -115,7 +126,12 @@ export function RunLogs({ select }: { select: Select }) {
                 <section key={file}>
                   <div>
                     {label && state ? (
-                      <button type="button" className="run-link" title={label} onClick={() => select(label, attempt ?? undefined)}>
+                      <button
+                        type="button"
+                        className="run-link"
+                        title={label}
+                        onClick={() => select(label, attempt ?? undefined)}
+                      >
                         <StateIcon state={state} size={13} />
                         <span className="clip">{label}</span>
                         {attempt !== 1 && <span className="faint">#{attempt}</span>}
@@ -132,7 +148,9 @@ export function RunLogs({ select }: { select: Select }) {
                   </div>
                 </section>
               ))}
-              {!items.length && <Empty title={isActive(run.state) ? "Nothing has been written yet" : "Nothing was written"} />}
+              {!items.length && (
+                <Empty title={isActive(run.state) ? "Nothing has been written yet" : "Nothing was written"} />
+              )}
             </>
           )}
         </Await>

@@ -8,7 +8,8 @@ type Records = Record<string, unknown>[];
 
 const MOST_ROWS = 100;
 
-const asText = (value: unknown, indent = 0) => (typeof value === "string" ? value : JSON.stringify(value, null, indent));
+const asText = (value: unknown, indent = 0) =>
+  typeof value === "string" ? value : JSON.stringify(value, null, indent);
 
 export function Metadata({ entries }: { entries: Record<string, Entry> }) {
   if (!Object.keys(entries).length) return null;
@@ -35,7 +36,8 @@ function Shown({ kind, value }: Entry) {
       </a>
     );
   }
-  if (typeof value === "string" && kind === "dagster_run") return <Link href={runUrl(encodeURIComponent(value))}>{value}</Link>;
+  if (typeof value === "string" && kind === "dagster_run")
+    return <Link href={runUrl(encodeURIComponent(value))}>{value}</Link>;
   if (typeof value === "number" && kind === "timestamp" && value >= 0 && value < 2.5e11) {
     return <Time at={new Date(value * 1000).toISOString()} precision="second" />;
   }
@@ -44,11 +46,19 @@ function Shown({ kind, value }: Entry) {
   const records = kind === "table" ? parts?.records : kind === "table_schema" ? parts?.columns : undefined;
   if (!Array.isArray(records)) return <pre>{asText(value, 2)}</pre>;
   const rows = records.slice(0, MOST_ROWS);
-  const columns = kind === "table" ? [...new Set(rows.flatMap(Object.keys))] : ["name", "type", "description"];
+  const columns =
+    kind === "table" ? [...new Set(rows.flatMap(Object.keys))] : ["name", "type", "description"];
   return (
     <>
-      <Grid columns={columns} rows={rows.map((row) => columns.map((name) => (row[name] == null ? null : asText(row[name]))))} />
-      {records.length > rows.length && <span className="faint">The first {MOST_ROWS} of {records.length.toLocaleString()} rows</span>}
+      <Grid
+        columns={columns}
+        rows={rows.map((row) => columns.map((name) => (row[name] == null ? null : asText(row[name]))))}
+      />
+      {records.length > rows.length && (
+        <span className="faint">
+          The first {MOST_ROWS} of {records.length.toLocaleString()} rows
+        </span>
+      )}
     </>
   );
 }

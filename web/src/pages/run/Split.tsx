@@ -17,13 +17,17 @@ export function Split({ above, below, wanted }: { above: ReactNode; below: React
   };
   return (
     <div ref={whole} className="run-split">
-      <div style={{ flex: "none", height: share ? `${share}%` : `min(48%, ${rows * ROW + AROUND_ROWS}px)` }}>{above}</div>
+      <div style={{ flex: "none", height: share ? `${share}%` : `min(48%, ${rows * ROW + AROUND_ROWS}px)` }}>
+        {above}
+      </div>
       <hr
         tabIndex={0}
         aria-label="Height of the timeline"
         aria-valuenow={Math.round(share ?? 48)}
         onPointerDown={(event) => event.currentTarget.setPointerCapture(event.pointerId)}
-        onPointerMove={(event) => event.currentTarget.hasPointerCapture(event.pointerId) && moveTo(event.clientY)}
+        onPointerMove={(event) =>
+          event.currentTarget.hasPointerCapture(event.pointerId) && moveTo(event.clientY)
+        }
         onKeyDown={(event) => {
           const step = { ArrowUp: -ROW, ArrowDown: ROW }[event.key];
           if (step) moveTo(event.currentTarget.getBoundingClientRect().top + step);

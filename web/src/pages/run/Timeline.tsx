@@ -37,7 +37,13 @@ export function Timeline({ selected, select }: { selected?: Task; select: Select
           const number = named.filter((task) => task.state === one).length;
           return (
             (number > 0 || one === state) && (
-              <button key={one} type="button" className="small" aria-pressed={one === state} onClick={() => setState(one === state ? "" : one)}>
+              <button
+                key={one}
+                type="button"
+                className="small"
+                aria-pressed={one === state}
+                onClick={() => setState(one === state ? "" : one)}
+              >
                 <span aria-hidden>
                   <StateIcon state={one} size={14} />
                 </span>
@@ -56,7 +62,17 @@ export function Timeline({ selected, select }: { selected?: Task; select: Select
   );
 }
 
-function Rows({ rows, axis, selected, select }: { rows: Task[]; axis: Axis; selected?: Task; select: Select }) {
+function Rows({
+  rows,
+  axis,
+  selected,
+  select,
+}: {
+  rows: Task[];
+  axis: Axis;
+  selected?: Task;
+  select: Select;
+}) {
   const list = useRef<HTMLDivElement>(null);
   const prefix = useId();
   const { zone } = usePreferences();
@@ -67,7 +83,7 @@ function Rows({ rows, axis, selected, select }: { rows: Task[]; axis: Axis; sele
     overscan: 6,
   });
   const position = selected ? rows.indexOf(selected) : -1;
-  // biome-ignore lint/correctness/useExhaustiveDependencies: rows that come and go must not move the list.
+  // Only when the selection changes: rows that come and go must not move the list.
   useEffect(() => {
     if (position >= 0) virtual.scrollToIndex(position);
   }, [selected?.label]);
@@ -76,7 +92,9 @@ function Rows({ rows, axis, selected, select }: { rows: Task[]; axis: Axis; sele
 
   const onKeyDown = (event: KeyboardEvent) => {
     const page = Math.floor((list.current?.clientHeight ?? 0) / ROW);
-    const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity }[event.key];
+    const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity }[
+      event.key
+    ];
     if (event.key === "Escape") select("");
     if (step === undefined) return;
     event.preventDefault();
@@ -95,7 +113,11 @@ function Rows({ rows, axis, selected, select }: { rows: Task[]; axis: Axis; sele
             </span>
           ))}
           {axis.pauses.map(({ start, end }) => (
-            <span key={start} className="run-pause" style={{ left: `${axis.at(start)}%`, right: `${100 - axis.at(end)}%` }}>
+            <span
+              key={start}
+              className="run-pause"
+              style={{ left: `${axis.at(start)}%`, right: `${100 - axis.at(end)}%` }}
+            >
               <span>{formatDuration((end - start) * 1000)} idle</span>
             </span>
           ))}
@@ -153,7 +175,10 @@ function Row({ task, axis, reason }: { task: Task; axis: Axis; reason?: string }
             data-state={bar.state}
             data-attempt={bar.number}
             title={`Attempt ${bar.number}: ${stateName(bar.state)}, ${took(bar)}`}
-            style={{ left: `${axis.at(bar.start)}%`, width: `${axis.at(bar.end ?? now) - axis.at(bar.start)}%` }}
+            style={{
+              left: `${axis.at(bar.start)}%`,
+              width: `${axis.at(bar.end ?? now) - axis.at(bar.start)}%`,
+            }}
           />
         ))}
         {(reason || !(last || isHeld(task))) && (
@@ -169,12 +194,22 @@ function Row({ task, axis, reason }: { task: Task; axis: Axis; reason?: string }
 /** Only for the rows in view: a large run may have thousands that wait. */
 function useReasons(shown: Task[]) {
   const { id, run } = useRun();
-  const task = useSettled(shown.filter(isHeld).slice(0, MOST_ASKED).map((one) => one.label));
+  const task = useSettled(
+    shown
+      .filter(isHeld)
+      .slice(0, MOST_ASKED)
+      .map((one) => one.label),
+  );
   const { data } = api.useQuery(
     "get",
     "/api/runs/{id}/why",
     { params: { path: { id }, query: { task } } },
-    { enabled: isActive(run.state) && task.length > 0, refetchInterval: LIVE, placeholderData: keepPreviousData, gcTime: 0 },
+    {
+      enabled: isActive(run.state) && task.length > 0,
+      refetchInterval: LIVE,
+      placeholderData: keepPreviousData,
+      gcTime: 0,
+    },
   );
   return new Map(data?.tasks.map((one) => [one.label, one.reason?.message]));
 }

@@ -18,7 +18,9 @@ export function Values({ task }: { task: Task }) {
             {items.map((value) => (
               <Value key={`${value.name}\n${value.part}`} value={value} />
             ))}
-            {!total && <Empty title="It has stored no value">What a task returns or pushes is shown here.</Empty>}
+            {!total && (
+              <Empty title="It has stored no value">What a task returns or pushes is shown here.</Empty>
+            )}
           </div>
           <Pager paging={paging} total={total} />
         </>
@@ -66,13 +68,20 @@ function indented(json: string): string {
 }
 
 export function Rendered({ task, attempt }: { task: Task; attempt: number }) {
-  const params = { path: { id: useRun().id }, query: { task: task.label, attempt, kind: ["rendered" as const] } };
+  const params = {
+    path: { id: useRun().id },
+    query: { task: task.label, attempt, kind: ["rendered" as const] },
+  };
   return (
     <Await query={api.useQuery("get", "/api/runs/{id}/events", { params }, usePolling(task))}>
       {({ items }) => (
         <div className="fill padded run-rendered">
           <Metadata entries={Object.assign({}, ...items.map((event) => event.metadata))} />
-          {!items.length && <Empty title="It has rendered no field">Fields that hold a template are shown here, as filled in.</Empty>}
+          {!items.length && (
+            <Empty title="It has rendered no field">
+              Fields that hold a template are shown here, as filled in.
+            </Empty>
+          )}
         </div>
       )}
     </Await>

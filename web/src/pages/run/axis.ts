@@ -22,7 +22,9 @@ const length = ({ start, end }: Stretch) => end - start;
 const total = (stretches: Stretch[]) => stretches.reduce((sum, one) => sum + length(one), 0);
 
 export function axisOf(tasks: Task[], now: number): Axis {
-  const bars = tasks.flatMap((task) => task.attempts.map(({ start, end }) => ({ start, end: end ?? Math.max(now, start) })));
+  const bars = tasks.flatMap((task) =>
+    task.attempts.map(({ start, end }) => ({ start, end: end ?? Math.max(now, start) })),
+  );
   bars.sort((a, b) => a.start - b.start);
   const first = bars[0]?.start;
   if (first === undefined) return { at: () => 0, ticks: [], pauses: [] };

@@ -22,7 +22,9 @@ function appended(pieces: Piece[], next: Piece): Piece[] {
   if (!next.text) return pieces;
   // A line that was still being written stays one line.
   const joins = !last.text.endsWith("\n") && last.text.length < PIECE;
-  const all = joins ? [...pieces.slice(0, -1), { ...next, offset: last.offset, text: last.text + next.text }] : [...pieces, next];
+  const all = joins
+    ? [...pieces.slice(0, -1), { ...next, offset: last.offset, text: last.text + next.text }]
+    : [...pieces, next];
   return all.filter((piece) => next.next_offset - piece.offset <= MOST_BYTES).slice(-MOST_PIECES);
 }
 
@@ -47,7 +49,8 @@ export function useLogText(id: string, file: string, live: boolean, following: b
       try {
         let next = end.current === undefined ? undefined : await read(end.current, false);
         // A task can write faster than anyone reads: skip to where it is now.
-        if (!next || next.size - next.offset > PIECE || next.size < next.offset) next = await read(undefined, true);
+        if (!next || next.size - next.offset > PIECE || next.size < next.offset)
+          next = await read(undefined, true);
         if (stopped) return;
         const piece = next;
         end.current = piece.next_offset;
