@@ -137,6 +137,7 @@ def test_bad_requests_get_a_clear_refusal_that_repeats_no_input(api):
 def test_no_encoding_keeps_a_change_out_of_the_audit_log(api):
     api.ok("POST", "/api/users", '{"name": "ana", "role": "admin"}'.encode("utf-16"))
     assert api.get("/api/audit")["items"][0]["detail"] == {"name": "ana", "role": "admin"}
+    assert [api.get(f"/api/audit?search={text}")["total"] for text in ("ANA", "a_a")] == [1, 0]
 
 
 def test_a_mask_that_is_sent_back_in_changed_text_never_replaces_its_secret(api):

@@ -64,10 +64,10 @@ def list_audit(
         conditions.append(row.at <= until.timestamp())
     with database.read() as connection:
         found = audit.search(connection, *conditions, limit=window.limit, offset=window.offset)
-        return {
-            "items": [_entry(*pair) for pair in found.items()],
-            "total": audit.count(connection, *conditions),
-        }
+        # Counting what a search finds reads the whole log again.
+        is_all = window.offset == 0 and len(found) < window.limit
+        total = len(found) if is_all else audit.count(connection, *conditions)
+    return {"items": [_entry(*pair) for pair in found.items()], "total": total}
 
 
 @router.get("/settings", openapi_extra=ADMIN)
