@@ -116,12 +116,20 @@ for name, schedule, tags, paused in [
         is_paused_upon_creation=paused,
         start_date=datetime(2020, 1, 1),
         catchup=False,
+        doc_md="Copies **yesterday's rows** to the warehouse.",
     ):
         load(transform(extract()))
 """
 
 _GIANT = """
-with DAG("giant", schedule=None, tags=["large"]):
+with DAG(
+    "giant",
+    schedule="@daily",
+    start_date=datetime(2020, 1, 1),
+    catchup=False,
+    tags=["large"],
+    doc_md="Ten layers of ten groups of fifty tasks.",
+):
     above = []
     for layer in range(10):
         with TaskGroup(f"layer_{layer}"):
@@ -157,8 +165,8 @@ def make(folder: Path) -> dict[str, str]:
             if errors := files.problems(connection)[0]:
                 raise RuntimeError(errors[0])
             last = _write_history(connection, chance)
+            small = next(one.id for one in workflows.listed(connection) if one.starters and not one.paused)
     _write_log(home.log(AttemptId(last["chatty"], "talk", UNMAPPED, 1)))
-    small = min(last)
     landmarks = {"small": small, "small_run": last[small], "giant": "giant", "giant_run": last["giant"]}
     landmarks |= {"log_run": last["chatty"], "log_task": "talk"}
     (folder / "landmarks.json").write_text(json.dumps(landmarks, indent=2))

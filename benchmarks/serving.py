@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import mkdtemp
 from typing import Any
+from urllib.parse import urljoin
 from urllib.request import Request, urlopen
 
 import psutil
@@ -85,11 +86,12 @@ class _Cauce:
         self.process = process
         published = home / "server.json"
         self._address = json.loads(until(lambda: published.exists() and published.read_text()))
+        self.url: str = self._address["url"]
 
     def call(self, path: str, body: object = None) -> Any:
         headers = {"Authorization": f"Bearer {self._address['token']}", "Content-Type": "application/json"}
         data = None if body is None else json.dumps(body).encode()
-        with urlopen(Request(f"{self._address['url']}/api/{path}", data, headers)) as answer:
+        with urlopen(Request(urljoin(f"{self.url}/api/", path), data, headers)) as answer:
             return json.load(answer)
 
     def slowly_until(self, condition: Callable[[], Any]) -> Any:
@@ -110,7 +112,7 @@ class _Cauce:
 
 
 @contextmanager
-def _serving(programs: Path, dags: Path, **env: object) -> Iterator[_Cauce]:
+def served(programs: Path, dags: Path, **env: object) -> Iterator[_Cauce]:
     home = dags.with_name("home")
     with service(programs / "cauce", "serve", dags, "--port", 0, CAUCE_HOME=home, **env) as process:
         yield _Cauce(home, process)
@@ -121,22 +123,22 @@ def _serving(programs: Path, dags: Path, **env: object) -> Iterator[_Cauce]:
 def cauce(programs: Path, runs: int) -> Iterator[Figure]:
     def seconds_until(idle: int, ready: Callable[[_Cauce], object]) -> float:
         dags, start = _folder(idle), time.perf_counter()
-        with _serving(programs, dags) as server:
+        with served(programs, dags) as server:
             ready(server)
             return time.perf_counter() - start
 
     starts = [seconds_until(0, lambda server: server.call("workflows")) for _ in range(runs)]
     yield Figure(OURS, START, None, median(starts[1:]))
     yield Figure(OURS, LOAD, None, seconds_until(1_000, lambda server: server.loaded(1_000)))
-    with _serving(programs, _folder(0, "stamp")) as server:
+    with served(programs, _folder(0, "stamp")) as server:
         server.loaded(1)
         yield _triggered(OURS, runs, server.stamp)
-    with _serving(programs, _folder(100)) as server:
+    with served(programs, _folder(100)) as server:
         server.loaded(100)
         yield from _idle(OURS, [server.process])
     for count, workload in DEFERRED.items():
         size = 1_000 // count
-        with _serving(programs, _folder(0, "deferred"), BENCHMARK_SIZE=size) as server:
+        with served(programs, _folder(0, "deferred"), BENCHMARK_SIZE=size) as server:
             server.loaded(1)
             time.sleep(_SETTLING)
             before = _mebibytes([server.process])

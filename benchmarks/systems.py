@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks import ours, peers, serving
+from benchmarks import ours, peers, serving, web
 from benchmarks.measuring import Figure
 
 
@@ -33,6 +33,7 @@ SYSTEMS = {
     "prefect": System(peers.prefect, "prefect==3.9.9"),
     "serve": System(serving.cauce),
     "airflow3-serve": System(serving.airflow, _AIRFLOW),
+    "web": System(web.measure),
     "scaling": System(partial(ours.scaling, "airflow")),
     "scaling-ops": System(partial(ours.scaling, "dagster")),
     "dataframe": System(ours.dataframe),

@@ -58,9 +58,11 @@ def test_home_leads_from_an_empty_folder_to_what_is_wrong(server, visit):
 
 def test_workflows_are_found_switched_and_run(server, visit):
     server.write(FLOWS)
+    server.write("from dagster import job, op\n@op\ndef one(): ...\n@job\ndef vanilla(): one()", "job.py")
     server.start().loaded("old")
     page = visit("/workflows")
     rows = page.locator("tbody tr")
+    expect(page.get_by_role("button", name="Run vanilla")).to_be_visible()
     expect(rows).to_contain_text(
         ["Daily at 00:00", "No schedule", "06:30:15, Monday through Friday", "Every 1 h 30 min"]
     )

@@ -3,19 +3,18 @@ import { Link } from "wouter";
 import { Loading } from "../../components/Feedback";
 import { useParam } from "../../lib/address";
 
-const SHOWN = 8;
-
 type Props<Item> = {
   title: string;
   /** Undefined while it is on its way. */
   page?: { items: Item[]; total: number };
+  shown?: number;
   none: ReactNode;
   link?: [name: string, url: string];
   children: (item: Item, position: number) => ReactNode;
 };
 
 /** One of the page's lists. One at a time can be opened to show more. */
-export function Panel<Item>({ title, page, none, link, children }: Props<Item>) {
+export function Panel<Item>({ title, page, shown = 8, none, link, children }: Props<Item>) {
   const [more, setMore] = useParam("more");
   const name = title.toLowerCase();
   const isOpen = more === name;
@@ -35,9 +34,9 @@ export function Panel<Item>({ title, page, none, link, children }: Props<Item>) 
       ) : page.total === 0 ? (
         <p className="muted">{none}</p>
       ) : (
-        <ul>{page.items.slice(0, isOpen ? undefined : SHOWN).map(children)}</ul>
+        <ul>{page.items.slice(0, isOpen ? undefined : shown).map(children)}</ul>
       )}
-      {page && page.total > SHOWN && (
+      {page && page.total > shown && (
         <button
           type="button"
           className="quiet"
