@@ -10,7 +10,8 @@ import { Panel } from "./Panel";
 export function Failed({ runs }: { runs: Schemas["Activity"]["failed"] }) {
   return (
     <Panel
-      title="Failed" shown={5}
+      title="Failed"
+      shown={5}
       page={runs}
       none="Nothing has failed in the last day."
       link={["All failed runs", "/runs?state=failed"]}
