@@ -15,4 +15,6 @@ export const PAGES: Record<string, ComponentType> = {
   "/admin/:tab?": lazy(() => import("../pages/access/Admin")),
   "/account": lazy(() => import("../pages/access/Account")),
   "/reference": lazy(() => import("../pages/reference/Reference")),
+  // After the pages that stand where a tab would.
+  "/workflows/:id/:tab?": lazy(() => import("../pages/workflow/WorkflowPage")),
 };
