@@ -136,7 +136,7 @@ function TestButton({ id }: { id: string }) {
       {open && (
         <Dialog title={`Test ${id}`} onClose={() => setOpen(false)} className="access-dialog">
           <div className="stack">
-            <div className="verdict" role="status">
+            <div className="connection-test" role="status">
               {!error && <StateIcon state={data ? (data.works ? "success" : "failed") : "running"} />}
               <p>{isPending ? "Connecting as a task would, for up to 20 seconds…" : data?.message}</p>
             </div>
