@@ -103,7 +103,7 @@ def test_a_run_is_watched_to_its_end_with_its_log_streaming(cauce, server, visit
     expect(page).to_have_url(re.compile(r"\?task=extract$"))
     expect(page.get_by_role("log")).to_have_text("first words")
     (cauce.folder / "extract.go").touch()
-    expect(page.get_by_role("log")).to_have_text("first wordslast words")
+    expect(page.get_by_role("log")).to_have_text("first words last words")
     expect(state(page)).to_have_text("success")
     page.get_by_label("Filter tasks").fill("LO")
     expect(page.get_by_role("listbox", name="Tasks").get_by_role("option")).to_contain_text(["load"])

@@ -16,6 +16,7 @@ from cauce.model.states import State
 from cauce.model.values import Preview
 from cauce.scheduler.graphs import graph_of
 from cauce.server.access import OF_RUN, VIEWER
+from cauce.server.differences import shown_lines
 from cauce.server.objects import Page, Time, iso
 from cauce.server.routes.common import Store, Window
 from cauce.server.routes.history import tasks_named
@@ -194,8 +195,7 @@ def _excerpt(error: ErrorInfo, code: Code) -> Excerpt | None:
     if error.place is None or not (number := error.place.line):
         return None
     first = max(1, number - _AROUND)
-    source = code.sources.get(error.place.file, b"").splitlines()[first - 1 : number + _AROUND]
-    lines = [line.decode(errors="replace") for line in source]
+    lines = shown_lines(code, error.place.file)[first - 1 : number + _AROUND]
     # A rerun takes newer code, in which the line may be another.
     if len(lines) <= number - first or lines[number - first].strip() != error.code:
         return None
