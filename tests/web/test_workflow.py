@@ -46,7 +46,8 @@ with DAG("grouped", schedule="0 3 * * *", catchup=False):
 
 # The tasks that a point of an edge lies well within.
 CROSSED = """() => {
-  const boxes = [...document.querySelectorAll(".piece")].map((one) => [one.textContent, one.getBoundingClientRect()]);
+  const pieces = [...document.querySelectorAll(".piece")];
+  const boxes = pieces.map((one) => [one.textContent, one.getBoundingClientRect()]);
   const crossed = new Set();
   for (const path of document.querySelectorAll(".wires path:not(.heads)")) {
     for (let along = 0; along < path.getTotalLength(); along += 5) {

@@ -106,7 +106,7 @@ def _task(node: NodeSpec, spec: WorkflowSpec) -> GraphTask:
 
 
 def _takes_config(id: str, schema: Any) -> bool:
-    """Whether a run's config has an entry for it, as ``ops.outer.ops.inner.config``, that asks for something."""
+    """Whether its entry in a run's config, as ``ops.outer.ops.inner.config``, asks for something."""
     for key in (*(key for name in id.split(".") for key in ("ops", name)), "config"):
         if not isinstance(schema := schema.get("properties", {}).get(key), dict):
             return False

@@ -28,6 +28,8 @@ import { TaskFinder } from "./TaskFinder";
 import { TaskPanel } from "./TaskPanel";
 import "./graph.css";
 
+const CROWDED = 150;
+
 /** A chosen run is drawn on its own version, and the latest on the current one. */
 export default function GraphTab({ workflow }: TabProps) {
   const [chosen] = useParam("run");
@@ -52,7 +54,7 @@ export default function GraphTab({ workflow }: TabProps) {
 
 function Drawn({ workflow, graph, run }: TabProps & { graph: Graph; run?: Column | null }) {
   const [selected, select] = useParam("task");
-  const { tree, folded, setFolded } = useGroups(graph);
+  const { tree, folded, setFolded } = useGroups(graph, graph.tasks.length > CROWDED);
   const layout = useMemo(() => layOut(...drawing(graph, tree, folded)), [graph, tree, folded]);
   const task = graph.tasks.find(({ id }) => id === selected);
   const hider = tree.path(task?.group).find((group) => folded.has(group));

@@ -68,7 +68,7 @@ export function Header({ workflow }: TabProps) {
                   </>
                 )}
           </span>
-          {workflow.defaults && <span>{workflow.defaults}</span>}
+          {workflow.defaults && <span>Defaults: {workflow.defaults}</span>}
         </div>
       </div>
       <Refusal error={reload.error} />

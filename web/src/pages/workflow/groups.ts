@@ -2,12 +2,9 @@ import { useMemo } from "react";
 import { useParam } from "../../lib/address";
 import type { Graph } from "./data";
 
-const CROWDED = 150;
-
-/** Which groups are folded. In a big graph all are at first, and the URL lists those that differ. */
-export function useGroups(graph: Graph) {
+/** Which groups are folded. The URL lists those that are not as they were at first. */
+export function useGroups(graph: Graph, foldedAtFirst = false) {
   const [toggled, setToggled] = useParam("toggled");
-  const foldedAtFirst = graph.tasks.length > CROWDED;
   const tree = useMemo(() => {
     const parents = new Map(graph.groups.map((group) => [group.id, group.parent]));
     /** A group and those that hold it, outermost first. */
