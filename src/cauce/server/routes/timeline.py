@@ -2,16 +2,15 @@
 
 import time
 from collections import defaultdict
-from typing import Any
 
 from fastapi import APIRouter, Response
-from msgspec import json, msgpack, to_builtins
+from msgspec import Struct, defstruct, json, msgpack, to_builtins
 from typing_extensions import TypedDict
 
 from cauce.model.errors import ErrorInfo
 from cauce.model.messages import Code
 from cauce.model.problems import Refusal
-from cauce.model.runs import UNMAPPED, task_label
+from cauce.model.runs import task_label
 from cauce.model.states import State
 from cauce.model.values import Preview
 from cauce.scheduler.graphs import graph_of
@@ -48,6 +47,11 @@ class TimelineRow(TypedDict):
     label: str
     state: State
     attempts: list[TimelineBar]
+
+
+# Thousands of dictionaries would set off the garbage collector, which costs more than the rest.
+_Bar = defstruct("_Bar", list(TimelineBar.__annotations__), gc=False)
+_Row = defstruct("_Row", list(TimelineRow.__annotations__), gc=False)
 
 
 class Timeline(TypedDict):
@@ -113,21 +117,20 @@ class TaskValue(TypedDict):
 @router.get("/{id}/timeline", response_model=Timeline, openapi_extra=VIEWER | OF_RUN)
 def show_timeline(database: Store, id: str) -> Response:
     """Every task with its attempts, in the workflow's order."""
-    bars: dict[tuple[str, int], list[dict[str, Any]]] = defaultdict(list)
+    bars: dict[tuple[str, int], tuple[Struct, ...]] = defaultdict(tuple)
+    copies: dict[str, list[Struct]] = defaultdict(list)
     with database.read() as connection:
         stored = runs.find(connection, id)
-        copies: dict[str, list[Any]] = {node: [] for node in graph_of(connection, stored.version).links}
-        for node, index, number, state, start, end in history.spans(connection, stored.serial):
-            bars[node, index].append({"number": number, "state": state, "start": start, "end": end})
-        for node, *copy in history.states(connection, stored.serial):
-            copies.setdefault(node, []).append(copy)
+        nodes = graph_of(connection, stored.version).links
+        for span in history.spans(connection, stored.serial):
+            bars[span[:2]] += (_Bar(*span[2:]),)
+        for node, index, key, state in history.states(connection, stored.serial):
+            copies[node].append(_Row(task_label(node, index, key), state, bars[node, index]))
     # A queued run's tasks are stored when it starts.
-    unstored = [(UNMAPPED, None, State.WAITING)] if stored.record.state is State.QUEUED else []
-    tasks = [
-        {"label": task_label(node, index, key), "state": state, "attempts": bars.get((node, index), ())}
-        for node, found in copies.items()
-        for index, key, state in found or unstored
-    ]
+    for node in nodes.keys() - copies.keys() if stored.record.state is State.QUEUED else ():
+        copies[node].append(_Row(node, State.WAITING, ()))
+    tasks = [row for node in nodes for row in copies.pop(node, ())]
+    tasks += (row for rows in copies.values() for row in rows)
     about = {"run": run_summary(stored), "version": stored.version, "stopping": stored.record.stopping}
     return Response(json.encode(about | {"now": time.time(), "tasks": tasks}), media_type="application/json")
 

@@ -85,7 +85,8 @@ function Rows({
   const position = selected ? rows.indexOf(selected) : -1;
   // Only when the selection changes: rows that come and go must not move the list.
   useEffect(() => {
-    if (position >= 0) virtual.scrollToIndex(position);
+    const isNear = virtual.getVirtualItems().some(({ index }) => index === position);
+    if (position >= 0) virtual.scrollToIndex(position, { align: isNear ? "auto" : "center" });
   }, [selected?.label]);
   const shown = virtual.getVirtualItems().map(({ index }) => ({ index, task: rows[index] as Task }));
   const reasons = useReasons(shown.map(({ task }) => task));
@@ -109,7 +110,9 @@ function Rows({
         <div className="run-track">
           {axis.ticks.map(({ moment, after }) => (
             <span key={moment} style={{ left: `${axis.at(moment)}%` }}>
-              {after ? `+${formatDuration(after * 1000)}` : formatTime(moment * 1000, zone, "clock")}
+              {after
+                ? `+${formatDuration(after * 1000).replace(/ 0 \w+$/, "")}`
+                : formatTime(moment * 1000, zone, "clock")}
             </span>
           ))}
           {axis.pauses.map(({ start, end }) => (
