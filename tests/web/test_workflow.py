@@ -115,6 +115,14 @@ def test_hostile_text_stays_text(server, visit):
     expect(doc.get_by_role("link")).to_have_text(["good", "[image: pixel]"])
     expect(page.locator("main img, main script")).to_have_count(0)
     assert page.evaluate("window.hit") is None
+
+    server.write(HOSTILE.replace("# Title", "# <h1>Other</h1>"))
+    page.get_by_role("link", name="Code").click()
+    expect(page.get_by_label("Changes since").locator("option").last).not_to_contain_text("current")
+    page.get_by_label("Changes since").select_option(index=1)
+    expect(page.locator("[data-change=removed] code")).to_have_text("# Title")
+    expect(page.locator("[data-change=added] code")).to_have_text("# <h1>Other</h1>")
+
     page.goto("/workflows/%3Cimg%20src%3Dx%3E%2541")
     expect(page.get_by_role("alert")).to_contain_text("no workflow '<img src=x>%41'")
 

@@ -68,4 +68,4 @@ def _fields(old: Any, new: Any) -> list[str]:
 
 
 def _hunks(old: list[str], new: list[str]) -> list[list[int]]:
-    return [span for kind, *span in SequenceMatcher(None, old, new).get_opcodes() if kind != "equal"]  # type: ignore[misc]
+    return [span for kind, *span in SequenceMatcher(None, old, new).get_opcodes() if kind != "equal"]

@@ -39,4 +39,4 @@ def together(connection: Connection, runs: Collection[int], nodes: Collection[st
     """Count several nodes as one, called ``name``."""
     query = select(task.c.run, task.c.state, func.count(), func.min(task.c.node), *_SPAN)
     query = query.where(task.c.run.in_(runs), task.c.node.in_(nodes)).group_by(task.c.run, task.c.state)
-    return [Tally(run, name, *rest) for run, *rest in connection.execute(query)]
+    return [Tally._make((run, name, *rest)) for run, *rest in connection.execute(query)]

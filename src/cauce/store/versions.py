@@ -45,7 +45,8 @@ def of_workflow(connection: Connection, workflow: str) -> dict[str, float]:
 
 
 def workflow_of(connection: Connection, version_id: str) -> str | None:
-    return connection.scalar(select(version.c.workflow).where(version.c.id == version_id))
+    found: str | None = connection.scalar(select(version.c.workflow).where(version.c.id == version_id))
+    return found
 
 
 def _packed(part: WorkflowSpec | Code) -> bytes:
