@@ -44,13 +44,14 @@ _PAGES = {
         f"/workflows/{id}{tab}": parts for id in ("{small}", "{giant}") for tab, parts in _OF_WORKFLOW.items()
     },
     "/backfills/{backfill}": [".backfill-runs tbody tr"],
-    "/runs/{small_run}": [".run-row", ".run-events tbody tr"],
-    "/runs/{giant_run}": [".run-row", ".run-events tbody tr, .tabs"],
+    "/runs/{small_run}": [".run-row"],
+    "/runs/{giant_run}": [".run-row"],
+    "/runs/{giant_run}?task=&tab=events": [".run-row", ".run-events tbody tr"],
     "/runs/{log_run}?task={log_task}": [".run-row", ".fill pre"],
     **{f"/admin/{tab}": ["main tbody tr, main .empty"] for tab in _ADMIN},
     "/account": [".account-facts"],
     "/reference": [".route-list a"],
-    "/sign-in": [".sign-in input"],
+    "/sign-in": [".sign-in form"],
 }
 
 # The page keeps its own time, from the start of its navigation to the frame after its parts are there.
@@ -124,7 +125,9 @@ def _visit(browser: "Browser", url: str, session: Any, path: str, parts: list[st
         page.add_init_script(_STOPWATCH % json.dumps(parts))
         page.goto(path, wait_until="commit")
         if isinstance(usable := page.evaluate("window.usable"), str):
-            raise RuntimeError(f"{path} never showed {usable}. It says:\n{page.inner_text('body')[-1000:]}")
+            raise RuntimeError(
+                f"{path} never showed {usable}. It says:\n{page.inner_text('main, .sign-in')[:1000]}"
+            )
         # Some calls follow from the answers to others.
         page.wait_for_timeout(_QUIET_MILLISECONDS)
         calls, script_bytes = {}, 0

@@ -71,10 +71,14 @@ class Lateness:
     def _overdue(
         self, workflows: Sequence[StoredWorkflow]
     ) -> Iterator[tuple[float, StoredWorkflow, StoredStarter]]:
+        limit = self._now - _TICK_PATIENCE
         for workflow in workflows:
             for starter in (one for one in workflow.starters if not one.error):
                 tick = forecast.next_tick(starter, self._now)
-                if tick and (due_at := tick.end.timestamp()) < self._now - _TICK_PATIENCE:
+                if tick is None or (due_at := tick.end.timestamp()) > limit:
+                    continue
+                # One that has just been switched on has had no time to make its run.
+                if starter.since < limit or switching.needs_confirmation(starter, self._now):
                     yield due_at, workflow, starter
 
     def _queued(self, serial: int, count: int) -> Late:
