@@ -23,7 +23,7 @@ _QUIET_MILLISECONDS = 700
 
 # Each path, with what must all be on the page before it counts as usable.
 _OF_WORKFLOW = {
-    "": [".react-flow__node .piece-head"],
+    "": [".piece"],
     "/grid": [".task-grid tbody tr[aria-rowindex]"],
     "/runs": ["table.runs tbody tr"],
     "/durations": [".trend svg"],

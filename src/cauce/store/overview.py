@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from msgspec import msgpack
-from sqlalchemy import ColumnElement, Connection, Row, case, func, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from cauce.model.errors import ErrorInfo
 from cauce.model.runs import task_label
@@ -33,7 +33,7 @@ def last_in(connection: Connection, states: Iterable[State]) -> set[str]:
     return set(connection.scalars(select(workflow.c.id).where(last.in_(states))))
 
 
-def recent_runs(connection: Connection, ids: Iterable[str], count: int) -> dict[str, list[Row[Any]]]:
+def recent_runs(connection: Connection, ids: Iterable[str], count: int) -> dict[str, list[Any]]:
     """Return each workflow's newest runs, oldest first."""
     oldest = _newest_first.with_only_columns(_other.c.serial).limit(1).offset(count - 1).correlate(workflow)
     is_recent = (run.c.workflow == workflow.c.id) & (
@@ -44,7 +44,7 @@ def recent_runs(connection: Connection, ids: Iterable[str], count: int) -> dict[
     query = (
         query.outerjoin_from(workflow, run, is_recent).where(workflow.c.id.in_(ids)).order_by(run.c.serial)
     )
-    found: dict[str, list[Row[Any]]] = defaultdict(list)
+    found: dict[str, list[Any]] = defaultdict(list)
     for row in connection.execute(query):
         found[row.workflow] += [row] if row.id else []
     return found
