@@ -14,6 +14,7 @@ import { useSettled } from "./settled";
 export const ROW = 26;
 
 const MOST_ASKED = 100;
+const MOMENT = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\+00:00/g;
 
 const isHeld = (task: Task) => task.state === "waiting" || task.state === "queued";
 
@@ -185,7 +186,7 @@ function Row({ task, axis, reason }: { task: Task; axis: Axis; reason?: string }
           />
         ))}
         {(reason || !(last || isHeld(task))) && (
-          <span className="run-reason clip" data-beside={last && ""} title={reason}>
+          <span className="run-reason clip" title={reason}>
             {reason ?? `Not run: ${stateName(task.state)}`}
           </span>
         )}
@@ -214,5 +215,8 @@ function useReasons(shown: Task[]) {
       gcTime: 0,
     },
   );
-  return new Map(data?.tasks.map((one) => [one.label, one.reason?.message]));
+  const { zone } = usePreferences();
+  const inZone = (text?: string) =>
+    text?.replace(MOMENT, (at) => (Date.parse(at) ? formatTime(at, zone, "second") : at));
+  return new Map(data?.tasks.map((one) => [one.label, inZone(one.reason?.message)]));
 }
