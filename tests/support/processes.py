@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 from contextlib import suppress
 
 import psutil
@@ -33,7 +34,10 @@ class Stage:
 
     def start(self, *arguments, **options):
         """Start a command as a shell would, in a process group of its own."""
+        # A suite that was started in the background ignores Ctrl-C, and would pass that on.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
         self._started.append(self._cauce.start(*arguments, start_new_session=True, **options))
+        signal.signal(signal.SIGINT, before)
         return self._started[-1]
 
     def reached(self, name):

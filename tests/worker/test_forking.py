@@ -159,3 +159,23 @@ def test_multiprocessing_in_a_task(cauce, stage, method):
     run = cauce.run(cauce.write(flow_of(top, body, copies=1)), env={"CAUCE_START_METHOD": method})
     assert values_of(run) == [["teal", 2, 4, "async"]]
     assert stage.alive() == []
+
+
+def test_a_tasks_own_fork_dies_of_a_sigterm_however_soon_it_comes(cauce):
+    path = cauce.write("""
+        import os, signal, time
+        from airflow.sdk import DAG, task
+
+        with DAG("flow"):
+            @task
+            def survivors():
+                for _ in range(100):
+                    if not (pid := os.fork()):
+                        time.sleep(5)
+                        os._exit(0)
+                    os.kill(pid, signal.SIGTERM)
+                    assert os.WIFSIGNALED(os.waitpid(pid, 0)[1])
+
+            survivors()
+    """)
+    assert cauce.run(path).states == {"survivors": "success"}

@@ -96,8 +96,7 @@ class _Child:
         self._pid = os.getpid()
         self._attempt: jobs.AttemptJob | None = None
         link.share_with_forks()
-        # A pool ends its own processes with SIGTERM, and expects them to die of it.
-        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+        forking.let_forks_die_of_sigterm()
 
     def do(self, job: Job, call: int) -> Ended | Returned:
         heritage = self._heritage

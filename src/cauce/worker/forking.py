@@ -7,6 +7,7 @@ import gc
 import io
 import os
 import random
+import signal
 import stat
 import sys
 import threading
@@ -112,6 +113,28 @@ class Inheritance:
 
 
 _template_finalizers: list[Any] = []
+
+
+def let_forks_die_of_sigterm() -> None:
+    """A pool ends its processes with it, and waits for them for ever.
+
+    It is blocked during the fork, or one that came before the child had dropped our handler would be lost.
+    """
+    was_blocked: dict[int, bool] = {}
+
+    def block() -> None:
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        was_blocked[_thread.get_ident()] = signal.SIGTERM in before
+
+    def unblock() -> None:
+        if not was_blocked.pop(_thread.get_ident()):
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+
+    def enter_fork() -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        unblock()
+
+    os.register_at_fork(before=block, after_in_parent=unblock, after_in_child=enter_fork)
 
 
 def finish_interpreter() -> None:

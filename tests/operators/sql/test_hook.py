@@ -104,7 +104,7 @@ def test_dict_cursors_give_dicts_and_do_not_spoil_dataframes(hook_with, items, d
     sql = "SELECT id FROM items WHERE name LIKE 'b%'"
     assert hook.get_first(sql) == {"id": 1}
     assert hook.get_pandas_df(sql).to_dict("list") == {"id": [1]}
-    with pytest.raises(Refusal, match="Choose from dictcursor"):
+    with pytest.raises(Refusal, match="Use one of dictcursor"):
         hook_with("cursor=other").get_conn()
 
 
