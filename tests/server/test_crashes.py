@@ -167,4 +167,4 @@ def test_a_full_disk_loses_nothing_and_work_resumes_when_there_is_room(server, s
     ballast.unlink()
     ended = server.ended(run)
     assert (ended.task_values, ended.attempts) == ({"first": 41, "second": 42}, {"first": 1, "second": 1})
-    assert "can be written again" in server.log
+    server.until(lambda: "can be written again" in server.log)

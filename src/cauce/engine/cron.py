@@ -6,7 +6,9 @@ the expression covers every hour: then it fires in both.
 """
 
 from collections.abc import Iterator
+from copy import copy
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from croniter import CroniterBadDateError, CroniterError, croniter
@@ -24,6 +26,11 @@ def zone(name: str) -> tzinfo:
         raise Refusal(f"{name!r} is not a time zone. Use a name such as 'Europe/Madrid'.") from None
 
 
+@lru_cache(maxsize=4096)
+def _parse(expression: str) -> croniter:
+    return croniter(expression, datetime(2000, 1, 1))
+
+
 class Crons:
     """The ticks of several expressions together."""
 
@@ -39,15 +46,15 @@ class Crons:
 
 class Cron:
     def __init__(self, expression: str, timezone: str, *, gap_end: bool = False) -> None:
-        self.expression = expression
         self.zone = zone(timezone)
         self.gap_end = gap_end
         try:
-            hours = croniter(self.expression).expanded[1]
+            self._parsed = _parse(expression)
         except CroniterError as error:
             raise Refusal(
                 f"{expression!r} is not a cron expression or a preset such as '@daily': {error}"
             ) from None
+        hours = self._parsed.expanded[1]
         self.every_hour = hours == ["*"] or len(hours) == 24
 
     def after(self, moment: datetime) -> datetime | None:
@@ -78,7 +85,8 @@ class Cron:
         return best
 
     def _walk(self, local: datetime, direction: int) -> Iterator[datetime]:
-        ticks = croniter(self.expression, local)
+        ticks = copy(self._parsed)
+        ticks.set_current(local)
         try:
             while True:
                 yield ticks.get_next(datetime) if direction > 0 else ticks.get_prev(datetime)

@@ -21,6 +21,7 @@ class Links:
     inside_holds: list[str] = field(default_factory=list)
     outside_upstreams: int = 0
     outside_holds: int = 0
+    outside_awaited: list[str] = field(default_factory=list)
     inside_followers: list[str] = field(default_factory=list)
     outside_children: list[str] = field(default_factory=list)
     outside_held: list[str] = field(default_factory=list)
@@ -58,12 +59,14 @@ class Graph:
                 own.inside_upstreams.append(name)
             else:
                 own.outside_upstreams += 1
+                own.outside_awaited.append(name)
                 self.links[name].outside_children.append(node.id)
         for name in sorted(holds):
             if self.share_scope(name, node.id):
                 own.inside_holds.append(name)
             else:
                 own.outside_holds += 1
+                own.outside_awaited.append(name)
                 self.links[name].outside_held.append(node.id)
         for name in dict.fromkeys(own.inside_upstreams + own.inside_holds):
             self.links[name].inside_followers.append(node.id)

@@ -138,10 +138,8 @@ class Progress:
             other = self.nodes[name]
             if other.open and (task.index == UNMAPPED or other.sibling(task.index).state in ACTIVE):
                 return name
-        for name, other in reversed(self.nodes.items()):
-            if other.open and task.node in other.links.outside_children + other.links.outside_held:
-                return name
-        return None
+        unfinished = (name for name in node.links.outside_awaited if self.nodes[name].open)
+        return max(unfinished, key=lambda name: self.nodes[name].links.position, default=None)
 
     def _add(self, task: TaskRecord) -> TaskRecord:
         node = self.nodes[task.node]

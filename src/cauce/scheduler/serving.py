@@ -58,9 +58,7 @@ class Serving:
     def _serve(self, service: Service, files_are_loaded: Callable[[], bool]) -> None:
         draining, swept_at = self.stops > 0, -_BETWEEN_SWEEPS
         service.recover(draining=draining)
-        if self._trouble:
-            self._trouble = None
-            _log.info("The store can be written again.")
+        recovered_at = time.monotonic()
         while self.stops < 2:
             if self.stops and not draining:
                 draining = True
@@ -79,6 +77,10 @@ class Serving:
             due_at, longest = service.due_at(), _LONGEST_WAIT if service.makes_runs else _WHILE_LOADING
             wait = longest if due_at is None else min(max(due_at - time.time(), 0), longest)
             service.turn(self._executor.receive(wait))
+            # A small write may succeed where the next large one fails.
+            if self._trouble and time.monotonic() - recovered_at > _BETWEEN_SWEEPS:
+                self._trouble = None
+                _log.info("The store can be written again.")
 
     def _observe(self, run_id: str, changes: Changes) -> None:
         if changes.run and changes.events and changes.events[-1].event.kind is EventKind.RUN_ENDED:

@@ -1,6 +1,7 @@
 """Serves the API on a port, in a thread."""
 
 import errno
+import gc
 import socket
 import threading
 from contextlib import ExitStack
@@ -66,6 +67,8 @@ class Api:
             from cauce.server.web import serve
 
             with application(self._database, self._settings, self.token, self._loaded) as app:
+                # Or each full collection, in the middle of some request, would walk all that was imported.
+                gc.freeze()
                 serve(app, listener, stop, self._settings.trusted_proxies)
 
 

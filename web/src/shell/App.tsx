@@ -1,7 +1,7 @@
-import { Component, type ReactNode, Suspense } from "react";
-import { Route, Switch, useLocation } from "wouter";
+import { Component, type ReactNode, useEffect } from "react";
+import { matchRoute, Route, Switch, useLocation, useRouter } from "wouter";
 import { api, IDLE, Refused } from "../api/client";
-import { Empty, Loading, Refusal } from "../components/Feedback";
+import { Empty, Refusal } from "../components/Feedback";
 import { Session } from "../lib/session";
 import { PAGES, SignIn } from "./pages";
 import { ServerNotice } from "./ServerNotice";
@@ -19,12 +19,14 @@ export function App() {
     { refetchInterval: IDLE, enabled: ({ state }) => !isSignedOut(state.error) },
   );
   const [path] = useLocation();
+  const { parser } = useRouter();
+  // The page's code travels while the server says who this is. If it fails, the page itself will say so.
+  useEffect(() => {
+    const pattern = Object.keys(PAGES).find((one) => matchRoute(parser, one, path)[0]);
+    PAGES[pattern ?? ""]?.preload().catch(() => {});
+  }, [parser, path]);
   if (path === "/sign-in" || path.startsWith("/api/sign-in/") || isSignedOut(me.error)) {
-    return (
-      <Suspense>
-        <SignIn ended={Boolean(me.data && me.error)} />
-      </Suspense>
-    );
+    return <SignIn ended={Boolean(me.data && me.error)} />;
   }
   if (!me.data) return <Refusal error={me.error} />;
   return (
@@ -36,18 +38,16 @@ export function App() {
       <main id="content" tabIndex={-1}>
         <ServerNotice />
         <Boundary key={path.split("/", 3).join("/")}>
-          <Suspense fallback={<Loading />}>
-            <Switch>
-              {Object.entries(PAGES).map(([pattern, Page]) => (
-                <Route key={pattern} path={pattern}>
-                  <Page />
-                </Route>
-              ))}
-              <Route>
-                <Empty title="There is no such page">Press Ctrl K to search.</Empty>
+          <Switch>
+            {Object.entries(PAGES).map(([pattern, Page]) => (
+              <Route key={pattern} path={pattern}>
+                <Page />
               </Route>
-            </Switch>
-          </Suspense>
+            ))}
+            <Route>
+              <Empty title="There is no such page">Press Ctrl K to search.</Empty>
+            </Route>
+          </Switch>
         </Boundary>
       </main>
     </Session>

@@ -1,10 +1,11 @@
 /** Each page is loaded when it is first opened. `server/pages.py` knows the first part of each path. */
 
-import { type ComponentType, lazy } from "react";
+import type { ComponentType } from "react";
+import { lazy } from "../lib/lazy";
 
 export const SignIn = lazy(() => import("../pages/access/SignIn"));
 
-export const PAGES: Record<string, ComponentType> = {
+export const PAGES: Record<string, ComponentType & { preload: () => Promise<void> }> = {
   "/workflows/:id/launch": lazy(() => import("../pages/launch/Launch")),
   "/workflows/:id/backfill": lazy(() => import("../pages/launch/NewBackfill")),
   "/backfills/:id": lazy(() => import("../pages/launch/Backfill")),

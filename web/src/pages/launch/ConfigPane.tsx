@@ -1,6 +1,6 @@
-import { lazy, Suspense } from "react";
-import { Empty, Loading, Refusal } from "../../components/Feedback";
+import { Empty, Refusal } from "../../components/Feedback";
 import { useParam } from "../../lib/address";
+import { lazy } from "../../lib/lazy";
 import type { Draft } from "./draft";
 import { Form } from "./Form";
 import "./launch.css";
@@ -30,9 +30,7 @@ export function ConfigPane({ draft }: { draft: Draft }) {
       </div>
       <div className="fill">
         {view === "yaml" ? (
-          <Suspense fallback={<Loading />}>
-            <Editor draft={draft} />
-          </Suspense>
+          <Editor draft={draft} />
         ) : draft.values ? (
           <Form draft={draft} />
         ) : (

@@ -1,9 +1,10 @@
-import { lazy, type ReactNode, Suspense } from "react";
+import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { State } from "../../api/client";
 import { Icon } from "../../components/Icon";
 import { StateBadge } from "../../components/State";
 import { runUrl } from "../../lib/address";
+import { lazy } from "../../lib/lazy";
 import { formatDuration } from "../../lib/time";
 import { baseName, type Column, cellOf, type Graph, type Task, tabUrl } from "./data";
 import type { Port } from "./drawing";
@@ -73,7 +74,7 @@ export function TaskPanel({ id, graph, task, run, onClose }: Props) {
             </div>
           ))}
       </dl>
-      <Suspense>{task.doc && <Markdown text={task.doc} />}</Suspense>
+      {task.doc && <Markdown text={task.doc} />}
     </aside>
   );
 }

@@ -1,9 +1,10 @@
-import { type ComponentType, lazy, Suspense } from "react";
+import type { ComponentType } from "react";
 import { useLocation } from "wouter";
 import { api, IDLE, Refused } from "../../api/client";
-import { Await, Empty, Loading, Refusal } from "../../components/Feedback";
+import { Await, Empty, Refusal } from "../../components/Feedback";
 import { Tabs } from "../../components/Layout";
 import { workflowUrl } from "../../lib/address";
+import { lazy } from "../../lib/lazy";
 import type { TabProps } from "./data";
 import { Header } from "./Header";
 import "./workflow.css";
@@ -46,9 +47,8 @@ export default function WorkflowPage() {
           <Header workflow={workflow} />
           {query.error instanceof Refused && query.error.status === 404 && <Refusal error={query.error} />}
           <Tabs tabs={tabs} current={name} />
-          <Suspense key={name} fallback={<Loading />}>
-            {Tab ? <Tab workflow={workflow} /> : <Empty title="There is no such tab" />}
-          </Suspense>
+
+          {Tab ? <Tab workflow={workflow} /> : <Empty title="There is no such tab" />}
         </>
       )}
     </Await>
