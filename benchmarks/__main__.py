@@ -57,7 +57,7 @@ def main() -> int:
         scratch = Path(tempfile.mkdtemp(prefix=f"cauce-{name}-", dir=options.scratch.resolve()))
         scratch.chmod(0o711)  # Under root, PostgreSQL runs as another user.
         try:
-            figures += measure_apart(name, programs[name], options.runs + 1, scratch)
+            figures += measure_apart(name, programs[name], options.runs * SYSTEMS[name].repeats + 1, scratch)
         except subprocess.CalledProcessError:
             failed.append(f"- {name} failed. Its logs are in {scratch}")
         else:
@@ -67,7 +67,8 @@ def main() -> int:
         f" {one}." for one in dict.fromkeys(SYSTEMS[name].requirement for name in programs) if one
     )
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}.{versions}")
-    print(f"Medians of {options.runs}, after a first run that is discarded.\n\n{table(figures)}\n")
+    print(f"Medians of {options.runs}, after a first run that is discarded.", end=" ")
+    print(f"Five times as many count for the floor, Cauce and Luigi.\n\n{table(figures)}\n")
     print(*verdicts, *failed, sep="\n")
     return int(bool(failed) or any(target.missed for target in verdicts))
 

@@ -19,15 +19,17 @@ class System:
     """Takes the folder of the environment's programs, and a number of runs."""
     requirement: str | None = None
     """What its own environment holds. Without one, it uses the project's."""
+    repeats: int = 1
+    """A run that takes a moment is at the mercy of whatever else happens in it, so more of them count."""
 
 
 _AIRFLOW = "apache-airflow[postgres]==3.3.2"
 
 SYSTEMS = {
-    "floor": System(ours.floor),
-    "cauce": System(ours.cauce),
+    "floor": System(ours.floor, repeats=5),
+    "cauce": System(ours.cauce, repeats=5),
     "airflow3": System(peers.airflow, _AIRFLOW),
-    "luigi": System(peers.luigi, "luigi==3.8.1"),
+    "luigi": System(peers.luigi, "luigi==3.8.1", repeats=5),
     "dagster": System(peers.dagster, "dagster==1.13.33"),
     "dbos": System(peers.dbos, "dbos==3.9.0"),
     "prefect": System(peers.prefect, "prefect==3.9.9"),
@@ -60,6 +62,8 @@ def measure_apart(name: str, programs: Path, runs: int, scratch: Path) -> list[F
     env = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", "LANG": "C.UTF-8"}
     env |= {"HOME": str(scratch), "TMPDIR": str(scratch)}
     command = [*sandbox, sys.executable, "-m", __name__, name, str(programs), str(runs), str(scratch)]
+    # What an install or another system left unwritten would slow each commit.
+    os.sync()
     output = subprocess.check_output(command, env=env, cwd=Path(__file__).resolve().parents[1])
     return [Figure(**json.loads(line)) for line in output.splitlines()]
 

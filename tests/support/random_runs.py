@@ -80,7 +80,9 @@ class Simulation:
         self.running = []
         self.started = []
         self.on_start = lambda attempt: None
-        self.created = launch.create(database, run_info(run_id, spec.id), spec, Code("flow.py", "."), None)
+        self.created = launch.create(
+            database, run_info(run_id, spec.id), spec, Code("flow.py", "."), None, lambda: self.now
+        )
         self.open(self.created)
 
     def open(self, stored):

@@ -99,6 +99,7 @@ class _Session:
         self._executor.send([Load(run_id, code)])
         # Only now, so that the worker imports the file while this imports SQLAlchemy.
         from cauce.store.database import Database, Unwritable
+        from cauce.store.prepared import compile_all
 
         def refuse_unwritable(_: object, error: BaseException | None, __: object) -> None:
             if isinstance(error, Unwritable):
@@ -109,6 +110,8 @@ class _Session:
         self._loader = Loader(self._executor, self._answer)
         for needed in ("cauce.cli.progress", "cauce.scheduler.loop"):
             import_module(needed)
+        with self.database.write() as connection:
+            compile_all(connection.dialect)
 
     def load(self, wanted: str | None) -> tuple[Loaded, WorkflowSpec]:
         loaded = self._loader.loaded()

@@ -1,6 +1,7 @@
 """Makes a run, or takes a stored one up again."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -53,16 +54,24 @@ def manual_run(
     return RunInfo(run_id, spec.id, name, logical_date, start, end, now, config=config)
 
 
-def create(database: Database, info: RunInfo, spec: WorkflowSpec, code: Code, owner: str | None) -> Launch:
-    """Make a run that starts at once, outside the server's limits."""
+def create(
+    database: Database,
+    info: RunInfo,
+    spec: WorkflowSpec,
+    code: Code,
+    owner: str | None,
+    clock: Callable[[], float] = time.time,
+) -> Launch:
+    """Make a run outside the server's limits. It starts when its row is written."""
+    graph = Graph(spec)
     with database.write() as connection:
-        record = RunRecord(
-            replace(info, name=unused_name(connection, info.workflow, info.name)), State.RUNNING
-        )
         version = versions.save(connection, spec, code, info.started_at)
+        name = unused_name(connection, info.workflow, info.name)
+        info = runs.with_history(connection, RunRecord(info, State.RUNNING)).info
+        record = RunRecord(replace(info, name=name, started_at=(now := clock())), State.RUNNING)
         writer = RunWriter.create(connection, database.sealer, record, version, owner)
-        writer.apply(connection, Changes(events=[LoggedEvent(info.started_at, Event(EventKind.RUN_STARTED))]))
-        return Launch(runs.with_history(connection, record), Graph(spec), writer, [])
+        writer.apply(connection, Changes(events=[LoggedEvent(now, Event(EventKind.RUN_STARTED))]))
+    return Launch(record, graph, writer, [])
 
 
 def queue(connection: Connection, sealer: Sealer, info: RunInfo, version: str) -> RunWriter:

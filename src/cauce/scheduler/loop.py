@@ -85,7 +85,8 @@ class Scheduler:
 
     def open(self, stored: Launch) -> Run:
         """Take on a stored run, whose template the executor has been told to load."""
-        with self._database.read() as connection:
+        # A read would first have to open a second connection.
+        with self._database.write() as connection:
             self._prepare(connection, stored.record, stored.tasks)
         self._act()
         return self._open(stored)

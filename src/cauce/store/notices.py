@@ -19,7 +19,7 @@ _same = Prepared(
         _for_reader, notice.c.kind == bindparam("kind"), notice.c.subject == bindparam("subject")
     )
 )
-_insert = Prepared(notice.insert().inline())
+_insert = Prepared(notice.insert().inline(), ["reader", "kind", "subject"])
 _delete = Prepared(notice.delete().where(_for_reader))
 
 

@@ -6,36 +6,46 @@ SQLAlchemy's own work per execution is several times SQLite's, and would come be
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Dialect
 from sqlalchemy.sql import ClauseElement
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Row = Mapping[str, Any]
 
+_every: list["Prepared"] = []
+
+
+def compile_all(dialect: Dialect) -> None:
+    """Do ahead what the first tasks would otherwise wait for."""
+    for statement in _every:
+        statement.compiled(dialect)
+
 
 class Prepared:
     """Only for columns whose values need no conversion: numbers, text and bytes."""
 
-    def __init__(self, statement: ClauseElement) -> None:
+    def __init__(self, statement: ClauseElement, columns: Sequence[str] | None = None) -> None:
+        """``columns`` are those that an insert or an update sets, if not all."""
+        _every.append(self)
         self._statement = statement
+        self._columns = None if columns is None else list(columns)
         self._compiled: dict[str, tuple[str, Callable[[Row], Any]]] = {}
 
     def each(self, connection: Connection, rows: Sequence[Row]) -> None:
-        """Run it once for each row. An insert or an update sets the columns that the rows name."""
+        """Run it once for each row."""
         if rows:
-            text, arrange = self._for(connection, rows[0])
+            text, arrange = self.compiled(connection.dialect)
             connection.connection.cursor().executemany(text, list(map(arrange, rows)))
 
     def all(self, connection: Connection, row: Row) -> Sequence[Any]:
-        text, arrange = self._for(connection, row)
+        text, arrange = self.compiled(connection.dialect)
         cursor = connection.connection.cursor()
         cursor.execute(text, arrange(row))
         return cursor.fetchall()
 
-    def _for(self, connection: Connection, row: Row) -> tuple[str, Callable[[Row], Any]]:
-        dialect = connection.dialect
+    def compiled(self, dialect: Dialect) -> tuple[str, Callable[[Row], Any]]:
         if dialect.name not in self._compiled:
-            compiled = self._statement.compile(dialect=dialect, column_keys=list(row))
+            compiled = self._statement.compile(dialect=dialect, column_keys=self._columns)
             assert isinstance(compiled, SQLCompiler)
             names = compiled.positiontup
             arrange = dict if names is None else lambda row: [row[name] for name in names]

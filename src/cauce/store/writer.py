@@ -29,17 +29,21 @@ _SEARCHED = 2_000
 _TASK = ("run", "node", "idx")
 _update_run = run.update().where(*_at(run, "serial"))
 _generation = Prepared(select(run.c.generation).where(*_at(run, "serial")))
-_update_progress = Prepared(_update_run)
-_update_task = Prepared(task.update().where(*_at(task, *_TASK)))
+_update_progress = Prepared(_update_run, ["state", "stopping", "reason", "started_at", "ended_at"])
+_update_task = Prepared(
+    task.update().where(*_at(task, *_TASK)), [one.name for one in task.c if not one.primary_key]
+)
 _delete_task = Prepared(task.delete().where(*_at(task, *_TASK)))
-_update_attempt = Prepared(attempt.update().where(*_at(attempt, *_TASK, "number")))
+_update_attempt = Prepared(
+    attempt.update().where(*_at(attempt, *_TASK, "number")), ["state", "ended_at", "error"]
+)
 _files_of_task = select(value.c.file).where(*_at(value, *_TASK), value.c.file.is_not(None))
 _delete_values = value.delete().where(*_at(value, *_TASK))
 _file_of_value = _files_of_task.where(*_at(value, "name", "part"))
 _delete_value = _delete_values.where(*_at(value, "name", "part"))
-_insert_task, _insert_attempt, _insert_value, _insert_event = (
-    Prepared(table.insert().inline()) for table in (task, attempt, value, event)
-)
+_insert_task, _insert_event = (Prepared(table.insert().inline()) for table in (task, event))
+_insert_attempt = Prepared(attempt.insert().inline(), [*_TASK, "number", "state", "started_at"])
+_insert_value = Prepared(value.insert().inline(), [one.name for one in value.c if not one.primary_key])
 
 
 class RunWriter:

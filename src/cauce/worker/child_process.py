@@ -79,6 +79,7 @@ def serve(connection: socket.socket, heritage: Heritage | None) -> NoReturn:
         # A fork that the task made may have returned through its code as well.
         if os.getpid() == pid:
             child.link.exchange(report)
+            process_tree.give_way()
             _outlast_descendants()
         code = 0
     except (EOFError, ConnectionError):

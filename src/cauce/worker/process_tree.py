@@ -32,6 +32,13 @@ def die_with_parent(enabled: bool = True) -> None:
     _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL) if enabled else 0, 0, 0, 0)
 
 
+def give_way() -> None:
+    """Taking a process apart is a millisecond's work, which the next task should not have to wait behind."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
 def descendants(pid: int) -> list["psutil.Process"]:
     """Return those that are alive."""
     import psutil
