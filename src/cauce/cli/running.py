@@ -13,7 +13,7 @@ from uuid import uuid4
 from cauce.cli.output import parse_time, printable, reader_may_leave, show_problems
 from cauce.executors.local import LocalExecutor
 from cauce.model.home import Home
-from cauce.model.messages import Answer, Ask, Code, Load, Loaded
+from cauce.model.messages import Answer, Ask, Code, Expect, Load, Loaded
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal, suggest
 from cauce.model.settings import Settings
 from cauce.model.spec import WorkflowSpec
@@ -43,7 +43,7 @@ def run_file(
         )
     moment, run_id = parse_time(logical_date, "--logical-date"), str(uuid4())
     with ExitStack() as stack:
-        session = _Session(stack, read_settings(), run_id, code_for(file))
+        session = _Session(stack, read_settings(), run_id, code_for(file), workflow)
         from cauce.scheduler import launch
         from cauce.scheduler.config_file import Config
 
@@ -72,7 +72,9 @@ def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
     if not Path(old.file).is_file():
         raise Refusal("The run's file is gone. Put it back, or make a new run.", Place(old.file))
     with ExitStack() as stack:
-        session = _Session(stack, read_settings(), info.id, Code(old.file, old.workdir, old.roots))
+        session = _Session(
+            stack, read_settings(), info.id, Code(old.file, old.workdir, old.roots), info.workflow
+        )
         loaded, spec = session.load(info.workflow)
         if problems := session.check_config(spec, stored.unsealed(session.database.sealer).info.config):
             raise ManyRefusals(
@@ -87,7 +89,9 @@ def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
 class _Session:
     """A worker and a store, for one run."""
 
-    def __init__(self, stack: ExitStack, settings: Settings, run_id: str, code: Code) -> None:
+    def __init__(
+        self, stack: ExitStack, settings: Settings, run_id: str, code: Code, workflow: str | None
+    ) -> None:
         self._settings = settings
         self._run_id = run_id
         self._home = Home(settings.home)
@@ -96,7 +100,7 @@ class _Session:
         holding = [self.owner.lock.fileno()]
         bell = stack.enter_context(Bell(self._home, self.owner.id))
         self._executor = stack.enter_context(LocalExecutor(settings, holding=holding, bell=bell.descriptor))
-        self._executor.send([Load(run_id, code)])
+        self._executor.send([Load(run_id, code), Expect(run_id, workflow)])
         # Only now, so that the worker imports the file while this imports SQLAlchemy.
         from cauce.store.database import Database, Unwritable
         from cauce.store.prepared import compile_all

@@ -108,7 +108,7 @@ class InlineExecutor:
                     self._run: RunInfo = run
                     for secret in secrets_in(run.config):
                         self._masker.add(secret)
-                    self._compiled.workflow.warm(run)
+                    self._compiled.workflow.warm()
                 case Answer():
                     self._answer = message
 

@@ -108,6 +108,14 @@ class Load(Message, frozen=True):
     """Observe the import, with notes in this file in case it hangs or crashes. Its template takes no jobs."""
 
 
+class Expect(Message, frozen=True):
+    """A run is about to be made from this template: fork its tasks' processes in the meantime."""
+
+    template: str
+    workflow: str | None
+    """None for the file's only one."""
+
+
 class Prepare(Message, frozen=True):
     run: RunInfo
     variables: dict[str, str] = {}
@@ -161,7 +169,7 @@ class Answer(Message, frozen=True):
     outline: Outline | None = None
 
 
-ToWorker = Load | Prepare | Start | Stop | Watch | Unwatch | Release | VariableChanged | Answer
+ToWorker = Load | Expect | Prepare | Start | Stop | Watch | Unwatch | Release | VariableChanged | Answer
 
 
 # From the worker.

@@ -34,7 +34,7 @@ class Workflow(Protocol):
     def check_config(self, config: dict[str, Any]) -> None:
         """Raise ``Refusal`` if a run cannot start with this config, giving each problem its ``key``."""
 
-    def warm(self, run: RunInfo) -> None:
+    def warm(self) -> None:
         """Do, once before forking, the first-use work that each attempt would repeat. Run no user code."""
 
     def open(self, run: RunInfo, attempt: Attempt, runtime: TaskRuntime) -> Execution:

@@ -15,6 +15,7 @@ from cauce.model.messages import (
     ConcludeAttempt,
     Ended,
     Evaluate,
+    Prepare,
     Recorded,
     Returned,
     RunAttempt,
@@ -62,7 +63,9 @@ class Child:
         self._report: Ended | Returned | None = None
         self._done = False
 
-    def assign(self, start: Start, *, must_import: bool) -> None:
+    def assign(self, start: Start, brief: Prepare | None, *, must_import: bool) -> None:
+        if brief:
+            self._peer.send(brief)
         self.start = start
         if isinstance(start.job, CheckConfig):
             for secret in secrets_in(start.job.config):

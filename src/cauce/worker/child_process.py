@@ -22,6 +22,7 @@ from cauce.model.messages import (
     Evaluate,
     Job,
     MissDeadline,
+    Prepare,
     Recorded,
     Returned,
     RunAttempt,
@@ -73,7 +74,8 @@ def serve(connection: socket.socket, heritage: Heritage | None) -> NoReturn:
             heritage = Heritage.of(briefing.plan)
             heritage.run = briefing.run
         child = _Child(WorkerLink(channel), heritage)
-        start = channel.receive()
+        if isinstance(start := channel.receive(), Prepare):
+            heritage.run, start = start.run, channel.receive()
         assert isinstance(start, Start)
         report = child.do(start.job, start.call)
         # A fork that the task made may have returned through its code as well.
@@ -126,7 +128,7 @@ class _Child:
             file = loader.load(heritage.plan.code, heritage.sources)
         if heritage.run and (compiled := file.workflows.get(heritage.run.workflow)):
             with using(FileServices(self.link, heritage.sources)):
-                compiled.workflow.warm(heritage.run)
+                compiled.workflow.warm()
         return file
 
     def _run_attempt(self, compiled: loader.Compiled, job: RunAttempt) -> Ended:

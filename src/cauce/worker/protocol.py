@@ -47,6 +47,10 @@ class Imported(Message, frozen=True):
     """What the import added to its library. None if it was wrong to have anything imported ahead."""
 
 
+class Warm(Message, frozen=True):
+    workflow: str
+
+
 class Fork(Message, frozen=True):
     pass
 
@@ -91,7 +95,7 @@ class Settle(Message, frozen=True):
     outcome: Outcome
 
 
-ToTemplate = Prepare | Fork | Retire | Answer
+ToTemplate = Warm | Prepare | Fork | Retire | Answer
 FromTemplate = Imported | Forked | Exited | Ask | AddSecret
-ToChild = Briefing | Start | Answer | Settle
+ToChild = Prepare | Briefing | Start | Answer | Settle
 FromChild = Ask | AddSecret | Began | Settle | Recorded | Ended | Returned

@@ -10,6 +10,7 @@ from itertools import chain
 from cauce.authoring.tasks.environment import environment_secrets, variable_secrets
 from cauce.model.messages import (
     Answer,
+    Expect,
     FromWorker,
     Load,
     Prepare,
@@ -69,6 +70,8 @@ class Supervisor:
                 self.context.answer(message)
             case Load():
                 self._load(message)
+            case Expect(template) if template in self._workshops:
+                self._workshops[template].expect(message)
             case Prepare(run, variables) if run.id in self._workshops:
                 stored = (variable_secrets(key, text) for key, text in variables.items())
                 for secret in chain(secrets_in(run.config), *stored):

@@ -9,7 +9,7 @@ from typing import Protocol
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from cauce.model.messages import Loaded, Prepare
+from cauce.model.messages import Loaded, Prepare, Start
 from cauce.model.problems import Place, Problem
 from cauce.worker import process_tree, template_process
 from cauce.worker.child import Child
@@ -17,7 +17,7 @@ from cauce.worker.context import Context
 from cauce.worker.libraries import Blank
 from cauce.worker.logs import Output
 from cauce.worker.loop import Peer
-from cauce.worker.protocol import Exited, Fork, Forked, FromTemplate, Imported, Plan, Retire
+from cauce.worker.protocol import Exited, Fork, Forked, FromTemplate, Imported, Plan, Retire, Warm
 
 _decoder = msgpack.Decoder(FromTemplate)
 _OUTPUT_KEPT = 64 * 1024
@@ -45,6 +45,9 @@ class Template:
         self._listener = listener
         self._children: dict[int, Child] = {}
         self._retiring = False
+        self._warmed: str | None = None
+        self._early = 0
+        self._brief: Prepare | None = None
         self._printed = bytearray()
         self._cause: str | None = None
 
@@ -56,8 +59,22 @@ class Template:
         self._output = Output(context.loop, context.masker, reading, self._keep_output)
         self._deadline = context.loop.after(context.settings.import_timeout, self._time_out)
 
+    def warm(self, workflow: str) -> None:
+        if workflow != self._warmed:
+            self._warmed = workflow
+            self._peer.send(Warm(workflow))
+
     def prepare(self, message: Prepare) -> None:
+        self.warm(message.run.workflow)
         self._peer.send(message)
+        self._early, self._brief = len(self.spares) + self.forking, Prepare(message.run)
+
+    def assign(self, start: Start) -> None:
+        child = self.spares.popleft()
+        self.busy.add(child)
+        # One that was forked before the run was known has to be told of it.
+        brief, self._early = self._brief if self._early > 0 else None, self._early - 1
+        child.assign(start, brief, must_import=self.plan.method != "import")
 
     def fork(self) -> None:
         self.forking += 1

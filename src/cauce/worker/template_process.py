@@ -15,13 +15,23 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from cauce.model.messages import Loaded, Prepare
-from cauce.model.runs import RunInfo
 from cauce.model.runtime import using
 from cauce.worker import child_process, forking, loader, logs, modules, process_tree
 from cauce.worker.channel import Channel
 from cauce.worker.link import WorkerLink
 from cauce.worker.observing import Observer
-from cauce.worker.protocol import Briefing, Exited, Fork, Forked, Imported, Modules, Plan, Retire, ToTemplate
+from cauce.worker.protocol import (
+    Briefing,
+    Exited,
+    Fork,
+    Forked,
+    Imported,
+    Modules,
+    Plan,
+    Retire,
+    ToTemplate,
+    Warm,
+)
 from cauce.worker.runtime import ImportServices
 
 _decoder = msgpack.Decoder(ToTemplate)
@@ -137,16 +147,17 @@ class _Template:
             match self._channel.inbox.popleft() if self._channel.inbox else None:
                 case Fork():
                     self._fork()
+                case Warm(workflow):
+                    self._warm(workflow)
                 case Prepare(run):
-                    self._prepare(run)
+                    self._heritage.run = run
                 case Retire():
                     return
 
-    def _prepare(self, run: RunInfo) -> None:
-        self._heritage.run = run
-        if self._heritage.file and (compiled := self._heritage.file.workflows.get(run.workflow)):
+    def _warm(self, workflow: str) -> None:
+        if self._heritage.file and (compiled := self._heritage.file.workflows.get(workflow)):
             # Not through the worker: its orders may be on their way on the same socket.
-            compiled.workflow.warm(run)
+            compiled.workflow.warm()
         self._inheritance.seal()
 
     def _fork(self) -> None:

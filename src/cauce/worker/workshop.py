@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from cauce.model.messages import Code, Load, Loaded, Prepare, RunAttempt, Start, failure
+from cauce.model.messages import Code, Expect, Load, Loaded, Prepare, RunAttempt, Start, failure
 from cauce.model.problems import Place, Problem
 from cauce.model.runs import AttemptId
 from cauce.model.states import State
@@ -33,6 +33,9 @@ class Workshop:
         self._announced = False
         self._owes_loaded = False
         self._prepare: Prepare | None = None
+        self._expect: Expect | None = None
+        self._expected = 0
+        """How many more jobs are worth forking for before they come."""
         self._waiting: deque[Start] = deque()
         self._templates: list[Template] = []
         self._current: Template | None = None
@@ -52,6 +55,9 @@ class Workshop:
             self._plan = Plan(self.name, self._plan.code, self._context.settings, journal=load.journal)
             self._retire()
         self.dispatch()
+
+    def expect(self, message: Expect) -> None:
+        self._expect = message
 
     def prepare(self, message: Prepare) -> None:
         if message == self._prepare:
@@ -113,6 +119,12 @@ class Workshop:
             self._retire()
         elif self._prepare:
             template.prepare(self._prepare)
+        elif self._expect and not loaded.errors:
+            named = [spec for spec in loaded.workflows if self._expect.workflow in (None, spec.id)]
+            if len(named) == 1:
+                template.warm(named[0].id)
+                # One more checks the config.
+                self._expected = min(len(named[0].nodes) + 1, self._context.settings.slots)
         self.dispatch()
 
     def gone(self, template: Template, why: str) -> None:
@@ -147,12 +159,12 @@ class Workshop:
 
     def _staff(self, template: Template) -> None:
         while self._waiting and template.spares:
-            child = template.spares.popleft()
-            template.busy.add(child)
-            child.assign(self._waiting.popleft(), must_import=template.plan.method != "import")
-        # A child made before the run is prepared would not know the run.
+            template.assign(self._waiting.popleft())
+            self._expected -= 1
         wanted = len(self._waiting) + (_SPARES if self._prepare and not self.released else 0)
-        for _ in range(wanted - len(template.spares) - template.forking):
+        for _ in range(
+            max(wanted, 0 if self.released else self._expected) - len(template.spares) - template.forking
+        ):
             template.fork()
 
     def _begin_again(self, code: Code) -> None:

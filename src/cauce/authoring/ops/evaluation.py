@@ -128,7 +128,7 @@ class SensorWorkflow:
     def check_config(self, config: dict[str, Any]) -> NoReturn:
         raise Refusal(f"{self._id!r} is a sensor, and has no tasks to run. Run a job, or unpause the sensor.")
 
-    def warm(self, run: RunInfo) -> None:
+    def warm(self) -> None:
         """It has no attempts."""
 
     def open(self, run: RunInfo, attempt: Attempt, runtime: TaskRuntime) -> NoReturn:

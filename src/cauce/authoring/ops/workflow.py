@@ -114,7 +114,7 @@ class JobWorkflow:
     def check_config(self, config: dict[str, Any]) -> None:
         self.config.resolve(config)
 
-    def warm(self, run: RunInfo) -> None:
+    def warm(self) -> None:
         if any(step.definition.is_async for step in self.job.plan.steps.values()):
             import_module("asyncio")
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from cauce.authoring.tasks.compiler import compile_dag
@@ -47,14 +48,13 @@ class DagWorkflow:
     def check_config(self, config: dict[str, Any]) -> None:
         check_conf(self.dag, config)
 
-    def warm(self, run: RunInfo) -> None:
+    def warm(self) -> None:
         words: set[str] = set()
         for task in self.dag.tasks:
             for text in _compile_templates(task):
                 words.update(re.findall(r"\w+", text))
         if any([task.reads_dates() for task in self.dag.tasks]) or words & (KEYS.keys() - DATELESS):  # noqa: C419 - asking also reads each signature
-            for moment in (run.logical_date, run.interval_start, run.interval_end):
-                convert_to_utc(moment)
+            convert_to_utc(datetime.now(UTC))
 
     def open(self, run: RunInfo, attempt: Attempt, runtime: TaskRuntime) -> Execution:
         node = attempt.id.node
