@@ -179,3 +179,20 @@ def test_a_tasks_own_fork_dies_of_a_sigterm_however_soon_it_comes(cauce):
             survivors()
     """)
     assert cauce.run(path).states == {"survivors": "success"}
+
+
+def test_processes_that_are_made_ahead_run_none_of_the_users_code(cauce):
+    path = cauce.write("""
+        from airflow.sdk import DAG, BaseOperator, task
+
+        def note(self, context):
+            with open("began.txt", "a") as file:
+                print(self.task_id, file=file)
+
+        BaseOperator.pre_execute = note
+
+        with DAG("flow"):
+            task(lambda: 1, task_id="first")() >> task(lambda: 2, task_id="second")()
+    """)
+    assert cauce.run(path).task_values == {"first": 1, "second": 2}
+    assert (cauce.folder / "began.txt").read_text() == "first\nsecond\n"

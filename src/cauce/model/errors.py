@@ -41,11 +41,18 @@ def is_ours(filename: str) -> bool:
     return filename.startswith((_OURS, "<frozen importlib", "<frozen runpy"))
 
 
+def is_standard(filename: str) -> bool:
+    return filename.startswith((_STANDARD, "<")) and not _is_installed(filename)
+
+
 @cache
 def is_users(filename: str) -> bool:
     """Tell a user's own file from Cauce, the standard library and installed packages."""
-    installed = f"{os.sep}site-packages{os.sep}" in filename or f"{os.sep}dist-packages{os.sep}" in filename
-    return not (installed or filename.startswith((_OURS, _STANDARD, "<")))
+    return not (_is_installed(filename) or filename.startswith((_OURS, _STANDARD, "<")))
+
+
+def _is_installed(filename: str) -> bool:
+    return f"{os.sep}site-packages{os.sep}" in filename or f"{os.sep}dist-packages{os.sep}" in filename
 
 
 def users_place(frame: FrameType | None = None) -> Place | None:

@@ -37,6 +37,9 @@ class Workflow(Protocol):
     def warm(self) -> None:
         """Do, once before forking, the first-use work that each attempt would repeat. Run no user code."""
 
+    def stand_in(self) -> "Workflow | None":
+        """Return a chain of two tasks in the same style, which do nothing but pass a number."""
+
     def open(self, run: RunInfo, attempt: Attempt, runtime: TaskRuntime) -> Execution:
         """Prepare an attempt at one of the compiled nodes. Run no user code."""
 

@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from types import FrameType
@@ -55,6 +56,7 @@ class Heritage:
     file: loader.LoadedFile | None = None
     """None if each child imports the file itself."""
     run: RunInfo | None = None
+    rehearsal: Callable[[], object] | None = None
 
     @classmethod
     def of(cls, plan: Plan) -> "Heritage":
@@ -74,6 +76,9 @@ def serve(connection: socket.socket, heritage: Heritage | None) -> NoReturn:
             heritage = Heritage.of(briefing.plan)
             heritage.run = briefing.run
         child = _Child(WorkerLink(channel), heritage)
+        # Once the run has begun, the processor has better things to do.
+        if heritage.rehearsal and heritage.run is None:
+            heritage.rehearsal()
         if isinstance(start := channel.receive(), Prepare):
             heritage.run, start = start.run, channel.receive()
         assert isinstance(start, Start)

@@ -49,6 +49,7 @@ class Imported(Message, frozen=True):
 
 class Warm(Message, frozen=True):
     workflow: str
+    rehearse: bool
 
 
 class Fork(Message, frozen=True):

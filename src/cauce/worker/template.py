@@ -59,10 +59,10 @@ class Template:
         self._output = Output(context.loop, context.masker, reading, self._keep_output)
         self._deadline = context.loop.after(context.settings.import_timeout, self._time_out)
 
-    def warm(self, workflow: str) -> None:
+    def warm(self, workflow: str, *, rehearse: bool = False) -> None:
         if workflow != self._warmed:
             self._warmed = workflow
-            self._peer.send(Warm(workflow))
+            self._peer.send(Warm(workflow, rehearse))
 
     def prepare(self, message: Prepare) -> None:
         self.warm(message.run.workflow)

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from cauce.model.messages import Loaded, Prepare
 from cauce.model.runtime import using
-from cauce.worker import child_process, forking, loader, logs, modules, process_tree
+from cauce.worker import child_process, forking, loader, logs, modules, process_tree, rehearsal
 from cauce.worker.channel import Channel
 from cauce.worker.link import WorkerLink
 from cauce.worker.observing import Observer
@@ -147,17 +147,20 @@ class _Template:
             match self._channel.inbox.popleft() if self._channel.inbox else None:
                 case Fork():
                     self._fork()
-                case Warm(workflow):
-                    self._warm(workflow)
+                case Warm(workflow, rehearse):
+                    self._warm(workflow, rehearse)
                 case Prepare(run):
                     self._heritage.run = run
                 case Retire():
                     return
 
-    def _warm(self, workflow: str) -> None:
+    def _warm(self, workflow: str, rehearse: bool) -> None:
         if self._heritage.file and (compiled := self._heritage.file.workflows.get(workflow)):
             # Not through the worker: its orders may be on their way on the same socket.
             compiled.workflow.warm()
+            if rehearse:
+                heritage = self._heritage
+                heritage.rehearsal = rehearsal.prepare(compiled.workflow, heritage.sources, heritage.keeper)
         self._inheritance.seal()
 
     def _fork(self) -> None:

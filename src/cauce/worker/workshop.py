@@ -122,7 +122,7 @@ class Workshop:
         elif self._expect and not loaded.errors:
             named = [spec for spec in loaded.workflows if self._expect.workflow in (None, spec.id)]
             if len(named) == 1:
-                template.warm(named[0].id)
+                template.warm(named[0].id, rehearse=True)
                 # One more checks the config.
                 self._expected = min(len(named[0].nodes) + 1, self._context.settings.slots)
         self.dispatch()

@@ -128,6 +128,9 @@ class SensorWorkflow:
     def check_config(self, config: dict[str, Any]) -> NoReturn:
         raise Refusal(f"{self._id!r} is a sensor, and has no tasks to run. Run a job, or unpause the sensor.")
 
+    def stand_in(self) -> None:
+        return None
+
     def warm(self) -> None:
         """It has no attempts."""
 

@@ -118,6 +118,21 @@ class JobWorkflow:
         if any(step.definition.is_async for step in self.job.plan.steps.values()):
             import_module("asyncio")
 
+    def stand_in(self) -> "JobWorkflow":
+        from cauce.authoring.ops.job import job
+        from cauce.authoring.ops.op import op
+
+        def first() -> int:
+            return 1
+
+        def second(number: int) -> int:
+            return number
+
+        def chain() -> None:
+            op(second)(op(first)())
+
+        return JobWorkflow(job(chain))
+
     def settle(self, run: RunInfo) -> tuple[Resolved, DagsterRun]:
         """Read the run's config, in the attempt's own process: mappings are the user's code."""
         resolved = self.config.resolve(run.config)

@@ -56,6 +56,14 @@ class DagWorkflow:
         if any([task.reads_dates() for task in self.dag.tasks]) or words & (KEYS.keys() - DATELESS):  # noqa: C419 - asking also reads each signature
             convert_to_utc(datetime.now(UTC))
 
+    def stand_in(self) -> "DagWorkflow":
+        from cauce.authoring.tasks.decorators import task
+
+        with DAG("stand_in", schedule=None) as dag:
+            step = task(lambda number: number, task_id="step")
+            step(step(1))
+        return DagWorkflow(dag)
+
     def open(self, run: RunInfo, attempt: Attempt, runtime: TaskRuntime) -> Execution:
         node = attempt.id.node
         mapped_keys = self._mapped_keys.get(node, frozenset())

@@ -1,0 +1,73 @@
+"""Has a child that was forked ahead run a stand-in's tasks while it waits.
+
+Half of a short task's time goes on copying the shared pages that Cauce's own code writes to. This moves that
+to a time when nothing is waiting for it.
+"""
+
+import gc
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from functools import partial
+from types import FrameType
+from typing import Any, cast
+
+from cauce.model.errors import is_ours, is_standard
+from cauce.model.messages import Fetched
+from cauce.model.runs import UNMAPPED, Attempt, AttemptId, RunInfo
+from cauce.model.runtime import using
+from cauce.model.states import State
+from cauce.model.workflow import Workflow
+from cauce.worker import jobs
+from cauce.worker.loader import Compiled, compile_workflow
+from cauce.worker.runtime import Link, TaskServices
+from cauce.worker.sources import Sources
+from cauce.worker.values import Keeper
+
+
+class _Spoilt(BaseException):
+    pass
+
+
+def prepare(workflow: Workflow, sources: Sources, keeper: Keeper) -> Callable[[], object] | None:
+    """Call in the template. Return None if a rehearsal would reach others' code, as a patch can make it."""
+    with suppress(_Spoilt, Exception):
+        if stand_in := workflow.stand_in():
+            perform = partial(_perform, compile_workflow(stand_in), sources, keeper)
+            with _only_our_code():
+                return perform if perform() else None
+    return None
+
+
+@contextmanager
+def _only_our_code() -> Iterator[None]:
+    profiler, collecting = sys.getprofile(), gc.isenabled()
+    # A collection would call others' finalizers, which must not be stopped.
+    gc.disable()
+    sys.setprofile(_stop_others)
+    try:
+        yield
+    finally:
+        sys.setprofile(profiler)
+        if collecting:
+            gc.enable()
+
+
+def _stop_others(frame: FrameType, event: str, _: Any) -> None:
+    if event == "call" and not (is_ours(file := frame.f_code.co_filename) or is_standard(file)):
+        raise _Spoilt
+
+
+def _perform(compiled: Compiled, sources: Sources, keeper: Keeper) -> bool:
+    now = datetime.now(UTC)
+    run = RunInfo("rehearsal", compiled.spec.id, "rehearsal", now, now, now, 0.0)
+    inputs: list[Fetched] = []
+    for node in compiled.nodes:
+        attempt = Attempt(AttemptId(run.id, node, UNMAPPED, 1), 0.0)
+        # With no link, nothing of it can leave the process.
+        with using(runtime := TaskServices(cast(Link, None), sources, keeper, attempt.id, inputs)):
+            if jobs.AttemptJob(compiled, run, attempt, runtime).run().state is not State.SUCCESS:
+                return False
+        inputs = [Fetched(node, value.name, None, None, [value]) for value in runtime.take().values]
+    return True
