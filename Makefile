@@ -13,9 +13,9 @@ NODE_MODULES := web/node_modules/.package-lock.json
 .PHONY: run ui test lint benchmark constraints
 
 run: .venv/examples.installed $(UI)
-	$(BIN)/cauce run examples/customer_dimension.py -c examples/customer_dimension.yaml
-	$(BIN)/cauce run examples/revenue_export.py
-	$(BIN)/cauce run examples/table_snapshots.py
+	cd examples && ../$(BIN)/cauce run customer_dimension.py -c customer_dimension.yaml
+	cd examples && ../$(BIN)/cauce run revenue_export.py
+	cd examples && ../$(BIN)/cauce run table_snapshots.py
 	$(BIN)/cauce serve examples --link $(ARGS)
 
 ui: $(UI)

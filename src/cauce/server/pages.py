@@ -1,17 +1,21 @@
 """Serves the web UI's own files. They hold no data, and are all that can be had before signing in."""
 
+import gzip
+import re
 import secrets
+from functools import cache
 from html import escape
+from mimetypes import guess_type
 from pathlib import Path
 
 from starlette.datastructures import Headers
-from starlette.middleware.gzip import GZipMiddleware
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 BUNDLE = Path(__file__).with_name("ui")
 
 _INDEX = BUNDLE / "index.html"
+_NAME = re.compile(r"[\w.-]{1,100}", re.ASCII)
 _SECTIONS = {"", "workflows", "runs", "backfills", "admin", "account", "reference", "sign-in"}
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self'; "
@@ -25,21 +29,33 @@ class Pages:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         response = _response(scope) if scope.get("method") in ("GET", "HEAD") else None
-        await (GZipMiddleware(response, compresslevel=5) if response else self._app)(scope, receive, send)
+        await (response or self._app)(scope, receive, send)
 
 
 def _response(scope: Scope) -> Response | None:
     section, _, rest = scope["path"].removeprefix("/").partition("/")
     if section == "static":
-        if (file := next((one for one in BUNDLE.glob("static/*") if one.name == rest), None)) is None:
-            return PlainTextResponse("There is no such file.", 404)
-        # Its name changes with its content.
-        return FileResponse(file, headers={"Cache-Control": "public, max-age=31536000, immutable"})
+        return _static(rest, "gzip" in Headers(scope=scope).get("accept-encoding", ""))
     if section not in _SECTIONS or not _is_browser(scope):
         return None
     if not _INDEX.exists():
         return PlainTextResponse("The web UI has not been built. Run `make ui`, which needs Node.js.", 503)
     return _page()
+
+
+def _static(name: str, compress: bool) -> Response:
+    if not (_NAME.fullmatch(name) and (file := BUNDLE / "static" / name).is_file()):
+        return PlainTextResponse("There is no such file.", 404)
+    # Its name changes with its content.
+    headers = {"Cache-Control": "public, max-age=31536000, immutable", "Vary": "Accept-Encoding"}
+    if compress:
+        return Response(_compressed(file), 200, headers | {"Content-Encoding": "gzip"}, guess_type(name)[0])
+    return FileResponse(file, headers=headers)
+
+
+@cache
+def _compressed(file: Path) -> bytes:
+    return gzip.compress(file.read_bytes(), 6)
 
 
 def refused_sign_in(scope: Scope, message: str, status: int) -> Response:
