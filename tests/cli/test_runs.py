@@ -56,7 +56,10 @@ def test_looking_at_a_run(cauce):
     run = cauce.run(cauce.write(FLOW))
     run_id = run["run_id"]
     assert cauce.json("runs", "show", run_id) == run
-    assert cauce.json("runs", "list", "nightly") == [{key: run[key] for key in run.keys() - {"tasks"}}]
+    (listed,) = cauce.json("runs", "list", "nightly")
+    cause = listed.pop("cause")
+    assert (cause["task"], cause["code"]) == ("divide[1]", "return 6 // number")
+    assert listed == {key: run[key] for key in run.keys() - {"tasks"}}
     assert cauce.json("runs", "list", "hourly") == []
     assert cauce("runs", "list").stdout.splitlines()[1].split()[:3] == [run_id, "nightly", "failed"]
 

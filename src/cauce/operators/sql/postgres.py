@@ -99,7 +99,7 @@ class PostgresHook(DbApiHook):
             if kind.lower() not in _CURSORS:
                 raise Refusal(
                     f"Connection {self.get_conn_id()!r} has the cursor {kind!r}. "
-                    f"Choose from {', '.join(_CURSORS)}."
+                    f"Use one of {', '.join(_CURSORS)}."
                 )
             cursor, rows = _CURSORS[kind.lower()]
             if _uses_psycopg2():
