@@ -295,7 +295,8 @@ class _History:
     def write(self, connection: Connection) -> None:
         connection.execute(tables.run.insert(), self._rows["run"])
         for table in (tables.task, tables.attempt, tables.event):
-            Prepared(table.insert().inline()).each(connection, self._rows[table.name])
+            rows = self._rows[table.name]
+            Prepared(table.insert().inline(), list(rows[0])).each(connection, rows)
 
     def _error(self, node: NodeSpec) -> ErrorInfo:
         summary, code = self._chance.choice(_ERRORS), "rows = warehouse.fetch(query)"
