@@ -7,4 +7,5 @@ from cauce.server.app import application
 from cauce.store.database import Database
 
 with Database(None) as database, application(database, Settings(), "") as app:
+    app.state.sections.add_all()
     print(json.dumps(app.openapi()))

@@ -1,10 +1,15 @@
 import re
 import sqlite3
+import sys
+from importlib import import_module
 from inspect import signature
+from pkgutil import iter_modules
 
+from fastapi import APIRouter
 from fastapi.routing import APIRoute, iter_route_contexts
 
 from cauce.model.home import Home
+from cauce.server import sections
 from cauce.server.app import application
 from cauce.server.in_process import without_server
 from cauce.store import tokens
@@ -32,6 +37,7 @@ def expected_role(method, path):
 
 def test_every_route_turns_away_whoever_ranks_below_it(api):
     with Database(None) as database, application(database, read_settings(), "unused") as app:
+        app.state.sections.add_all()
         routes = [
             (method, one.path_format) for one in iter_route_contexts(app.routes) for method in one.methods
         ]
@@ -66,6 +72,7 @@ def test_every_route_turns_away_whoever_ranks_below_it(api):
 def test_every_route_is_one_that_the_walk_sees_and_has_a_scope_that_fits_its_path():
     """A mount, a websocket or a plain Starlette route would not be authorized, described or walked."""
     with Database(None) as database, application(database, read_settings(), "unused") as app:
+        app.state.sections.add_all()
         routes = list(iter_route_contexts(app.routes))
     for route in routes:
         assert isinstance(route.original_route, APIRoute), route.path
@@ -79,17 +86,22 @@ def test_every_route_is_one_that_the_walk_sees_and_has_a_scope_that_fits_its_pat
             assert (scope, "caller" in signature(route.endpoint).parameters) == ("filtered", True), path
 
 
+def test_every_route_is_added_by_the_first_request_for_it():
+    package, served = import_module("cauce.server.routes"), set()
+    for found in iter_modules(package.__path__):
+        router = getattr(import_module(f"{package.__name__}.{found.name}"), "router", APIRouter())
+        served |= {(sections.section_of(route.path), found.name) for route in router.routes}
+    assert served == {(section, name) for section, names in sections.MODULES.items() for name in names}
+
+
 def test_a_route_that_states_no_role_is_for_admins(api, monkeypatch):
-    from fastapi import APIRouter
-
-    from cauce.server import app
-
     class forgetful:
         router = APIRouter()
         router.get("/new")(lambda: "here")
 
     made = {role: api.post("/api/tokens", role=role)["token"] for role in ROLES}
-    monkeypatch.setattr(app, "_ROUTES", [forgetful])
+    monkeypatch.setitem(sys.modules, "cauce.server.routes.forgetful", forgetful)
+    monkeypatch.setitem(sections.MODULES, "new", ("forgetful",))
     with without_server(read_settings()) as (send, _):
         statuses = [send("GET", "/new", {"Authorization": f"Bearer {made[role]}"}, b"")[0] for role in ROLES]
     assert statuses == [403, 403, 200]

@@ -18,60 +18,10 @@ from cauce.server.first_load import FirstLoad
 from cauce.server.guard import Guard
 from cauce.server.objects import Failure
 from cauce.server.pages import Pages
-from cauce.server.routes import (
-    account,
-    audit,
-    backfills,
-    connections,
-    files,
-    grid,
-    history,
-    launching,
-    overview,
-    pools,
-    roles,
-    run_config,
-    runs,
-    search,
-    sign_in,
-    status,
-    timeline,
-    tokens,
-    users,
-    variables,
-    versions,
-    why,
-    workflows,
-)
+from cauce.server.sections import Sections
 from cauce.server.throttle import Throttle
 from cauce.store.database import Database
 from cauce.store.settings import explain
-
-_ROUTES = (
-    status,
-    workflows,
-    launching,
-    versions,
-    grid,
-    files,
-    runs,
-    history,
-    run_config,
-    timeline,
-    why,
-    backfills,
-    connections,
-    variables,
-    pools,
-    tokens,
-    sign_in,
-    account,
-    users,
-    roles,
-    audit,
-    search,
-    overview,
-)
 
 
 class _Guarded(FastAPI):
@@ -97,11 +47,11 @@ def application(
     )
     app.state.settings, app.state.throttle = settings, Throttle()
     app.state.configuration = explain(settings)
+    app.state.sections = Sections(app)
+    app.add_middleware(app.state.sections.middleware)
     app.add_middleware(Auditing, database=database)
     app.add_middleware(Authentication, database=database, owner_token=owner_token)
     app.add_middleware(Pages)
-    for module in _ROUTES:
-        app.include_router(module.router)
     app.state.database, app.state.first_load = database, FirstLoad(loaded)
     with ConfigChecker(database, settings) as app.state.checker:
         yield app

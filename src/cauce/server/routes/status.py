@@ -4,11 +4,13 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
+from starlette.concurrency import run_in_threadpool
 from typing_extensions import TypedDict
 
 from cauce.server.access import ANYONE, SHARED, VIEWER
 from cauce.server.metrics import CONTENT_TYPE, exposition
 from cauce.server.routes.common import Store
+from cauce.server.sections import position_of
 from cauce.store import owners
 
 router = APIRouter(tags=["status"])
@@ -38,7 +40,13 @@ def metrics(database: Store) -> PlainTextResponse:
 
 
 @router.get("/openapi.json", openapi_extra=VIEWER | SHARED)
-def openapi(request: Request) -> dict[str, Any]:
-    description: dict[str, Any] = request.app.openapi()
+async def openapi(request: Request) -> dict[str, Any]:
+    # Not in a thread, as other requests are being routed.
+    request.app.state.sections.add_all()
+    description: dict[str, Any] = await run_in_threadpool(request.app.openapi)
     schemes = {"securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}}}
-    return description | {"security": [{"bearer": []}], "components": description["components"] | schemes}
+    return description | {
+        "paths": dict(sorted(description["paths"].items(), key=lambda item: position_of(item[0]))),
+        "security": [{"bearer": []}],
+        "components": description["components"] | schemes,
+    }

@@ -1,0 +1,68 @@
+"""Adds routes to the API as they are first asked for. Building them all would be a quarter of its start."""
+
+from collections.abc import Iterable
+from importlib import import_module
+
+from fastapi import FastAPI
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+MODULES = {
+    "health": ("status",),
+    "metrics": ("status",),
+    "openapi.json": ("status",),
+    "workflows": ("workflows", "launching", "versions", "grid", "files", "why"),
+    "files": ("files",),
+    "load-errors": ("files",),
+    "load-warnings": ("files",),
+    "reload": ("files",),
+    "runs": ("runs", "history", "run_config", "timeline", "why"),
+    "backfills": ("backfills",),
+    "connections": ("connections",),
+    "variables": ("variables",),
+    "secrets": ("connections", "variables"),
+    "pools": ("pools",),
+    "tokens": ("tokens",),
+    "sign-in": ("sign_in",),
+    "sign-in-links": ("sign_in",),
+    "sign-out": ("account",),
+    "me": ("account",),
+    "sessions": ("account",),
+    "users": ("users",),
+    "roles": ("roles",),
+    "audit": ("audit",),
+    "settings": ("audit",),
+    "search": ("search",),
+    "overview": ("overview",),
+}
+"""By the first word of a path, the modules of ``routes`` that serve it."""
+
+
+def section_of(path: str) -> str:
+    return path.removeprefix("/api/").removeprefix("/").partition("/")[0]
+
+
+def position_of(path: str) -> tuple[int, str]:
+    """Order routes in a way that does not depend on which were asked for first."""
+    return list(MODULES).index(section_of(path)), path
+
+
+class Sections:
+    def __init__(self, app: FastAPI) -> None:
+        self._app = app
+        self._added: set[str] = set()
+
+    def add_all(self) -> None:
+        self._add(name for names in MODULES.values() for name in names)
+
+    def middleware(self, inner: ASGIApp) -> ASGIApp:
+        async def adding(scope: Scope, receive: Receive, send: Send) -> None:
+            self._add(MODULES.get(section_of(scope["path"]), ()))
+            await inner(scope, receive, send)
+
+        return adding
+
+    def _add(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self._added:
+                self._app.include_router(import_module(f"cauce.server.routes.{name}").router)
+                self._added.add(name)
