@@ -1,7 +1,7 @@
 """Cauce with its default settings, and the floor beneath it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,32 +24,31 @@ def _run(programs: Path, file: Path, size: int, home: str) -> tuple[float, objec
 
 
 def _measure(
-    programs: Path, style: str, workload: str, size: int, runs: int, expected: int | None = None
-) -> Figure:
-    if expected is None:
-        expected = sum(range(size)) if style == "airflow" and workload != "chain" else size
-    with TemporaryDirectory() as home:
-        done = [
-            _run(programs, WORKLOADS / f"{style}_style" / f"{workload}.py", size, home) for _ in range(runs)
-        ]
-    return figure(STYLES[style], workload, size, done, expected)
+    programs: Path, style: str, workload: str, sizes: Sequence[int], runs: int, expected: int | None = None
+) -> Iterator[Figure]:
+    """The sizes take turns, so that a slow spell of the machine falls on them alike."""
+    file = WORKLOADS / f"{style}_style" / f"{workload}.py"
+    with TemporaryDirectory() as homes:
+        rounds = [[_run(programs, file, size, f"{homes}/{size}") for size in sizes] for _ in range(runs)]
+    for size, done in zip(sizes, zip(*rounds, strict=True), strict=True):
+        result = sum(range(size)) if style == "airflow" and workload != "chain" else size
+        yield figure(STYLES[style], workload, size, done, expected or result)
 
 
 def cauce(programs: Path, runs: int) -> Iterator[Figure]:
     for style in STYLES:
         for workload, size in SIZES.items():
-            yield _measure(programs, style, workload, size, runs)
+            yield from _measure(programs, style, workload, [size], runs)
     yield from start_up("Cauce", programs, "cauce", runs)
 
 
 def scaling(style: str, programs: Path, runs: int) -> Iterator[Figure]:
     for workload in SHAPES:
-        for size in SCALES:
-            yield _measure(programs, style, workload, size, runs)
+        yield from _measure(programs, style, workload, SCALES, runs)
 
 
 def dataframe(programs: Path, runs: int) -> Iterator[Figure]:
-    yield _measure(programs, "airflow", "dataframe", 2, runs, expected=125_000_000)
+    return _measure(programs, "airflow", "dataframe", [2], runs, expected=125_000_000)
 
 
 def floor(programs: Path, runs: int) -> Iterator[Figure]:
