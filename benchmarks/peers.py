@@ -70,9 +70,13 @@ def airflow_api(command: Path) -> AbstractContextManager[subprocess.Popen[bytes]
 
 
 @contextmanager
-def airflow_services(command: Path) -> Iterator[None]:
-    with airflow_api(command), service(command, "scheduler"), service(command, "dag-processor"):
-        yield
+def airflow_services(command: Path) -> Iterator[list[subprocess.Popen[bytes]]]:
+    with (
+        airflow_api(command) as api,
+        service(command, "scheduler") as scheduler,
+        service(command, "dag-processor") as processor,
+    ):
+        yield [api, scheduler, processor]
 
 
 def await_dags(database: Database, count: int) -> None:

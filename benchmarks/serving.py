@@ -165,12 +165,18 @@ def airflow(programs: Path, runs: int) -> Iterator[Figure]:
 
             yield _triggered(AIRFLOW, runs, stamp)
 
-        database, dags = postgres.sibling(), _folder(100)
-        peers.set_up_airflow(dags, database)
-        start = time.perf_counter()
+        def seconds_until_up() -> float:
+            peers.set_up_airflow(_folder(), postgres.sibling())
+            start = time.perf_counter()
+            timed(command, "db", "migrate")
+            with peers.airflow_api(command):
+                return time.perf_counter() - start
+
+        yield Figure(AIRFLOW, START, None, median(seconds_until_up() for _ in range(runs - 1)))
+
+        database = postgres.sibling()
+        peers.set_up_airflow(_folder(100), database)
         timed(command, "db", "migrate")
-        with peers.airflow_api(command) as api:
-            yield Figure(AIRFLOW, START, None, time.perf_counter() - start)
-            with service(command, "scheduler") as scheduler, service(command, "dag-processor") as processor:
-                peers.await_dags(database, 100)
-                yield from _idle(AIRFLOW, [api, scheduler, processor])
+        with peers.airflow_services(command) as services:
+            peers.await_dags(database, 100)
+            yield from _idle(AIRFLOW, services)

@@ -1,9 +1,10 @@
 """Adds routes to the API as they are first asked for. Building them all would be a quarter of its start."""
 
-from collections.abc import Iterable
 from importlib import import_module
+from itertools import chain
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
+from starlette.routing import Match
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 MODULES = {
@@ -49,20 +50,23 @@ def position_of(path: str) -> tuple[int, str]:
 class Sections:
     def __init__(self, app: FastAPI) -> None:
         self._app = app
-        self._added: set[str] = set()
+        self._added: dict[str, APIRouter] = {}
 
     def add_all(self) -> None:
-        self._add(name for names in MODULES.values() for name in names)
+        for name in chain(*MODULES.values()):
+            self._router(name)
 
     def middleware(self, inner: ASGIApp) -> ASGIApp:
         async def adding(scope: Scope, receive: Receive, send: Send) -> None:
-            self._add(MODULES.get(section_of(scope["path"]), ()))
+            for name in MODULES.get(section_of(scope["path"]), ()):
+                if any(route.matches(scope)[0] is Match.FULL for route in self._router(name).routes):
+                    break
             await inner(scope, receive, send)
 
         return adding
 
-    def _add(self, names: Iterable[str]) -> None:
-        for name in names:
-            if name not in self._added:
-                self._app.include_router(import_module(f"cauce.server.routes.{name}").router)
-                self._added.add(name)
+    def _router(self, name: str) -> APIRouter:
+        if name not in self._added:
+            self._added[name] = import_module(f"cauce.server.routes.{name}").router
+            self._app.include_router(self._added[name])
+        return self._added[name]
