@@ -44,6 +44,11 @@ def test_a_connections_secrets_can_be_written_and_kept_but_not_read(api):
         ("db", "{'password': 'hunter2'}", "***"),
         ("db", "postgres://me:hun@ter2@db/shop", "postgres://me:***@db/shop"),
         ("hook", "https://example.com/?a=1&token=hunter2", "https://example.com/?a=1&token=***"),
+        ("env", "URL=https://example.com/?token=hunter2\nA=1", "URL=https://example.com/?token=***\nA=1"),
+        ("env", "dsn='password=hunter2 host=db'", "dsn='password=*** host=db'"),
+        ("env", "token='a secret=b' pw= c=1", "token=*** pw= c=1"),
+        ("ini", "[db]\nurl = postgres://me:hunter2@db", "[db]\nurl = postgres://me:***@db"),
+        ("db", "{'url': 'postgres://me:hunter2@db'}", "{'url': 'postgres://me:***@db'}"),
     ],
 )
 def test_what_is_masked_in_a_variable(key, value, shown):

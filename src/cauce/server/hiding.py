@@ -10,7 +10,8 @@ from cauce.model.secrets import is_sensitive
 MASK = "***"
 
 _IN_URL = re.compile(r"(://[^\s:/]*:)(?!//)\S+(?=@)")
-_ASSIGNED = re.compile(r"""(?<![\w-])([\w-]+)=("[^"]*"|'[^']*'|[^\s&;]+)""")
+_ASSIGNED = re.compile(r"(?<![\w-])([\w-]+)=")
+_VALUE = re.compile(r"""("[^"]*"|'[^']*'|[^\s&;]+)""")
 _QUOTED = re.compile(
     r"""(?<![\w-])([\w-]+)(["']?(?:\]? *(?::[\w |]+=|[:=])|(?<=["']),) *(?:\(\s*)?[rbfu]{0,2})"""
     r"""("{3}(?s:.*?)"{3}|'{3}(?s:.*?)'{3}|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
@@ -25,7 +26,7 @@ def hidden_text(text: str) -> str:
             value = json.loads(text)
             shown = _hidden(value)
         except (ValueError, RecursionError):
-            return MASK if is_sensitive(text) else text
+            return MASK if is_sensitive(text) else _hidden_pairs(text)
         return text if shown == value else json.dumps(shown, ensure_ascii=False)
     return _hidden_pairs(text)
 
@@ -38,10 +39,13 @@ def _hidden_quote(match: re.Match[str]) -> str:
 
 
 def _hidden_pairs(text: str) -> str:
-    return _ASSIGNED.sub(
-        lambda pair: f"{pair[1]}={MASK}" if is_sensitive(pair[1]) else pair[0],
-        _IN_URL.sub(rf"\1{MASK}", text),
-    )
+    """A pair may lie in the value of another, as in ``url=https://host/?token=...``."""
+    text, kept, end = _IN_URL.sub(rf"\1{MASK}", text), [], 0
+    for name in _ASSIGNED.finditer(text):
+        if name.start() >= end and is_sensitive(name[1]) and (value := _VALUE.match(text, name.end())):
+            kept.append(text[end : value.start()])
+            end = value.end()
+    return MASK.join([*kept, text[end:]])
 
 
 def has_mask(text: str) -> bool:
