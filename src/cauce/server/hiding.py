@@ -17,6 +17,7 @@ _QUOTED = re.compile(
     r"""("{3}(?s:.*?)"{3}|'{3}(?s:.*?)'{3}|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
 )
 _ENTRY = re.compile(r"""^([ \t-]*([\w.-]+) *[:=] +)[^\s"'].*""", re.MULTILINE)
+_MASKED = re.compile(r""""\*{3}"|'\*{3}'|:\*{3}@|=\*{3}|[:=] +\*{3}$""", re.MULTILINE)
 
 
 def hidden_text(text: str) -> str:
@@ -50,7 +51,7 @@ def _hidden_pairs(text: str) -> str:
 
 def has_mask(text: str) -> bool:
     """Say whether a mask stands where ``hidden_text`` puts one. Storing it would lose the secret."""
-    return any(shown in text for shown in (f'"{MASK}"', f":{MASK}@", f"={MASK}"))
+    return _MASKED.search(text) is not None
 
 
 def hidden_source(path: str, text: str) -> str:
@@ -63,7 +64,10 @@ def hidden_source(path: str, text: str) -> str:
 
 
 def hidden_variable(key: str, text: str) -> str:
-    return MASK if is_sensitive(key) else hidden_text(text)
+    """One that is not JSON often holds a YAML or an INI file."""
+    if is_sensitive(key):
+        return MASK
+    return hidden_text(text) if text.lstrip().startswith(("{", "[")) else hidden_source("", text)
 
 
 def hidden_extra(extra: str) -> str:

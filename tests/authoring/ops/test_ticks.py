@@ -121,6 +121,11 @@ def evaluated(answer, **options):
     return sensor(name="watch", **options)(lambda: answer).evaluate_tick(build_sensor_context(cursor="old"))
 
 
+def test_a_sensor_is_named_as_a_job_is():
+    with pytest.raises(DagsterInvalidDefinitionError, match="'s3/inbox' cannot be the name of a sensor"):
+        sensor(name="s3/inbox")(lambda: None)
+
+
 def test_a_sensor_may_skip_and_keep_or_move_its_cursor():
     skipped = evaluated(SkipReason("quiet"))
     assert (skipped.run_requests, skipped.skip_message, skipped.cursor) == ([], "quiet", "old")

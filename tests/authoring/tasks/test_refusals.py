@@ -29,6 +29,7 @@ def no_open_blocks():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
+        ("DAG('..')", "'..' cannot be the id of a DAG"),
         ("Empty(task_id='a b')", "'a b' cannot be the id of a task"),
         ("Empty('a')", "only named arguments"),
         ("Empty()", "EmptyOperator needs task_id="),

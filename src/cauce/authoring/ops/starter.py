@@ -5,7 +5,7 @@ from enum import StrEnum
 from inspect import Parameter, isasyncgenfunction, iscoroutinefunction
 from typing import Any, Generic, TypeVar
 
-from cauce.authoring.ops.arguments import as_tags, described, place_of, refuse_others
+from cauce.authoring.ops.arguments import as_tags, checked_name, described, place_of, refuse_others
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvalidInvocationError
 from cauce.authoring.ops.graph import GraphDefinition
 from cauce.authoring.ops.job import JobDefinition
@@ -55,7 +55,9 @@ class StarterDefinition(Generic[Context]):
         if job_name and self.jobs:
             raise DagsterInvalidDefinitionError(f"A {self.kind} got both a job and a job_name. Keep one.")
         self.job_names = [job_name] if job_name else [job.name for job in self.jobs]
-        self.name = self.__name__ = name or self._default_name(function)
+        self.name = self.__name__ = (
+            checked_name(name, f"a {self.kind}") if name else self._default_name(function)
+        )
         if default_status not in list(DefaultStatus):
             raise DagsterInvalidDefinitionError(
                 f"{self} has the default_status {default_status!r}. "
