@@ -16,6 +16,14 @@ def test_a_link_signs_in_once_and_the_palette_finds_a_workflow(cauce, server, vi
     page.keyboard.press("Enter")
     expect(page).to_have_url("/workflows/nightly.load")
 
+    page.keyboard.press("Control+k")
+    expect(page.get_by_role("listbox")).to_contain_text("nightly.load")
+    page.keyboard.press("ArrowUp")
+    expect(page.get_by_role("option", name="Audit log", selected=True)).to_be_in_viewport()
+    page.keyboard.type("pools")
+    page.get_by_role("option", name="Pools").click()
+    expect(page).to_have_url("/admin/pools")
+
     page.get_by_label("Theme").select_option("Dark")
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 24, 29)")

@@ -5,7 +5,11 @@ import { api } from "../api/client";
 import { Dialog } from "../components/Dialog";
 import { runUrl, workflowUrl } from "../lib/address";
 
-type Props = { pages: readonly (readonly [string, string, string])[]; onClose: () => void };
+type Props = { pages: readonly (readonly [name: string, url: string, icon?: string])[]; onClose: () => void };
+
+function reveal(option: HTMLElement | null) {
+  option?.scrollIntoView({ block: "nearest" });
+}
 
 export function Palette({ pages, onClose }: Props) {
   const [, navigate] = useLocation();
@@ -71,6 +75,7 @@ export function Palette({ pages, onClose }: Props) {
             key={url}
             id={`found-${number}`}
             aria-selected={number === chosen}
+            ref={number === chosen ? reveal : undefined}
             onClick={() => open(url)}
           >
             <span className="clip">{name}</span> <span className="faint push">{note}</span>

@@ -4,6 +4,7 @@ import { api } from "../api/client";
 import { Icon } from "../components/Icon";
 import { LOCAL_ZONE, prefer, type Theme, usePreferences } from "../lib/preferences";
 import { useMay, useMe } from "../lib/session";
+import { ADMIN_PAGES } from "../pages/access/sections";
 import logo from "./logo.svg";
 import { Palette } from "./Palette";
 
@@ -20,6 +21,7 @@ export function Sidebar() {
   const [searching, setSearching] = useState(false);
   const isAdmin = useMay("admin");
   const sections = SECTIONS.filter(([name]) => name !== "Admin" || isAdmin);
+  const pages = [...sections, ...(isAdmin ? ADMIN_PAGES : [])];
   useEffect(() => {
     function onKey(event: KeyboardEvent) {
       const typing = (event.target as HTMLElement).closest(
@@ -51,7 +53,7 @@ export function Sidebar() {
       </nav>
       <Choices />
       <Account />
-      {searching && <Palette pages={sections} onClose={() => setSearching(false)} />}
+      {searching && <Palette pages={pages} onClose={() => setSearching(false)} />}
     </aside>
   );
 }

@@ -9,32 +9,34 @@ import { Pools } from "./Pools";
 import { Roles } from "./Roles";
 import { Sessions } from "./Sessions";
 import { Settings } from "./Settings";
+import { ADMIN_PAGES, ADMIN_SECTIONS } from "./sections";
 import { Tokens } from "./Tokens";
 import { Users } from "./Users";
 import { Variables } from "./Variables";
 
-const TABS: [name: string, tab: string, content: ComponentType][] = [
-  ["Connections", "connections", Connections],
-  ["Variables", "variables", Variables],
-  ["Pools", "pools", Pools],
-  ["Users", "users", Users],
-  ["Sessions", "sessions", Sessions],
-  ["Roles", "roles", Roles],
-  ["Tokens", "tokens", Tokens],
-  ["Settings", "settings", Settings],
-  ["Audit log", "audit", Audit],
-];
+const CONTENTS: Record<keyof typeof ADMIN_SECTIONS, ComponentType> = {
+  connections: Connections,
+  variables: Variables,
+  pools: Pools,
+  users: Users,
+  sessions: Sessions,
+  roles: Roles,
+  tokens: Tokens,
+  settings: Settings,
+  audit: Audit,
+};
 
 export default function Admin() {
   const { tab = "connections" } = useParams<{ tab?: string }>();
   const { role } = useMe();
-  const [current = "", , Content] = TABS.find((one) => one[1] === tab) ?? [];
+  const section = Object.hasOwn(CONTENTS, tab) ? (tab as keyof typeof CONTENTS) : undefined;
+  const Content = section && CONTENTS[section];
   return (
     <>
       <PageHeader title="Admin" />
       {useMay("admin") ? (
         <>
-          <Tabs tabs={TABS.map(([name, part]) => [name, `/admin/${part}`])} current={current} />
+          <Tabs tabs={ADMIN_PAGES} current={section ? ADMIN_SECTIONS[section] : ""} />
           {Content ? <Content /> : <Empty title="There is no such section" />}
         </>
       ) : (
