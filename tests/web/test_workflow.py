@@ -149,6 +149,8 @@ def test_groups_fold_and_a_failed_copy_is_found_from_the_graph_and_the_grid(serv
 
     page.get_by_role("link", name="Grid").click()
     expect(page.get_by_role("link", name="1 failed, 2 success")).to_have_attribute("href", failed)
+    names = page.get_by_role("columnheader").first.bounding_box()
+    assert page.locator(".task-grid .date").bounding_box()["x"] >= names["x"] + names["width"]
     page.get_by_role("button", name="work").click()
     expect(page.get_by_role("link", name="1 failed, 4 success")).to_be_visible()
     page.get_by_role("link", name="Durations").click()

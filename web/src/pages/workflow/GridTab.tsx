@@ -72,6 +72,10 @@ export default function GridTab({ workflow: { id, version } }: TabProps) {
   );
 }
 
+/** A date reaches over the two columns to its left, so the first two have room for one only as the last. */
+const isDated = (index: number, count: number) =>
+  index === count - 1 || (index >= 2 && (count - 1 - index) % 5 === 0);
+
 const loaded = (results: { data?: Graph }[]) => results.flatMap(({ data }) => data ?? []);
 
 function Table({
@@ -130,9 +134,7 @@ function Table({
               const words = `${dates[index]}, ${run.state}, ${formatDuration(took)}${changed ? ", a new version" : ""}`;
               return (
                 <th key={run.run_id} scope="col" data-changed={changed || undefined}>
-                  {(runs.length - 1 - index) % 5 === 0 && (
-                    <span className="date">{dates[index]?.slice(5)}</span>
-                  )}
+                  {isDated(index, runs.length) && <span className="date">{dates[index]?.slice(5)}</span>}
                   <Link href={runUrl(run.run_id)} title={words} aria-label={words} data-state={run.state}>
                     <span className="bar" style={{ height: 2 + (took / longest) * 54 }} />
                     <StateIcon state={run.state} />
