@@ -163,6 +163,19 @@ def test_a_failure_shows_its_cause_with_no_click_and_an_operator_retries_it(cauc
     expect(row(page, "check").get_by_title(re.compile("^Attempt"))).to_have_count(2)
 
 
+def test_a_failed_operator_names_its_place_and_marks_no_empty_line(server, visit):
+    source = """
+        from airflow.providers.standard.operators.bash import BashOperator
+        from airflow.sdk import DAG
+
+        with DAG("flow"):
+            BashOperator(task_id="shell", bash_command="exit 3")
+    """
+    failure = visit(f"/runs/{start(server, source)}").get_by_role("region", name="Failure")
+    expect(failure.get_by_role("link", name="flow.py:")).to_be_visible()
+    assert "" not in failure.get_by_role("mark").all_inner_texts()
+
+
 def test_hostile_text_stays_text_and_an_enormous_line_is_read_from_its_end(server, visit):
     page = visit(f"/runs/{start(server, ODD)}?task=frame")
     main, log = page.get_by_role("main"), page.get_by_role("log")

@@ -65,7 +65,7 @@ export function TraceButton({ error }: { error: AttemptError }) {
 function Place({ error: { file, line, code, excerpt } }: { error: AttemptError }) {
   const { run, version } = useRun();
   if (file === null || line === null) return null;
-  const { first_line: first, lines } = excerpt ?? { first_line: line, lines: [code ?? ""] };
+  const { first_line: first, lines } = excerpt ?? { first_line: line, lines: code ? [code] : [] };
   const indent = Math.min(...lines.filter((text) => text.trim()).map((text) => text.search(/\S/)));
   const name = file.slice(file.lastIndexOf("/") + 1);
   const query = new URLSearchParams({ version, line: String(line), file });
