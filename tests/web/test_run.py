@@ -163,7 +163,7 @@ def test_a_failure_shows_its_cause_with_no_click_and_an_operator_retries_it(cauc
     expect(row(page, "check").get_by_title(re.compile("^Attempt"))).to_have_count(2)
 
 
-def test_a_failed_operator_names_its_place_and_marks_no_empty_line(server, visit):
+def test_a_failed_operator_shows_the_line_that_made_it(server, visit):
     source = """
         from airflow.providers.standard.operators.bash import BashOperator
         from airflow.sdk import DAG
@@ -173,7 +173,7 @@ def test_a_failed_operator_names_its_place_and_marks_no_empty_line(server, visit
     """
     failure = visit(f"/runs/{start(server, source)}").get_by_role("region", name="Failure")
     expect(failure.get_by_role("link", name="flow.py:")).to_be_visible()
-    assert "" not in failure.get_by_role("mark").all_inner_texts()
+    expect(failure.get_by_role("mark")).to_contain_text('BashOperator(task_id="shell"')
 
 
 def test_hostile_text_stays_text_and_an_enormous_line_is_read_from_its_end(server, visit):

@@ -1,5 +1,6 @@
 """An exception as users should read it: their own line first, and none of our frames."""
 
+import linecache
 import os
 import sys
 import traceback
@@ -27,6 +28,11 @@ class ErrorInfo(Struct, frozen=True, omit_defaults=True):
         """Return the user's own line, then what went wrong there."""
         lines = [str(self.place or ""), self.code and f"    {self.code}", self.summary]
         return "\n".join(filter(None, lines))
+
+    def at(self, place: Place | None) -> "ErrorInfo":
+        """Point at a line of the user's that is not in the traceback, such as where a task was made."""
+        code = linecache.getline(place.file, place.line).strip() if place and place.line else ""
+        return ErrorInfo(self.summary, place, code or None, self.trace)
 
 
 class Stopped(BaseException):

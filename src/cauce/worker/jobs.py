@@ -80,7 +80,7 @@ class AttemptJob:
 
     def _describe(self, error: BaseException) -> ErrorInfo:
         info = describe(error)
-        return info if info.place else replace(info, place=self.node.place)
+        return info if info.place else info.at(self.node.place)
 
 
 def conclude_attempt(compiled: Compiled, run: RunInfo, job: ConcludeAttempt, runtime: TaskRuntime) -> None:

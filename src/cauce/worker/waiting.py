@@ -7,8 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from typing import Any
 
-from msgspec.structs import replace
-
 from cauce.authoring.tasks.triggers import BaseTrigger, TriggerEvent
 from cauce.model import carrying
 from cauce.model.errors import ErrorInfo, describe, is_users
@@ -68,4 +66,4 @@ def _at_its_run(info: ErrorInfo, trigger: Any) -> ErrorInfo:
     code = getattr(getattr(trigger, "run", None), "__code__", None)
     if code is None or not is_users(code.co_filename):
         return info
-    return replace(info, place=Place(code.co_filename, code.co_firstlineno))
+    return info.at(Place(code.co_filename, code.co_firstlineno))
