@@ -47,6 +47,7 @@ def test_a_connections_secrets_can_be_written_and_kept_but_not_read(api):
         ("env", "URL=https://example.com/?token=hunter2\nA=1", "URL=https://example.com/?token=***\nA=1"),
         ("env", "dsn='password=hunter2 host=db'", "dsn='password=*** host=db'"),
         ("env", "token='a secret=b' pw= c=1", "token=*** pw= c=1"),
+        ("env", 'PRIVATE_KEY="first line\nsecond line"\nA=1', "PRIVATE_KEY=***\nA=1"),
         ("yaml", "db:\n  password: hunter2\n  port: 1", "db:\n  password: ***\n  port: 1"),
         ("ini", "user = me\npassword = 'hunter2'", "user = me\npassword = '***'"),
         ("ini", "[db]\nurl = postgres://me:hunter2@db", "[db]\nurl = postgres://me:***@db"),

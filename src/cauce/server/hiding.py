@@ -32,6 +32,10 @@ def hidden_text(text: str) -> str:
     return _hidden_pairs(text)
 
 
+def _hidden_entry(match: re.Match[str]) -> str:
+    return match[1] + MASK if is_sensitive(match[2]) else match[0]
+
+
 def _hidden_quote(match: re.Match[str]) -> str:
     name, between, quoted = match.groups()
     if not is_sensitive(name):
@@ -59,7 +63,7 @@ def hidden_source(path: str, text: str) -> str:
     if path.endswith(".json"):
         return hidden_text(text)
     if not path.endswith(".py"):
-        text = _ENTRY.sub(lambda entry: entry[1] + MASK if is_sensitive(entry[2]) else entry[0], text)
+        text = _ENTRY.sub(_hidden_entry, text)
     return "\n".join(map(_hidden_pairs, _QUOTED.sub(_hidden_quote, text).split("\n")))
 
 
@@ -67,7 +71,9 @@ def hidden_variable(key: str, text: str) -> str:
     """One that is not JSON often holds a YAML or an INI file."""
     if is_sensitive(key):
         return MASK
-    return hidden_text(text) if text.lstrip().startswith(("{", "[")) else hidden_source("", text)
+    if text.lstrip().startswith(("{", "[")):
+        return hidden_text(text)
+    return _hidden_pairs(_QUOTED.sub(_hidden_quote, _ENTRY.sub(_hidden_entry, text)))
 
 
 def hidden_extra(extra: str) -> str:
