@@ -75,6 +75,8 @@ class DAG(DagSettings, LoggingMixin):
         self, dag_id: str, description: str | None = None, schedule: Any = NOTSET, **arguments: Any
     ) -> None:
         check_id("DAG", dag_id)
+        if dag_id in (".", ".."):
+            raise BadDefinition(f"{dag_id!r} cannot be the id of a DAG, as no URL could name it.")
         self.dag_id = dag_id
         self.defined_at = users_place() or Place("<unknown>")
         self.fileloc = os.path.abspath(self.defined_at.file)  # noqa: PTH100 - pathlib slows every start

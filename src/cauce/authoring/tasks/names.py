@@ -14,8 +14,6 @@ def check_id(what: str, name: object) -> None:
             f"{name!r} cannot be the id of a {what}. "
             "Use up to 250 letters, digits, dashes, dots and underscores."
         )
-    if what == "DAG" and name in (".", ".."):
-        raise BadDefinition(f"{name!r} cannot be the id of a DAG, as no URL could name it.")
 
 
 def _split(name: str) -> tuple[str, int]:

@@ -101,6 +101,13 @@ class DbApiHook(BaseHook):
     def last_description(self) -> Any:
         return self.descriptions[-1] if self.descriptions else None
 
+    def _chosen(self, extra: str, value: str, known: dict[str, Any]) -> str:
+        if value.lower() not in known:
+            raise Refusal(
+                f"Connection {self.get_conn_id()!r} has the {extra} {value!r}. Use one of {', '.join(known)}."
+            )
+        return value.lower()
+
     def get_conn(self) -> Any:
         if self.connector is None:
             return super().get_conn()

@@ -57,13 +57,6 @@ class MySqlHook(DbApiHook):
         )
         return self._chosen("client", client, _CLIENTS)
 
-    def _chosen(self, extra: str, value: str, known: dict[str, Any]) -> str:
-        if value.lower() not in known:
-            raise Refusal(
-                f"Connection {self.get_conn_id()!r} has the {extra} {value!r}. Use one of {', '.join(known)}."
-            )
-        return value.lower()
-
     def _driver(self) -> Any:
         module, _, package = _CLIENTS[self._client]
         return require(module, package)

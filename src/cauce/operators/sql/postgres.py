@@ -96,12 +96,7 @@ class PostgresHook(DbApiHook):
             # Binding on the client, as psycopg2 does, allows parameters in DDL and in scripts.
             settings["cursor_factory"] = driver.ClientCursor
         if kind := self.connection_extra.get("cursor"):
-            if kind.lower() not in _CURSORS:
-                raise Refusal(
-                    f"Connection {self.get_conn_id()!r} has the cursor {kind!r}. "
-                    f"Use one of {', '.join(_CURSORS)}."
-                )
-            cursor, rows = _CURSORS[kind.lower()]
+            cursor, rows = _CURSORS[self._chosen("cursor", kind, _CURSORS)]
             if _uses_psycopg2():
                 from psycopg2 import extras
 
