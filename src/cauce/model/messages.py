@@ -7,6 +7,7 @@ from msgspec import Struct
 from cauce.model.data import Data
 from cauce.model.errors import ErrorInfo
 from cauce.model.events import LoggedEvent
+from cauce.model.lineage import Footprint
 from cauce.model.problems import Problem
 from cauce.model.runs import (
     Attempt,
@@ -221,6 +222,7 @@ class Ended(Message, frozen=True):
     outcome: Outcome
     concluded: bool = True
     """False if the process was gone before its callbacks could run."""
+    footprint: Footprint | None = None
 
 
 class Returned(Message, frozen=True):

@@ -60,6 +60,9 @@ class Settings(Struct, frozen=True):
     retention_days: Annotated[float, Meta(gt=0, le=36500)] | None = None
     """How long ended runs are kept. None is for ever."""
 
+    lineage: bool = True
+    """Record what tasks read and write."""
+
     public_url: str | None = None
     """Where browsers find the server, if not at its host and port."""
     allowed_hosts: tuple[str, ...] = ()

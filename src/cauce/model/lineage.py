@@ -1,0 +1,60 @@
+"""What an attempt read and wrote, as its process reports it. SQL is parsed later, outside the task."""
+
+from typing import Any, Literal
+
+from cauce.model.data import Data
+
+Origin = Literal["declared", "parsed", "observed"]
+"""The file says so, a SQL operator or hook ran it, or plain Python was seen doing it."""
+
+
+class Column(Data, frozen=True):
+    name: str
+    type: str | None = None
+
+
+class Touch(Data, frozen=True):
+    """One dataset that was read or written, under its OpenLineage namespace and name."""
+
+    namespace: str
+    name: str
+    writes: bool
+    origin: Origin
+    columns: tuple[Column, ...] = ()
+    rows: int | None = None
+    facets: dict[str, Any] = {}
+    """OpenLineage dataset facets that the user's code gave, as JSON."""
+
+
+class Statement(Data, frozen=True):
+    """SQL that ran, without its parameters' values. One that ran many times is here once."""
+
+    sql: str
+    origin: Origin
+    rows: int | None = None
+    """How many it changed, over all its executions, if the driver said."""
+    kept: bool = True
+    """False if it was rolled back: what it read counts, and what it wrote does not."""
+
+
+class Session(Data, frozen=True):
+    """The statements that ran against one database, in order, with what it takes to name their tables."""
+
+    dialect: str
+    """As sqlglot calls it."""
+    namespace: str
+    database: str | None = None
+    schemas: tuple[str, ...] = ()
+    """Where a table is looked for when a statement names no schema."""
+    statements: tuple[Statement, ...] = ()
+    tables: dict[str, tuple[Column, ...]] = {}
+    """The live columns of tables that the statements may name, by dataset name."""
+
+
+class Footprint(Data, frozen=True):
+    touches: tuple[Touch, ...] = ()
+    sessions: tuple[Session, ...] = ()
+    values_from: tuple[tuple[str, int], ...] = ()
+    """The node and index of each task in the run whose value it loaded. Their sources are its sources."""
+    job_facets: dict[str, Any] = {}
+    run_facets: dict[str, Any] = {}
