@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from cauce.model.events import LoggedEvent
+from cauce.model.lineage import Footprint
 from cauce.model.runs import Attempt, AttemptId, Outcome, RunRecord, TaskRecord
 
 TaskKey = tuple[str, int]
@@ -16,6 +17,8 @@ class Changes(Struct):
     dropped: list[TaskKey] = []
     started: list[Attempt] = []
     ended: list[tuple[AttemptId, Outcome, float]] = []
+    footprints: dict[AttemptId, Footprint] = {}
+    """Of those that ended."""
     events: list[LoggedEvent] = []
 
     def create(self, task: TaskRecord) -> None:

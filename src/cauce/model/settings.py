@@ -14,6 +14,9 @@ SECRET_VARIABLES = (
     "AIRFLOW__SMTP__SMTP_PASSWORD",
     "CAUCE_ALERT_WEBHOOK",
     "CAUCE_OIDC_CLIENT_SECRET",
+    "CAUCE_LINEAGE_TRANSPORT",
+    "AIRFLOW__OPENLINEAGE__TRANSPORT",
+    "OPENLINEAGE_API_KEY",
 )
 
 
@@ -62,6 +65,10 @@ class Settings(Struct, frozen=True):
 
     lineage: bool = True
     """Record what tasks read and write."""
+    lineage_transport: Secret | None = None
+    """Where OpenLineage events are sent: a URL, or a transport as JSON."""
+    lineage_namespace: Annotated[str, Meta(max_length=250)] = "default"
+    lineage_source_code: bool = True
 
     public_url: str | None = None
     """Where browsers find the server, if not at its host and port."""
@@ -93,6 +100,9 @@ class Settings(Struct, frozen=True):
 def task_environment(settings: Settings) -> dict[str, str]:
     """Return the environment for a process that runs users' code."""
     environment = {name: text for name, text in os.environ.items() if name not in SECRET_VARIABLES}
+    # Tools that tasks start send their own events there, so it stays unless it may hold credentials.
+    if not {"@", "?"}.isdisjoint(environment.get("OPENLINEAGE_URL", "")):
+        del environment["OPENLINEAGE_URL"]
     if settings.airflow_defaults:
         environment["CAUCE_AIRFLOW_DEFAULTS"] = str(settings.airflow_defaults)
     return environment

@@ -17,6 +17,7 @@ from cauce.model.changes import Changes, TaskKey
 from cauce.model.errors import ErrorInfo
 from cauce.model.events import Event, EventKind, LoggedEvent
 from cauce.model.messages import Code
+from cauce.model.outbox import Tracing
 from cauce.model.problems import Conflict, NotFound, Refusal, suggest
 from cauce.model.runs import UNMAPPED, AttemptId, Outcome, RunRecord, TaskRecord
 from cauce.model.spec import RetryPolicy, WorkflowSpec
@@ -241,7 +242,13 @@ def rerun(
 
 
 def retry_here(
-    database: Database, stored: StoredRun, spec: WorkflowSpec, code: Code, owner: str, now: float
+    database: Database,
+    stored: StoredRun,
+    spec: WorkflowSpec,
+    code: Code,
+    owner: str,
+    now: float,
+    tracing: Tracing | None = None,
 ) -> Launch:
     """Reopen an ended run for its new owner, with what failed and all that follows from it cleared."""
     record = RunRecord(replace(stored.unsealed(database.sealer).info, started_at=now), State.RUNNING)
@@ -254,6 +261,7 @@ def retry_here(
             raise Conflict(f"Run {record.info.id} has just been taken up by another process.") from None
         started = Event(EventKind.RUN_STARTED, message="Retried from its failure")
         writer.apply(connection, Changes(events=[LoggedEvent(now, started)]))
+        writer.trace(connection, tracing, now)
         record = runs.with_history(connection, record)
         return Launch(record, Graph(spec), writer, runs.tasks(connection, stored.serial))
 

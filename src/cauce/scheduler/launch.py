@@ -14,6 +14,7 @@ from cauce.engine.ticks import manual_interval
 from cauce.model.changes import Changes
 from cauce.model.events import Event, EventKind, LoggedEvent
 from cauce.model.messages import Code
+from cauce.model.outbox import Tracing
 from cauce.model.problems import Conflict, Refusal
 from cauce.model.runs import NewRun, RunInfo, RunRecord, TaskRecord
 from cauce.model.spec import WorkflowSpec
@@ -61,6 +62,8 @@ def create(
     code: Code,
     owner: str | None,
     clock: Callable[[], float] = time.time,
+    *,
+    tracing: Tracing | None = None,
 ) -> Launch:
     """Make a run outside the server's limits. It starts when its row is written."""
     graph = Graph(spec)
@@ -71,6 +74,7 @@ def create(
         record = RunRecord(replace(info, name=name, started_at=(now := clock())), State.RUNNING)
         writer = RunWriter.create(connection, database.sealer, record, version, owner)
         writer.apply(connection, Changes(events=[LoggedEvent(now, Event(EventKind.RUN_STARTED))]))
+        writer.trace(connection, tracing, now)
     return Launch(record, graph, writer, [])
 
 

@@ -177,6 +177,8 @@ class Scheduler:
             outcome = replace(outcome, deferral=_converted(outcome.deferral, self._database.sealer.seal))
         ending = self.engine.attempt_ended(which, outcome, now)
         assert ending is not None
+        if ended.footprint:
+            run.changes.footprints[which] = ended.footprint
         self._have_values.discard(which)
         self._stopping.discard(which)
         if attempt:

@@ -32,6 +32,7 @@ from cauce.model.messages import (
     connection_key,
     failure,
 )
+from cauce.model.outbox import Tracing
 from cauce.model.pools import Pool
 from cauce.model.runs import Attempt, AttemptId, Ending, TaskRecord
 from cauce.model.settings import Settings
@@ -84,6 +85,7 @@ class Service(Scheduler):
         self._put_off: set[str] = set()
         self._worker = executor
         self._alerting = Alerting(webhook=settings.alert_webhook is not None)
+        self._tracing = Tracing.of(settings)
         self._draining = False
         self._agenda = Agenda()
         self._followers: dict[str, set[str]] = defaultdict(set)
@@ -175,9 +177,9 @@ class Service(Scheduler):
             return
         self._put_off.discard(id)
         with Blaming(id):
-            self._host(
-                connection, launch.admit(connection, self._database.sealer, stored, now), stored.version
-            )
+            admitted = launch.admit(connection, self._database.sealer, stored, now)
+            admitted.writer.trace(connection, self._tracing, now)
+            self._host(connection, admitted, stored.version)
 
     def send_back(self, connection: Connection, stored: StoredRun) -> bool:
         run = self.engine.runs[stored.record.info.id]

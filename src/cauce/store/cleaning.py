@@ -33,6 +33,7 @@ _PARTS: list[list[Column[Any]]] = [
         (tables.attempt, ["node", "idx", "number"]),
         (tables.value, ["node", "idx", "name", "part"]),
         (tables.event, ["position"]),
+        (tables.carried, ["node", "idx"]),
     )
 ]
 
@@ -82,6 +83,7 @@ class Sweep:
             version.c.id,
             version.c.created_at < self._before,
             version.c.id.not_in(select(workflow.c.version)),
+            version.c.id.not_in(select(tables.outbox.c.version)),
             ~exists().where(run.c.version == version.c.id),
         )
 
@@ -93,6 +95,7 @@ class Sweep:
             run.c.state.not_in(ACTIVE),
             run.c.ended_at < self._before,
             run.c.serial.not_in(select(call.c.run)),
+            run.c.serial.not_in(select(tables.outbox.c.run)),
             ~exists().where(backfill.c.serial == run.c.backfill, backfill.c.ended_at.is_(None)),
             _not_looked_back_on(),
         )

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam
 from cauce.store.prepared import Prepared
 from cauce.store.tables import notice
 
-SCHEDULER, CATALOG, ALERTS = "scheduler", "catalog", "alerts"
+SCHEDULER, CATALOG, ALERTS, RELAY = "scheduler", "catalog", "alerts", "relay"
 """The server's readers. Any other reader is the owner of a run."""
 
 Kind = Literal["run", "workflow", "asset", "pools", "variable", "connection", "reload"]

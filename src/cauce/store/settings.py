@@ -1,5 +1,6 @@
 """Reads the settings: from ``CAUCE_*``, or else the TOML file, or else Airflow's variables."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -17,6 +18,18 @@ from cauce.model.settings import Secret, Settings
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
 _VARIABLES = {f"CAUCE_{name.upper()}": name for name in _TYPES}
 _AIRFLOWS = {f"AIRFLOW__SMTP__{name.upper()}": name for name in _TYPES if name.startswith("smtp_")}
+# The later of two for one setting is the stronger.
+_AIRFLOWS |= {
+    "OPENLINEAGE_NAMESPACE": "lineage_namespace",
+    "AIRFLOW__OPENLINEAGE__NAMESPACE": "lineage_namespace",
+    "AIRFLOW__OPENLINEAGE__TRANSPORT": "lineage_transport",
+}
+_SWITCHES_OFF = {
+    "OPENLINEAGE_DISABLED": "lineage",
+    "AIRFLOW__OPENLINEAGE__DISABLED": "lineage",
+    "OPENLINEAGE_AIRFLOW_DISABLE_SOURCE_CODE": "lineage_source_code",
+    "AIRFLOW__OPENLINEAGE__DISABLE_SOURCE_CODE": "lineage_source_code",
+}
 _FILE_VARIABLE = "CAUCE_CONFIG"
 _ORIGIN = r"https?://[^/?#@]+/?"
 _PRIVATE = r"https://|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)"
@@ -66,7 +79,8 @@ def read_configuration() -> Configuration:
     home = os.environ.get("CAUCE_HOME") or Settings().home
     file = Path(_absolute(named)) if named else Home(_absolute(home)).settings
     values, origins, problems = {"home": home}, {}, list(_misspelt_variables())
-    for given in (*_from_variables(_AIRFLOWS), *_from_file(file, bool(named)), *_from_variables(_VARIABLES)):
+    others = (*_from_openlineage(), *_from_variables(_AIRFLOWS))
+    for given in (*others, *_from_file(file, bool(named)), *_from_variables(_VARIABLES)):
         try:
             if given.name == "home" and given.place and not named:
                 raise ValueError(f"The home's own file cannot move it. Set CAUCE_HOME or {_FILE_VARIABLE}.")
@@ -95,6 +109,21 @@ def _from_variables(names: dict[str, str]) -> Iterator[_Given]:
     for variable, name in names.items():
         if text := os.environ.get(variable):
             yield _Given(name, text, variable)
+
+
+def _from_openlineage() -> Iterator[_Given]:
+    for given in _from_variables(_SWITCHES_OFF):
+        word = given.value.strip().lower()
+        if word not in ("false", "f", "0"):
+            # Any other word is refused as it was written.
+            yield _Given(given.name, False if word in ("true", "t", "1") else given.value, given.origin)
+    if url := os.environ.get("OPENLINEAGE_URL"):
+        transport: dict[str, Any] = {"type": "http", "url": url}
+        if endpoint := os.environ.get("OPENLINEAGE_ENDPOINT"):
+            transport["endpoint"] = endpoint
+        if key := os.environ.get("OPENLINEAGE_API_KEY"):
+            transport["auth"] = {"type": "api_key", "apiKey": key}
+        yield _Given("lineage_transport", transport, "OPENLINEAGE_URL")
 
 
 def _misspelt_variables() -> Iterator[Problem]:
@@ -136,6 +165,8 @@ def _convert(given: _Given) -> Any:
             raise ValueError(f"Settings have no sections such as [{label}].{hint}")
         raise ValueError(f"There is no setting {label!r}.{suggest(label, _TYPES)}")
     if _TYPES[given.name] == Secret | None:
+        if given.name == "lineage_transport" and isinstance(given.value, dict):
+            return Secret.of(json.dumps(given.value, default=str))
         # No message here may repeat the value.
         if not isinstance(given.value, str):
             raise ValueError(f"{label} must be text, in quotes.")

@@ -78,6 +78,8 @@ run = Table(
     Column("asset_events", LargeBinary),
     Column("backfill", Serial),
     Column("created_at", Double, nullable=False),
+    # Set from the run's start to its end, if lineage was on when it started.
+    Column("tracing", LargeBinary),
     UniqueConstraint("id", name="run_id"),
     UniqueConstraint("workflow", "name", name="run_name"),
     Index("run_by_workflow", "workflow", "serial"),
@@ -154,6 +156,16 @@ event = Table(
     Column("kind", Word),
     Column("words", Text),
     sqlite_with_rowid=False,
+)
+
+# What the relay knows of a task between its events: where its values came from, and its earlier rounds.
+carried = Table(
+    "carried",
+    metadata,
+    Column("run", Serial, primary_key=True),
+    Column("node", Name, primary_key=True),
+    Column("idx", Integer, primary_key=True),
+    Column("body", LargeBinary, nullable=False),
 )
 
 variable = Table(
@@ -384,6 +396,26 @@ alert = Table(
     Column("body", LargeBinary, nullable=False),
     Column("due_at", Double, nullable=False),
     Column("tries", Integer, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("run", Serial, nullable=False),
+    Column("version", String(64), nullable=False),
+    Column("at", Double, nullable=False),
+    Column("tracing", LargeBinary, nullable=False),
+    Column("steps", LargeBinary, nullable=False),
+)
+
+delivery = Table(
+    "delivery",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("event", LargeBinary, nullable=False),
     sqlite_autoincrement=True,
 )
 

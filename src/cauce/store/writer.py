@@ -4,13 +4,16 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from msgspec import json, msgpack
+from msgspec.structs import replace
 from sqlalchemy import Connection, Table, bindparam, func, select
 
 from cauce.model.changes import Changes, TaskKey
 from cauce.model.events import Event
+from cauce.model.outbox import Step, Tracing
 from cauce.model.runs import RunRecord, TaskRecord
-from cauce.model.states import State
+from cauce.model.states import ACTIVE, State
 from cauce.model.values import StoredValue
+from cauce.store import outbox
 from cauce.store.prepared import Prepared
 from cauce.store.runs import StoredRun
 from cauce.store.sealing import Sealer
@@ -28,7 +31,8 @@ def _at(table: Table, *columns: str) -> list[Any]:
 _SEARCHED = 2_000
 _TASK = ("run", "node", "idx")
 _update_run = run.update().where(*_at(run, "serial"))
-_generation = Prepared(select(run.c.generation).where(*_at(run, "serial")))
+_standing = Prepared(select(run.c.generation, run.c.version, run.c.tracing).where(*_at(run, "serial")))
+_update_tracing = Prepared(_update_run, ["tracing"])
 _update_progress = Prepared(_update_run, ["state", "stopping", "reason", "started_at", "ended_at"])
 _update_task = Prepared(
     task.update().where(*_at(task, *_TASK)), [one.name for one in task.c if not one.primary_key]
@@ -97,7 +101,8 @@ class RunWriter:
 
     def apply(self, connection: Connection, changes: Changes) -> None:
         """Record what the engine decided. A transaction that writes to this run must include this call."""
-        if _generation.all(connection, {"at_serial": self.serial})[0][0] != self.generation:
+        generation, version, tracing = _standing.all(connection, {"at_serial": self.serial})[0]
+        if generation != self.generation:
             raise LostOwnership(self.serial)
         if changes.run:
             _update_progress.each(connection, [_progress(changes.run) | {"at_serial": self.serial}])
@@ -115,6 +120,18 @@ class RunWriter:
         ]
         _insert_event.each(connection, events)
         self._events += len(events)
+        if tracing:
+            outbox.put(connection, self.serial, version, tracing, outbox.steps_in(changes))
+            if changes.run and changes.run.state not in ACTIVE:
+                _update_tracing.each(connection, [{"at_serial": self.serial, "tracing": None}])
+
+    def trace(self, connection: Connection, tracing: Tracing | None, now: float) -> None:
+        """Report the run from now to its end. One that was sent back to the queue has not ended."""
+        _, version, current = _standing.all(connection, {"at_serial": self.serial})[0]
+        if tracing and not current:
+            packed = msgpack.encode(replace(tracing, since=now))
+            _update_tracing.each(connection, [{"at_serial": self.serial, "tracing": packed}])
+            outbox.put(connection, self.serial, version, packed, [Step(State.RUNNING, now)])
 
     def configure(self, connection: Connection, sealer: Sealer, config: dict[str, Any]) -> None:
         connection.execute(_update_run, {"at_serial": self.serial, "config": _sealed(sealer, config)})

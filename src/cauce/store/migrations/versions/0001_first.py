@@ -97,6 +97,14 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "carried",
+        sa.Column("run", Serial, nullable=False),
+        sa.Column("node", sa.String(length=250), nullable=False),
+        sa.Column("idx", sa.Integer(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("run", "node", "idx"),
+    )
+    op.create_table(
         "connection",
         sa.Column("id", sa.String(length=250), nullable=False),
         sa.Column("sealed", sa.LargeBinary(), nullable=False),
@@ -111,6 +119,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("serial"),
     )
     op.create_index("deadline_by_time", "deadline", ["due_at"], unique=False)
+    op.create_table(
+        "delivery",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("event", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "event",
         sa.Column("run", Serial, nullable=False),
@@ -160,6 +176,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("serial"),
     )
     op.create_index("notice_by_reader", "notice", ["reader"], unique=False)
+    op.create_table(
+        "outbox",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("run", Serial, nullable=False),
+        sa.Column("version", sa.String(length=64), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("tracing", sa.LargeBinary(), nullable=False),
+        sa.Column("steps", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+    )
     op.create_table(
         "pool",
         sa.Column("name", sa.String(length=250), nullable=False),
@@ -278,6 +304,7 @@ def upgrade() -> None:
         sa.Column("asset_events", sa.LargeBinary(), nullable=True),
         sa.Column("backfill", Serial, nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("tracing", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(
             ["version"],
             ["version.id"],
