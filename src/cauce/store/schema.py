@@ -5,6 +5,7 @@ from pathlib import Path
 from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, select
 
 from cauce.model.problems import Refusal
+from cauce.store.lineage import tables as _lineage  # noqa: F401 - adds its tables to the metadata
 from cauce.store.tables import metadata
 
 HEAD = "0001"

@@ -157,6 +157,134 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest"),
     )
     op.create_table(
+        "lineage_column_edge",
+        sa.Column("target", sa.BigInteger(), nullable=False),
+        sa.Column("source", sa.BigInteger(), nullable=False),
+        sa.Column("job", sa.BigInteger(), nullable=False),
+        sa.Column("target_dataset", sa.BigInteger(), nullable=False),
+        sa.Column("target_field", sa.Text(), nullable=False),
+        sa.Column("source_dataset", sa.BigInteger(), nullable=False),
+        sa.Column("source_field", sa.Text(), nullable=False),
+        sa.Column("last_at", sa.Double(), nullable=False),
+        sa.Column("transformations", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("target", "source", "job"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("lineage_column_edge_by_source", "lineage_column_edge", ["source"], unique=False)
+    op.create_index(
+        "lineage_column_edge_by_source_dataset", "lineage_column_edge", ["source_dataset"], unique=False
+    )
+    op.create_index(
+        "lineage_column_edge_by_target_dataset", "lineage_column_edge", ["target_dataset"], unique=False
+    )
+    op.create_table(
+        "lineage_dataset",
+        sa.Column("id", Serial, autoincrement=False, nullable=False),
+        sa.Column("space", sa.BigInteger(), nullable=False),
+        sa.Column("initial", sa.String(length=250), nullable=False),
+        sa.Column("namespace", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("first_at", sa.Double(), nullable=False),
+        sa.Column("last_at", sa.Double(), nullable=False),
+        sa.Column("announced", sa.Boolean(), nullable=False),
+        sa.Column("facets", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("lineage_dataset_by_name", "lineage_dataset", ["space", "initial"], unique=False)
+    op.create_table(
+        "lineage_edge",
+        sa.Column("job", sa.BigInteger(), nullable=False),
+        sa.Column("writes", sa.Boolean(), nullable=False),
+        sa.Column("dataset", sa.BigInteger(), nullable=False),
+        sa.Column("last_at", sa.Double(), nullable=False),
+        sa.Column("origins", sa.LargeBinary(), nullable=False),
+        sa.Column("via", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("job", "writes", "dataset"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("lineage_edge_by_dataset", "lineage_edge", ["dataset", "writes"], unique=False)
+    op.create_table(
+        "lineage_event",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("digest", sa.BigInteger(), nullable=False),
+        sa.Column("type", sa.String(length=20), nullable=False),
+        sa.Column("job", sa.BigInteger(), nullable=False),
+        sa.Column("run", sa.String(length=36), nullable=True),
+        sa.Column("dataset", sa.BigInteger(), nullable=True),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+    )
+    op.create_index("lineage_event_by_job", "lineage_event", ["job", "at"], unique=False)
+    op.create_index("lineage_event_by_time", "lineage_event", ["at", "digest"], unique=True)
+    op.create_table(
+        "lineage_job",
+        sa.Column("id", Serial, autoincrement=False, nullable=False),
+        sa.Column("space", sa.BigInteger(), nullable=False),
+        sa.Column("initial", sa.String(length=250), nullable=False),
+        sa.Column("namespace", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("first_at", sa.Double(), nullable=False),
+        sa.Column("last_at", sa.Double(), nullable=False),
+        sa.Column("workflow", sa.String(length=250), nullable=True),
+        sa.Column("task", sa.String(length=250), nullable=True),
+        sa.Column("settled_by", sa.String(length=36), nullable=True),
+        sa.Column("settled_at", sa.Double(), nullable=True),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.Column("facets", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("lineage_job_by_name", "lineage_job", ["space", "initial"], unique=False)
+    op.create_index("lineage_job_by_workflow", "lineage_job", ["workflow"], unique=False)
+    op.create_table(
+        "lineage_run",
+        sa.Column("id", sa.String(length=36), nullable=False),
+        sa.Column("job", sa.BigInteger(), nullable=False),
+        sa.Column("cohort", sa.BigInteger(), nullable=True),
+        sa.Column("state", sa.String(length=20), nullable=False),
+        sa.Column("state_at", sa.Double(), nullable=False),
+        sa.Column("first_at", sa.Double(), nullable=False),
+        sa.Column("last_at", sa.Double(), nullable=False),
+        sa.Column("completed_at", sa.Double(), nullable=True),
+        sa.Column("has_datasets", sa.Boolean(), nullable=False),
+        sa.Column("workflow_run", sa.String(length=36), nullable=True),
+        sa.Column("idx", sa.Integer(), nullable=True),
+        sa.Column("attempt", sa.Integer(), nullable=True),
+        sa.PrimaryKeyConstraint("id", "job"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("lineage_run_by_cohort", "lineage_run", ["job", "cohort", "first_at"], unique=False)
+    op.create_index("lineage_run_by_job", "lineage_run", ["job", "first_at"], unique=False)
+    op.create_table(
+        "lineage_schema",
+        sa.Column("id", Serial, autoincrement=False, nullable=False),
+        sa.Column("fields", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "lineage_sighting",
+        sa.Column("dataset", sa.BigInteger(), nullable=False),
+        sa.Column("writes", sa.Boolean(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("job", sa.BigInteger(), nullable=False),
+        sa.Column("schema_id", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("dataset", "writes", "at", "job", "schema_id"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "lineage_touch",
+        sa.Column("run", sa.String(length=36), nullable=False),
+        sa.Column("job", sa.BigInteger(), nullable=False),
+        sa.Column("writes", sa.Boolean(), nullable=False),
+        sa.Column("dataset", sa.BigInteger(), nullable=False),
+        sa.Column("written_at", sa.Double(), nullable=True),
+        sa.Column("row_count", sa.BigInteger(), nullable=True),
+        sa.Column("byte_count", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("run", "job", "writes", "dataset"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("lineage_touch_by_dataset", "lineage_touch", ["dataset", "written_at"], unique=False)
+    op.create_table(
         "miss",
         sa.Column("serial", Serial, nullable=False),
         sa.Column("run", Serial, nullable=False),

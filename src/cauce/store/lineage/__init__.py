@@ -1,0 +1,1 @@
+"""The lineage graph: OpenLineage events go in, and questions about jobs and datasets are answered."""
