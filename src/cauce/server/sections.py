@@ -35,11 +35,15 @@ MODULES = {
     "search": ("search",),
     "overview": ("overview",),
 }
-"""By the first word of a path, the modules of ``routes`` that serve it."""
+"""By the first word of a path, the modules of ``routes`` that serve it.
+
+Other products' APIs share ``/api/v1`` and ``/api/v2``. There the next word counts too, as in ``v1/lineage``.
+"""
 
 
 def section_of(path: str) -> str:
-    return path.removeprefix("/api/").removeprefix("/").partition("/")[0]
+    words = path.removeprefix("/api/").removeprefix("/").split("/", 2)
+    return "/".join(words[: 2 if words[0] in ("v1", "v2") else 1])
 
 
 def position_of(path: str) -> tuple[int, str]:
