@@ -1,4 +1,13 @@
-"""What an attempt read and wrote, as its process reports it. SQL is parsed later, outside the task."""
+"""What an attempt read and wrote, as its process reports it. SQL is parsed later, outside the task.
+
+A footprint comes, masked, with the end of each round: one that waits has its own, and the attempt's is their
+sum. Runs in the caller's process have none. Declared datasets are in it too, rendered, and outputs only if
+the round succeeded, so ``NodeSpec.inlets`` and ``outlets`` add nothing to it.
+
+For the source-code facet, a shell command is in ``job_facets["sourceCode"]``. A Python function is not sent:
+``NodeSpec.function`` says where it begins in the version's ``Code.sources``, and ``lineage.source_code`` cuts
+it out. That is not masked, so a task that finds one of its secrets there does send the facet, which wins.
+"""
 
 from typing import Any, Literal
 
@@ -55,6 +64,12 @@ class Footprint(Data, frozen=True):
     touches: tuple[Touch, ...] = ()
     sessions: tuple[Session, ...] = ()
     values_from: tuple[tuple[str, int], ...] = ()
-    """The node and index of each task in the run whose value it loaded. Their sources are its sources."""
+    """The node and index of each task in the run whose value it loaded, which may include itself.
+
+    Their sources are its sources.
+    """
     job_facets: dict[str, Any] = {}
     run_facets: dict[str, Any] = {}
+    """Like other facets here, these may lack ``_producer`` and ``_schemaURL``."""
+    gaps: tuple[str, ...] = ()
+    """Why something may be missing: a limit was reached, or an observer or a user's extractor failed."""

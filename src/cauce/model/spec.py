@@ -116,6 +116,8 @@ class NodeSpec(Data, frozen=True):
     group: str | None = None
     doc: str | None = None
     place: Place | None = None
+    function: Place | None = None
+    """Where the user's function that it calls begins."""
     inlets: tuple[DatasetRef, ...] = ()
     outlets: tuple[DatasetRef, ...] = ()
 

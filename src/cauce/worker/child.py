@@ -164,8 +164,9 @@ class Child:
             outcome = self._standing(report.outcome)
             if self._settled is None:
                 self._note_error(outcome)
+            footprint = report.footprint and masker.footprint(report.footprint)
             self._context.report(
-                Ended(masker.recorded(report.recorded), masker.outcome(outcome), report.concluded)
+                Ended(masker.recorded(report.recorded), masker.outcome(outcome), report.concluded, footprint)
             )
         elif report is not None:
             self._context.report(masker.returned(report, self))

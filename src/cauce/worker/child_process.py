@@ -13,6 +13,8 @@ from typing import NoReturn
 
 from msgspec import msgpack
 
+from cauce.lineage.observing import watched
+from cauce.lineage.observing.notebook import Notebook, noting
 from cauce.model.errors import ErrorInfo
 from cauce.model.home import Home
 from cauce.model.messages import (
@@ -75,6 +77,8 @@ def serve(connection: socket.socket, heritage: Heritage | None) -> NoReturn:
             assert isinstance(briefing, Briefing)
             heritage = Heritage.of(briefing.plan)
             heritage.run = briefing.run
+            if briefing.plan.settings.lineage:
+                watched.watch()
         child = _Child(WorkerLink(channel), heritage)
         # Once the run has begun, the processor has better things to do.
         if heritage.rehearsal and heritage.run is None:
@@ -140,19 +144,24 @@ class _Child:
         heritage = self._heritage
         assert heritage.run is not None
         known_secrets.update(secrets_in(heritage.run.config))
+        notebook = Notebook() if heritage.plan.settings.lineage else None
         runtime = TaskServices(self.link, heritage.sources, heritage.keeper, job.attempt.id, job.inputs)
         attempt = self._attempt = jobs.AttemptJob(compiled, heritage.run, job.attempt, runtime)
         signal.signal(signal.SIGTERM, self._on_sigterm)
         if attempt.node.timeout is not None or heritage.file is None:
             self.link.exchange(Began(attempt.node.timeout, attempt.spent))
         with using(runtime):
-            outcome = attempt.run()
+            with noting(notebook):
+                outcome = attempt.run()
             if attempt.node.has_callbacks and outcome.state is not State.WAITING and os.getpid() == self._pid:
                 runtime.flush()
                 outcome = self.link.exchange(Settle(outcome), reply=True).outcome
                 attempt.conclude(outcome)
-            forking.finish_interpreter()
-        return Ended(runtime.take(), outcome)
+            # Threads that the task left running are still its work, which callbacks are not.
+            with noting(notebook):
+                forking.finish_interpreter()
+        footprint = notebook.footprint() if notebook and os.getpid() == self._pid else None
+        return Ended(runtime.take(), outcome, footprint=footprint)
 
     def _on_sigterm(self, number: int, frame: FrameType | None) -> None:
         if self._attempt and not self.link.postpone(number):

@@ -113,7 +113,7 @@ class _Library:
                 try:
                     from cauce.worker import library_process
 
-                    library_process.serve(theirs, first.modules, first.code)
+                    library_process.serve(theirs, first.modules, first.code, context.settings)
                 finally:
                     os._exit(0)
         context.processes[self._pid] = self._exited

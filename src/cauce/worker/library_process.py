@@ -15,6 +15,7 @@ from msgspec import msgpack
 from cauce.model.errors import is_users
 from cauce.model.messages import Code
 from cauce.model.runtime import standalone, using
+from cauce.model.settings import Settings
 from cauce.model.workflow import finders
 from cauce.worker import forking, modules, template_process
 from cauce.worker.channel import Channel
@@ -34,10 +35,10 @@ _OURS = (
 )
 
 
-def serve(connection: socket.socket, wanted: Modules, code: Code) -> None:
+def serve(connection: socket.socket, wanted: Modules, code: Code, settings: Settings) -> None:
     """End without a word if the modules cannot be shared. ``code`` is a file that imports them."""
     template_process.leave_worker(connection, os.open(os.devnull, os.O_WRONLY))
-    template_process.set_up_interpreter()
+    template_process.set_up_interpreter(settings)
     inheritance = forking.Inheritance()
     with inheritance.watching():
         is_plain = _import(wanted, code)

@@ -9,7 +9,9 @@ from urllib.parse import quote, quote_plus
 
 from msgspec.structs import replace
 
+from cauce.lineage.naming import is_server
 from cauce.model.events import LoggedEvent
+from cauce.model.lineage import Column, Footprint, Session, Touch
 from cauce.model.messages import Recorded, Returned
 from cauce.model.problems import Problem
 from cauce.model.runs import Outcome
@@ -122,6 +124,42 @@ class Masker:
             return recorded
         values, events = map(self._value, recorded.values), map(self._event, recorded.events)
         return Recorded(recorded.attempt, list(values), list(events))
+
+    def footprint(self, footprint: Footprint) -> Footprint:
+        """A server's address and database are no secret, even if the password is the same word."""
+        if self._pattern is None:
+            return footprint
+        return replace(
+            footprint,
+            touches=tuple(map(self._touch, footprint.touches)),
+            sessions=tuple(map(self._session, footprint.sessions)),
+            job_facets=self.nested(footprint.job_facets),
+            run_facets=self.nested(footprint.run_facets),
+            gaps=tuple(map(self.text, footprint.gaps)),
+        )
+
+    def _touch(self, touch: Touch) -> Touch:
+        namespace, name = self._dataset(touch.namespace, touch.name)
+        columns, facets = self._columns(touch.columns), self.nested(touch.facets)
+        return replace(touch, namespace=namespace, name=name, columns=columns, facets=facets)
+
+    def _session(self, session: Session) -> Session:
+        namespace = session.namespace
+        statements = tuple(replace(one, sql=self.text(one.sql)) for one in session.statements)
+        tables = {self._dataset(namespace, name)[1]: self._columns(of) for name, of in session.tables.items()}
+        return replace(
+            session, namespace=self._dataset(namespace, "")[0], statements=statements, tables=tables
+        )
+
+    def _dataset(self, namespace: str, name: str) -> tuple[str, str]:
+        if is_server(namespace) and "." in name:
+            database, _, rest = name.partition(".")
+            return namespace, f"{database}.{self.text(rest)}"
+        scheme, mark, rest = namespace.partition("://")
+        return namespace if is_server(namespace) else scheme + mark + self.text(rest), self.text(name)
+
+    def _columns(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+        return tuple(replace(column, name=self.text(column.name)) for column in columns)
 
     def _value(self, value: StoredValue) -> StoredValue:
         if value.preview:

@@ -97,13 +97,14 @@ class RunServices(FileServices):
         self._run = run
 
     def pull(self, query: ValueQuery) -> Sequence[Handle]:
-        return self._handles(self._link.ask(GetValues(self._run, query)).values)
+        return self._handles(self._link.ask(GetValues(self._run, query)).values, query)
 
     def tasks(self) -> Sequence[TaskRecord]:
         return self._link.ask(GetTasks(self._run)).tasks
 
-    def _handles(self, values: Iterable[StoredValue]) -> list[Handle]:
-        return [Handle(one.node, one.index, one.name, one.part, one, self._keeper) for one in values]
+    def _handles(self, values: Iterable[StoredValue], query: ValueQuery) -> list[Handle]:
+        here = not (query.workflow or query.earlier_runs)
+        return [Handle(one.node, one.index, one.name, one.part, one, self._keeper, here) for one in values]
 
 
 class TaskServices(RunServices):
@@ -117,7 +118,7 @@ class TaskServices(RunServices):
 
     def pull(self, query: ValueQuery) -> Sequence[Handle]:
         if (sent_ahead := self._sent_ahead(query)) is not None:
-            return self._handles(sent_ahead)
+            return self._handles(sent_ahead, query)
         if query.nodes is None or self._attempt.node in query.nodes:
             self.flush()
         return super().pull(query)

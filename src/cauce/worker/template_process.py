@@ -14,8 +14,10 @@ from typing import NoReturn
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from cauce.lineage.observing import watched
 from cauce.model.messages import Loaded, Prepare
 from cauce.model.runtime import using
+from cauce.model.settings import Settings
 from cauce.worker import child_process, forking, loader, logs, modules, process_tree, rehearsal
 from cauce.worker.channel import Channel
 from cauce.worker.link import WorkerLink
@@ -49,9 +51,11 @@ def leave_worker(connection: socket.socket, output: int) -> None:
     os.closerange(connection.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
 
 
-def set_up_interpreter() -> None:
+def set_up_interpreter(settings: Settings) -> None:
     logs.set_up_logging()
     loader.prefer_dropin()
+    if settings.lineage:
+        watched.watch()
 
 
 def serve(
@@ -65,7 +69,7 @@ def serve(
         if library:
             library.enter_template()
         else:
-            set_up_interpreter()
+            set_up_interpreter(plan.settings)
         template = _Template(Channel(connection, _decoder), plan, library)
         process_tree.die_with_parent(False)
         try:

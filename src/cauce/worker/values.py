@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Literal, Protocol
 
+from cauce.lineage.observing import notebook
 from cauce.model.home import Home, sync_folder
 from cauce.model.runs import AttemptId
 from cauce.model.runtime import current
@@ -48,12 +49,20 @@ class Handle:
     part: str
     _stored: StoredValue
     _keeper: Keeper
+    _is_source: bool = False
+    """It was made in this run."""
 
     def load(self) -> Any:
+        self._note()
         return self._keeper.load(self._stored)
 
     def item(self, position: int) -> Any:
+        self._note()
         return self._keeper.item(self._stored, position)
+
+    def _note(self) -> None:
+        if self._is_source and (noted := notebook.current()):
+            noted.value(self.node, self.index)
 
 
 def item_of(value: Any, position: int) -> Any:
