@@ -16,6 +16,9 @@ from cauce.model.data import Data
 Origin = Literal["declared", "parsed", "observed"]
 """The file says so, a SQL operator or hook ran it, or plain Python was seen doing it."""
 
+IN_MEMORY = ":memory:"
+"""Ends the namespace of a database that has no file. Its tables are temporary."""
+
 
 class Column(Data, frozen=True):
     name: str
@@ -41,9 +44,11 @@ class Statement(Data, frozen=True):
     sql: str
     origin: Origin
     rows: int | None = None
-    """How many it changed, over all its executions, if the driver said."""
+    """How many it changed or returned, over all its executions, if the driver said."""
     kept: bool = True
     """False if it was rolled back: what it read counts, and what it wrote does not."""
+    columns: tuple[Column, ...] = ()
+    """Those of its result, if it selects ``*``."""
 
 
 class Session(Data, frozen=True):
@@ -58,6 +63,12 @@ class Session(Data, frozen=True):
     statements: tuple[Statement, ...] = ()
     tables: dict[str, tuple[Column, ...]] = {}
     """The live columns of tables that the statements may name, by dataset name."""
+    temporary: tuple[str, ...] = ()
+    """Names that are not datasets: temporary tables made earlier, and data frames."""
+    attached: dict[str, str] = {}
+    """The namespaces of the other databases that the statements can reach, by alias."""
+    folder: str | None = None
+    """Where a relative path in a statement starts."""
 
 
 class Footprint(Data, frozen=True):

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from cauce.lineage.naming import Name
 from cauce.model.data import Data
 from cauce.model.lineage import Column, Origin
 
@@ -10,11 +11,6 @@ Subtype = Literal[
 ]
 Change = Literal["ALTER", "CREATE", "DROP", "OVERWRITE", "RENAME", "TRUNCATE"]
 DIRECT: tuple[Subtype, ...] = ("IDENTITY", "TRANSFORMATION", "AGGREGATION")
-
-
-class Name(NamedTuple):
-    namespace: str
-    name: str
 
 
 class Source(NamedTuple):
