@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,14 +15,15 @@ from cauce.cli.output import parse_time, printable, reader_may_leave, show_probl
 from cauce.executors.local import LocalExecutor
 from cauce.model.home import Home
 from cauce.model.messages import Answer, Ask, Code, Expect, Load, Loaded
+from cauce.model.outbox import Tracing
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal, suggest
-from cauce.model.settings import Settings
 from cauce.model.spec import WorkflowSpec
 from cauce.model.states import State
 from cauce.scheduler.loading import Loader, code_for, schedule_problems
+from cauce.server.relay.configuration import checked
 from cauce.store.bells import Bell
 from cauce.store.owners import Owner
-from cauce.store.settings import read_settings
+from cauce.store.settings import read_configuration, read_settings
 
 if TYPE_CHECKING:
     from cauce.scheduler.launch import Launch
@@ -43,7 +45,7 @@ def run_file(
         )
     moment, run_id = parse_time(logical_date, "--logical-date"), str(uuid4())
     with ExitStack() as stack:
-        session = _Session(stack, read_settings(), run_id, code_for(file), workflow)
+        session = _Session(stack, run_id, code_for(file), workflow)
         from cauce.scheduler import launch
         from cauce.scheduler.config_file import Config
 
@@ -53,7 +55,9 @@ def run_file(
             hint = [] if configs or conf is not None else [Problem("Give a config file with `-c FILE`.")]
             raise ManyRefusals([*map(config.placed, problems), *hint])
         info = launch.manual_run(spec, run_id, config.values, moment, time.time())
-        created = launch.create(session.database, info, spec, loaded.code, session.owner.id)
+        created = launch.create(
+            session.database, info, spec, loaded.code, session.owner.id, tracing=session.trace()
+        )
         return session.run(created, slots, as_json)
 
 
@@ -72,16 +76,14 @@ def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
     if not Path(old.file).is_file():
         raise Refusal("The run's file is gone. Put it back, or make a new run.", Place(old.file))
     with ExitStack() as stack:
-        session = _Session(
-            stack, read_settings(), info.id, Code(old.file, old.workdir, old.roots), info.workflow
-        )
+        session = _Session(stack, info.id, Code(old.file, old.workdir, old.roots), info.workflow)
         loaded, spec = session.load(info.workflow)
         if problems := session.check_config(spec, stored.unsealed(session.database.sealer).info.config):
             raise ManyRefusals(
                 [*problems, Problem("The run's config no longer fits its code. Make a new run.")]
             )
         reopened = edits.retry_here(
-            session.database, stored, spec, loaded.code, session.owner.id, time.time()
+            session.database, stored, spec, loaded.code, session.owner.id, time.time(), session.trace()
         )
         return session.run(reopened, slots, as_json)
 
@@ -89,10 +91,11 @@ def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
 class _Session:
     """A worker and a store, for one run."""
 
-    def __init__(
-        self, stack: ExitStack, settings: Settings, run_id: str, code: Code, workflow: str | None
-    ) -> None:
-        self._settings = settings
+    def __init__(self, stack: ExitStack, run_id: str, code: Code, workflow: str | None) -> None:
+        configuration = read_configuration()
+        show_problems("warning", checked(configuration))
+        settings = self._settings = configuration.settings
+        self._stack = stack
         self._run_id = run_id
         self._home = Home(settings.home)
         self.owner = stack.enter_context(Owner(self._home))
@@ -131,6 +134,13 @@ class _Session:
 
     def check_config(self, spec: WorkflowSpec, config: dict[str, Any]) -> list[Problem]:
         return self._loader.check_config(self._run_id, spec.id, config)
+
+    def trace(self) -> Tracing | None:
+        """See to lineage until the session ends. Return how the run is to be reported."""
+        from cauce.server.relay.keeping import relaying
+
+        self._stack.enter_context(relaying(self.database, self._settings, partial(show_problems, "warning")))
+        return Tracing.of(self._settings)
 
     def run(self, launch: "Launch", slots: int | None, as_json: bool) -> int:
         from cauce.cli import progress, report

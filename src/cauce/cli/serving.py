@@ -25,11 +25,17 @@ def serve(
     """Run workflows on their schedules, and serve the web UI and the API."""
     from msgspec.structs import replace
 
-    from cauce.store.settings import read_settings
+    from cauce.cli.output import show_problems
+    from cauce.server.relay.configuration import checked
+    from cauce.store.settings import read_configuration
 
     path = _chosen(folder, file)
     given = {"host": host, "port": port, "slots": slots}
-    settings = replace(read_settings(), **{name: value for name, value in given.items() if value is not None})
+    configuration = read_configuration()
+    show_problems("warning", checked(configuration))
+    settings = replace(
+        configuration.settings, **{name: value for name, value in given.items() if value is not None}
+    )
     _log_to_the_terminal()
     from cauce.server import serve
 

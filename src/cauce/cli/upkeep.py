@@ -12,6 +12,7 @@ from cauce.cli.output import parse_time, show, show_problems, show_table
 from cauce.model.home import Home
 from cauce.model.problems import Problem, Refusal
 from cauce.server.objects import iso
+from cauce.server.relay.keeping import catch_up
 from cauce.store import schema, tables
 from cauce.store.backup import back_up, value_files
 from cauce.store.cleaning import PAUSE, Sweep
@@ -38,6 +39,8 @@ def clean(before: str, dry_run: bool, yes: bool) -> int:
     moment = parse_time(before, "--clean-before-timestamp")
     assert moment is not None
     with Database(_home_in_use()) as database:
+        # A run is kept until its lineage has been taken from it.
+        catch_up(database, read_settings())
         sweep = Sweep(database, moment.timestamp())
         if dry_run or not yes:
             _show_tally(f"From before {iso(moment)}, this would delete", *sweep.preview())

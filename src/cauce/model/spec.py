@@ -118,6 +118,7 @@ class NodeSpec(Data, frozen=True):
     place: Place | None = None
     function: Place | None = None
     """Where the user's function that it calls begins."""
+    owner: str | None = None
     inlets: tuple[DatasetRef, ...] = ()
     outlets: tuple[DatasetRef, ...] = ()
 

@@ -30,7 +30,15 @@ def without_server(
         # History can still be read on a full disk.
         with suppress(Unwritable):
             settle_abandoned(database, time.time())
-        yield (lambda *request: runner.run(_request(app, *request))), token
+
+        def request(method: str, target: str, headers: dict[str, str], body: bytes) -> tuple[int, bytes]:
+            if "lineage" in target.partition("?")[0]:
+                from cauce.server.relay.keeping import catch_up
+
+                catch_up(database, settings)
+            return runner.run(_request(app, method, target, headers, body))
+
+        yield request, token
 
 
 async def _request(

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select
 
 from cauce.model.states import ACTIVE, State
 from cauce.server.pool_use import pool_use
-from cauce.store import alerts, files, owners, pools
+from cauce.store import alerts, files, outbox, owners, pools, tables
 from cauce.store.database import Database
 from cauce.store.tables import run, task, workflow
 
@@ -50,7 +50,7 @@ def exposition(database: Database) -> bytes:
     with database.read() as connection:
         gauges = [
             _Gauge("scheduler_alive", "1 if a server runs on this home.", {(): alive}),
-            *_faults(connection),
+            *_faults(connection, now),
             *_active(connection, now),
             *_pools(connection),
             *_outcomes(connection, now),
@@ -58,11 +58,24 @@ def exposition(database: Database) -> bytes:
     return generate_latest(Scrape())
 
 
-def _faults(connection: Connection) -> Iterator[_Gauge]:
+def _faults(connection: Connection, now: float) -> Iterator[_Gauge]:
     errors, _ = files.problems(connection)
     yield _Gauge("load_errors", "Errors in the folder's files.", {(): len(errors)})
     owed = {(channel,): alerts.count(connection, channel) for channel in get_args(alerts.Channel)}
     yield _Gauge("alerts_undelivered", "Alerts that have yet to be delivered.", owed, ("channel",))
+    stages = {
+        "graph": outbox.backlog(connection, tables.outbox),
+        "collector": outbox.backlog(connection, tables.delivery),
+    }
+    counts = {(stage,): backlog.count for stage, backlog in stages.items()}
+    yield _Gauge(
+        "lineage_backlog",
+        "Entries that the graph is owed, and events that the collector is.",
+        counts,
+        ("to",),
+    )
+    ages = {(stage,): max(now - (backlog.oldest or now), 0) for stage, backlog in stages.items()}
+    yield _Gauge("lineage_backlog_age_seconds", "How long the oldest has waited, or 0.", ages, ("to",))
 
 
 def _active(connection: Connection, now: float) -> Iterator[_Gauge]:

@@ -16,6 +16,7 @@ from cauce.scheduler.serving import Serving
 from cauce.server.alerts import AlertSender
 from cauce.server.links import owner_link
 from cauce.server.listening import Api
+from cauce.server.relay.keeping import Keeper
 from cauce.server.retention import Retention
 from cauce.store import bells, notices
 from cauce.store.database import Database, Unwritable
@@ -58,7 +59,8 @@ def serve(path: Path, settings: Settings, *, link: bool) -> int:
             with suppress(Unwritable):
                 url = owner_link(database, settings.public_url or api.url)
                 print(f"Sign in with this link, which works once: {url}", flush=True)
-        for part in (catalog, AlertSender(database, settings), Retention(database, settings)):
+        upkeep = (AlertSender(database, settings), Retention(database, settings), Keeper(database, settings))
+        for part in (catalog, *upkeep):
             stack.enter_context(_running(part, give_up))
         serving.run(catalog.loaded.is_set)
     _log.info("Stopped.")

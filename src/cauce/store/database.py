@@ -17,6 +17,9 @@ from cauce.store import schema, sealed
 from cauce.store.bells import ring
 from cauce.store.sealing import KeyUnwritable, Sealer
 
+STORE_FAULTS = (OperationalError, sqlite3.OperationalError)
+"""What the store raises when the fault is not in what it was asked."""
+
 
 class Unwritable(Exception):
     """A transaction was not committed, for a cause outside Cauce such as a full disk."""
@@ -64,7 +67,7 @@ class Database:
                 bells = self._writer.info["bells"] = set()
                 unused = self._writer.info["unused files"] = []
                 yield self._writer
-        except (OperationalError, sqlite3.OperationalError, KeyUnwritable) as error:
+        except (*STORE_FAULTS, KeyUnwritable) as error:
             raise Unwritable(getattr(error, "orig", error)) from error
         if self.home:
             for reader in bells:

@@ -7,6 +7,7 @@ from msgspec import msgpack
 from sqlalchemy import Connection, Table, bindparam, func, select
 
 from cauce.model.changes import Changes
+from cauce.model.data import Data
 from cauce.model.errors import ErrorInfo
 from cauce.model.outbox import Step, Tracing
 from cauce.model.states import ACTIVE, State
@@ -33,8 +34,26 @@ class Entry:
     tracing: bytes
     steps: bytes
 
-    def unpacked(self) -> tuple[Tracing, list[Step]]:
-        return msgpack.decode(self.tracing, type=Tracing), _steps.decode(self.steps)
+    def unpacked_tracing(self) -> Tracing:
+        return msgpack.decode(self.tracing, type=Tracing)
+
+    def unpacked_steps(self) -> list[Step]:
+        return _steps.decode(self.steps)
+
+
+@dataclass(frozen=True)
+class Owed:
+    serial: int
+    at: float
+    event: bytes
+
+
+class Deliveries(Data, frozen=True):
+    """How sending has gone, for those who ask from another process."""
+
+    trouble: str | None = None
+    rejected: int = 0
+    last_rejection: str | None = None
 
 
 @dataclass(frozen=True)
@@ -72,10 +91,8 @@ def oldest(connection: Connection, limit: int) -> list[Entry]:
     return [Entry(*row) for row in connection.execute(select(outbox).order_by(outbox.c.serial).limit(limit))]
 
 
-def shorten(connection: Connection, entry: Entry, left: list[Step]) -> None:
-    connection.execute(
-        outbox.update().where(outbox.c.serial == entry.serial), {"steps": msgpack.encode(left)}
-    )
+def newest_at(connection: Connection) -> float:
+    return connection.scalar(select(outbox.c.at).order_by(outbox.c.serial.desc()).limit(1)) or 0.0
 
 
 def remove(connection: Connection, table: Table, serials: Sequence[int]) -> None:
@@ -96,9 +113,10 @@ def owe(connection: Connection, events: Sequence[tuple[float, bytes]]) -> None:
         connection.execute(delivery.insert(), [{"at": at, "event": event} for at, event in events])
 
 
-def owed(connection: Connection, limit: int) -> list[tuple[int, bytes]]:
-    query = select(delivery.c.serial, delivery.c.event).order_by(delivery.c.serial).limit(limit)
-    return [(serial, event) for serial, event in connection.execute(query)]
+def owed(connection: Connection, limit: int) -> list[Owed]:
+    return [
+        Owed(*row) for row in connection.execute(select(delivery).order_by(delivery.c.serial).limit(limit))
+    ]
 
 
 def carried_by(connection: Connection, task: Task) -> bytes | None:

@@ -131,6 +131,7 @@ def _node(task: BaseOperator, needs: Iterable[str], priority: int, decides_run: 
         group=_id_of(task.task_group),
         doc=_text(task.doc_md or task.doc or task.doc_rst or task.doc_yaml or task.doc_json),
         place=task.defined_at,
+        owner=str(task.owner),
         inlets=_datasets(task.inlets),
         outlets=_datasets(task.outlets),
     )

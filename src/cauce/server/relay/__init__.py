@@ -1,0 +1,1 @@
+"""Empties the outbox: into the lineage graph, and on to a collector."""

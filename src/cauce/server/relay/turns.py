@@ -1,0 +1,38 @@
+"""How the relay stays out of the way: of other relays on the same home, and of schedulers."""
+
+import fcntl
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from cauce.store import outbox
+from cauce.store.database import Database
+
+LULL = 0.2
+"""Seconds without a start or an end, after which no scheduler counts as busy."""
+LONGEST_HOLD = 1.0
+
+
+@contextmanager
+def alone(database: Database, job: Literal["translating", "sending"], *, wait: bool) -> Iterator[bool]:
+    """Say whether this may do the job. One does at a time, or events would be repeated and out of order."""
+    assert database.home is not None
+    with (database.home.path / f"lineage.{job}.lock").open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            yield False
+        else:
+            yield True
+
+
+def await_lull(database: Database, most: float, interrupted: threading.Event) -> None:
+    """Wait until no task has started or ended for a moment, but no longer than this."""
+    end = time.monotonic() + most
+    while (left := end - time.monotonic()) > 0:
+        with database.read() as connection:
+            quiet_for = time.time() - outbox.newest_at(connection)
+        if not 0 <= quiet_for < LULL or interrupted.wait(min(LULL - quiet_for, left)):
+            return
