@@ -20,10 +20,14 @@ _LONGEST_TEXT = 64_000
 _MOST_ERRORS = 20
 
 
-def run_id(run: str, since: float, node: str | None = None, index: int = UNMAPPED, number: int = 0) -> str:
+def run_id(
+    run: str, tracing: Tracing, node: str | None = None, index: int = UNMAPPED, number: int = 0
+) -> str:
     """Return the same id each time. It is a UUID of version 7, so that it sorts by when the run began."""
-    digest = blake2b(repr((run, since, node, index, number)).encode(), digest_size=10).digest()
-    bits = int(since * 1000) % 2**48 << 80 | int.from_bytes(digest)
+    digest = blake2b(
+        repr((run, tracing.since, tracing.generation, node, index, number)).encode(), digest_size=10
+    ).digest()
+    bits = int(tracing.since * 1000) % 2**48 << 80 | int.from_bytes(digest)
     return str(UUID(int=bits & ~(0xF << 76 | 0x3 << 62) | 0x7 << 76 | 0x2 << 62))
 
 
@@ -52,7 +56,7 @@ class Events:
         self._hide = hide
         self._text = cache(lambda text: _cut(hide.text(text)))
         self._name = hide.name(info.name)
-        self._id = run_id(info.id, tracing.since)
+        self._id = run_id(info.id, tracing)
         start, end = info.interval_start, info.interval_end
         self._of_all = stamped(
             nominalTime={"nominalStartTime": _iso(start), "nominalEndTime": _iso(end)},
@@ -76,7 +80,7 @@ class Events:
         job_facets = self._job_facets(step.node, found) | facets.from_user(found.job_facets, hide)
         if not self.tracing.source_code:
             job_facets.pop("sourceCode", None)
-        id = self._id if is_run else run_id(info.id, self.tracing.since, step.node, step.index, step.number)
+        id = self._id if is_run else run_id(info.id, self.tracing, step.node, step.index, step.number)
         name = info.workflow if is_run else f"{info.workflow}.{step.node}"
         return {
             "eventType": _TYPES.get(step.state, "ABORT"),

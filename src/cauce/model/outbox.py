@@ -20,7 +20,8 @@ class Tracing(Data, frozen=True):
     sends: bool
     """A collector is owed its events."""
     since: float = 0.0
-    """Tells apart the passes of a run that is opened again."""
+    generation: int = 0
+    """When it began. These tell apart the passes of a run that is opened again."""
 
     @classmethod
     def of(cls, settings: Settings) -> Self | None:

@@ -129,7 +129,7 @@ class RunWriter:
         """Report the run from now to its end. One that was sent back to the queue has not ended."""
         _, version, current = _standing.all(connection, {"at_serial": self.serial})[0]
         if tracing and not current:
-            packed = msgpack.encode(replace(tracing, since=now))
+            packed = msgpack.encode(replace(tracing, since=now, generation=self.generation))
             _update_tracing.each(connection, [{"at_serial": self.serial, "tracing": packed}])
             outbox.put(connection, self.serial, version, packed, [Step(State.RUNNING, now)])
 
