@@ -1,7 +1,7 @@
 """Where each name under ``airflow`` leads, for Airflow 1.10, 2 and 3."""
 
 import cauce.dropin.airflow_spellings  # noqa: F401 - whoever can reach these names can use their old arguments
-from cauce.dropin.importer import Table
+from cauce.dropin.importer import table_of, targets
 
 VERSION = "3.3.2"
 
@@ -253,20 +253,13 @@ _OFFERS = [
 ]
 
 
-def _tables() -> tuple[Table, dict[str, str]]:
-    table: dict[str, dict[str, str]] = {}
-    native = {}
-    for module, names, paths in _OFFERS:
-        pairs = [name.partition("=") for name in names.split()]
-        targets = {theirs: f"{module}:{ours or theirs}" for theirs, _, ours in pairs}
-        for path in paths.split():
-            table.setdefault(f"airflow.{path}".rstrip("."), {}).update(targets)
-        if not module.endswith(("macros", "timezone", __name__)):
-            native.update(targets)
-    return table, native
-
-
-TABLE, NATIVE = _tables()
+TABLE = table_of("airflow", _OFFERS)
+NATIVE = {
+    name: target
+    for module, names, _ in _OFFERS
+    if not module.endswith(("macros", "timezone", __name__))
+    for name, target in targets(module, names).items()
+}
 """``NATIVE`` is what ``from cauce import ...`` offers too."""
 
 ADVICE = "docs/airflow.md in Cauce's manual lists what is supported."

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import Any, Self
 from urllib.parse import quote, urlencode
 
-from cauce.authoring.tasks import environment
+from cauce.authoring.tasks import environment, providers
 from cauce.authoring.tasks.environment import CONNECTION_PREFIX, FIELDS, WHOLE_EXTRA
 from cauce.authoring.tasks.exceptions import AirflowNotFoundException
 from cauce.model.problems import Refusal, suggest
@@ -96,6 +96,9 @@ class Connection:
     def extra_dejson(self) -> dict[str, Any]:
         return self.get_extra_dejson()
 
+    async def aextra_dejson(self) -> dict[str, Any]:
+        return self.extra_dejson
+
     def get_extra_dejson(self, nested: bool = False) -> dict[str, Any]:
         """Return the extras. With ``nested``, values that are JSON text are decoded too."""
         extras = _decoded(self.extra or "{}")
@@ -143,16 +146,27 @@ class Connection:
         return json.dumps(fields)
 
     def get_hook(self, *, hook_params: dict[str, Any] | None = None) -> Any:
-        if self.conn_type not in HOOKS:
+        kind = str(self.conn_type)
+        # Each built-in type has the name of the provider that replaces it.
+        if kind in HOOKS and not providers.is_installed(kind):
+            return resolve_name(HOOKS[kind])(self.conn_id, **{"connection": self} | (hook_params or {}))
+        offered = providers.hooks()
+        if kind not in offered:
+            known = sorted({*HOOKS, *offered})
             raise Refusal(
                 f"Connection {self.conn_id!r} has the type {self.conn_type!r}, for which there is no hook."
-                f"{suggest(str(self.conn_type), HOOKS)} The types with hooks are {', '.join(HOOKS)}."
+                f"{suggest(kind, known)} The types with hooks are {', '.join(known)}. "
+                "Others come with `cauce providers add`."
             )
-        return resolve_name(HOOKS[self.conn_type])(self.conn_id, **{"connection": self} | (hook_params or {}))
+        hook_class = resolve_name(offered[kind].hook_class_name)
+        return hook_class(**{hook_class.conn_name_attr: self.conn_id}, **hook_params or {})
 
     def test_connection(self) -> tuple[bool, str]:
         try:
-            works, message = self.get_hook().test_connection()
+            hook = self.get_hook()
+            if not hasattr(hook, "test_connection"):
+                return False, f"{type(hook).__name__} has no way to test a connection."
+            works, message = hook.test_connection()
         except Refusal as error:
             return False, str(error)
         return works, message

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from copy import copy
-from functools import update_wrapper
+from functools import partial, update_wrapper
 from importlib import import_module
 from typing import Any, NoReturn, Self, get_origin
 
-from cauce.authoring.tasks import stacks
+from cauce.authoring.tasks import providers, stacks
 from cauce.authoring.tasks.context import KEYS
 from cauce.authoring.tasks.default_args import defaults_for
 from cauce.authoring.tasks.exceptions import AirflowSkipException, BadDefinition
@@ -32,10 +32,7 @@ VARIANTS = {
     "short_circuit": "cauce.operators.branch:DecoratedShortCircuit",
     "sensor": "cauce.operators.python:DecoratedSensor",
 }
-_ELSEWHERE = frozenset(
-    {"virtualenv", "external_python", "branch_virtualenv", "branch_external_python"}
-    | {"docker", "kubernetes", "kubernetes_cmd", "pyspark"}
-)
+_ELSEWHERE = frozenset({"virtualenv", "external_python", "branch_virtualenv", "branch_external_python"})
 
 
 class _Decorated:
@@ -181,7 +178,7 @@ class TaskDecorator:
                 "Install what the task needs there and use @task, or start the other program with @task.bash."
             )
         if variant not in VARIANTS:
-            raise AttributeError(f"There is no @task.{variant}.{suggest(variant, VARIANTS)}")
+            return partial(providers.task_decorator(variant, VARIANTS), **self._options)
         module, _, name = VARIANTS[variant].partition(":")
         operator_class = getattr(import_module(module), name)
 

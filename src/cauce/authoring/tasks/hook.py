@@ -4,6 +4,7 @@ from typing import Any
 
 from cauce.authoring.tasks.connection import Connection
 from cauce.authoring.tasks.logs import LoggingMixin
+from cauce.authoring.tasks.triggers import in_thread
 
 
 class BaseHook(LoggingMixin):
@@ -13,6 +14,10 @@ class BaseHook(LoggingMixin):
     @classmethod
     def get_connection(cls, conn_id: str) -> Connection:
         return Connection.get(conn_id)
+
+    @classmethod
+    async def aget_connection(cls, conn_id: str) -> Connection:
+        return await in_thread(cls.get_connection, conn_id)
 
     @classmethod
     def get_hook(cls, conn_id: str, hook_params: dict[str, Any] | None = None) -> Any:

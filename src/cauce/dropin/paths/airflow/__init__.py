@@ -1,6 +1,5 @@
 """Cauce's stand-in for the ``airflow`` package."""
 
-from cauce.dropin import airflow_names as _names
-from cauce.dropin.importer import TableImporter as _TableImporter
+from cauce.dropin.airflow_importer import AirflowImporter as _AirflowImporter
 
-_TableImporter("airflow", _names.TABLE, _names.ADVICE).install()
+_AirflowImporter().install()
