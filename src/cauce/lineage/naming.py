@@ -41,7 +41,7 @@ def of_location(location: str) -> Name:
         return of_path(unquote(path if authority == "localhost" else authority + path))
     # A password may hold a slash, which ends the authority early.
     if "@" in path and re.fullmatch(r"[^@\[]*:\d*[^\d@][^@]*", authority):
-        authority, slash, path = path.rpartition("@")[2].partition("/")
+        authority, slash, path = path.partition("@")[2].partition("/")
         path = slash + path
     if scheme not in _CONTAINER_AT_ACCOUNT or ":" in authority.rpartition("@")[0]:
         authority = authority.rpartition("@")[2]
@@ -58,12 +58,17 @@ def of_location(location: str) -> Name:
 
 
 def of_path(path: str) -> Name:
-    return Name(FILE, "/" + os.path.abspath(path).lstrip("/"))  # noqa: PTH100 - links stay as they were written
+    """Links stay as they were written, and bytes that are not UTF-8 are escaped."""
+    whole = os.path.abspath(path).encode(errors="backslashreplace").decode()  # noqa: PTH100
+    return Name(FILE, "/" + whole.lstrip("/"))
 
 
 def of_asset(key: str) -> Name:
     """Name an asset by its URI or absolute path, or else by its name or its key joined with slashes."""
-    return of_location(key) if key.startswith(("/", "file:/")) or _URI.fullmatch(key) else Name(ASSET, key)
+    is_location = (
+        key.startswith(("/", "file:/")) or _URI.fullmatch(key) or _URI.fullmatch(key.rpartition("::")[2])
+    )
+    return of_location(key) if is_location else Name(ASSET, key)
 
 
 def of_server(scheme: str, host: str, port: int | str | None = None) -> str:

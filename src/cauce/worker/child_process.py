@@ -37,7 +37,7 @@ from cauce.model.runs import Outcome, RunInfo
 from cauce.model.runtime import using
 from cauce.model.secrets import known_secrets, secrets_in
 from cauce.model.states import State
-from cauce.worker import forking, jobs, loader, logs, process_tree
+from cauce.worker import footprints, forking, jobs, loader, logs, process_tree
 from cauce.worker.channel import Channel
 from cauce.worker.link import WorkerLink
 from cauce.worker.protocol import Began, Briefing, Plan, Settle, ToChild
@@ -144,7 +144,8 @@ class _Child:
         heritage = self._heritage
         assert heritage.run is not None
         known_secrets.update(secrets_in(heritage.run.config))
-        notebook = Notebook() if heritage.plan.settings.lineage else None
+        plan = heritage.plan
+        notebook = Notebook(plan.settings.home, plan.code.roots) if plan.settings.lineage else None
         runtime = TaskServices(self.link, heritage.sources, heritage.keeper, job.attempt.id, job.inputs)
         attempt = self._attempt = jobs.AttemptJob(compiled, heritage.run, job.attempt, runtime)
         signal.signal(signal.SIGTERM, self._on_sigterm)
@@ -160,8 +161,11 @@ class _Child:
             # Threads that the task left running are still its work, which callbacks are not.
             with noting(notebook):
                 forking.finish_interpreter()
-        footprint = notebook.footprint() if notebook and os.getpid() == self._pid else None
-        return Ended(runtime.take(), outcome, footprint=footprint)
+        if notebook is None or os.getpid() != self._pid:
+            return Ended(runtime.take(), outcome)
+        return Ended(
+            runtime.take(), outcome, True, footprints.close(notebook, attempt.node, outcome, heritage.sources)
+        )
 
     def _on_sigterm(self, number: int, frame: FrameType | None) -> None:
         if self._attempt and not self.link.postpone(number):

@@ -13,13 +13,14 @@ from functools import partial
 from types import FrameType
 from typing import Any, cast
 
+from cauce.lineage.observing.notebook import Notebook, noting
 from cauce.model.errors import is_ours, is_standard
 from cauce.model.messages import Fetched
 from cauce.model.runs import UNMAPPED, Attempt, AttemptId, RunInfo
 from cauce.model.runtime import using
 from cauce.model.states import State
 from cauce.model.workflow import Workflow
-from cauce.worker import jobs
+from cauce.worker import footprints, jobs
 from cauce.worker.loader import Compiled, compile_workflow
 from cauce.worker.runtime import Link, TaskServices
 from cauce.worker.sources import Sources
@@ -67,7 +68,11 @@ def _perform(compiled: Compiled, sources: Sources, keeper: Keeper) -> bool:
         attempt = Attempt(AttemptId(run.id, node, UNMAPPED, 1), 0.0)
         # With no link, nothing of it can leave the process.
         with using(runtime := TaskServices(cast(Link, None), sources, keeper, attempt.id, inputs)):
-            if jobs.AttemptJob(compiled, run, attempt, runtime).run().state is not State.SUCCESS:
-                return False
+            job, notebook = jobs.AttemptJob(compiled, run, attempt, runtime), Notebook()
+            with noting(notebook):
+                outcome = job.run()
+        if outcome.state is not State.SUCCESS:
+            return False
+        footprints.close(notebook, job.node, outcome, sources)
         inputs = [Fetched(node, value.name, None, None, [value]) for value in runtime.take().values]
     return True

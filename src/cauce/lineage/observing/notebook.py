@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -35,7 +36,11 @@ _Page = TypeVar("_Page", bound=Page)
 
 
 class Notebook:
-    def __init__(self) -> None:
+    def __init__(self, home: str = "", roots: tuple[str, ...] = ()) -> None:
+        self.home = home
+        self.roots = roots
+        """The folders of the workflow's code."""
+        self.began = time.time()
         self.lock = threading.RLock()
         """Also for pages. Reentrant, since a signal handler may run user code at any point."""
         self.job_facets: dict[str, Any] = {}

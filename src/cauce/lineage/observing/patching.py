@@ -5,12 +5,25 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from importlib import import_module
 from importlib.machinery import ModuleSpec
+from inspect import unwrap
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from cauce.lineage.observing.notebook import harmless
 
 _ABSENT = object()
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def transparent(function: _Function) -> _Function:
+    """Have a library's warning name the user's line, and not this wrapper's.
+
+    ``warnings`` passes over the frames of the import system, which it knows by their file's name.
+    """
+    function.__code__ = function.__code__.replace(
+        co_filename="<frozen importlib._bootstrap, as Cauce observes>"
+    )
+    return function
 
 
 class Patches:
@@ -46,10 +59,25 @@ class Patches:
 
     def wrap(self, owner: Any, name: str, around: Callable[..., Any]) -> None:
         """Send calls of a function or plain method, if there is one, to ``around(original, ...)``."""
-        if (original := getattr(owner, name, None)) is not None:
-            self.replace(
-                owner, name, wraps(original)(lambda *args, **kwargs: around(original, *args, **kwargs))
-            )
+        if isinstance(owner, type):
+            owner = next((holder for holder in owner.__mro__ if name in vars(holder)), owner)
+        if (original := getattr(owner, name, None)) is None:
+            return
+
+        @wraps(original)
+        @transparent
+        def wrapped(*args: Any, **kwargs: Any) -> Any:
+            return around(original, *args, **kwargs)
+
+        self.replace(owner, name, wrapped)
+        # Also where it comes from, or pickle would find another function under its name.
+        homes = {
+            getattr(original, "__module__", None),
+            getattr(unwrap(original), "__globals__", {}).get("__name__"),
+        }
+        for home in filter(None, map(sys.modules.get, filter(None, homes))):
+            if vars(home).get(name) is original:
+                self.replace(home, name, wrapped)
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None

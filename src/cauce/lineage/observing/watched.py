@@ -8,7 +8,17 @@ from cauce.lineage.observing.patching import Patches
 
 _HERE = "cauce.lineage.observing"
 
-WATCHED: dict[str, str] = {}
+_ARROW = ("csv", "dataset", "feather", "ipc", "json", "orc", "parquet")
+
+WATCHED: dict[str, str] = {
+    "builtins": f"{_HERE}.files.plain:watch",
+    "tempfile": f"{_HERE}.files.scratch:watch",
+    "fsspec.spec": f"{_HERE}.files.remote:watch",
+    **dict.fromkeys(
+        ("pandas", "polars", "pyarrow", *(f"pyarrow.{name}" for name in _ARROW)),
+        f"{_HERE}.files.frames:watch",
+    ),
+}
 
 
 def watch() -> None:

@@ -1,0 +1,1 @@
+"""Observes data files: those opened in plain Python, by DataFrame libraries and through fsspec."""
