@@ -19,6 +19,7 @@ _GROUPS = {
     "connections": "Store how to reach outside systems.",
     "variables": "Store named values for workflows to read.",
     "pools": "Limit how many tasks use something at once.",
+    "providers": "Install Airflow's provider packages, without Airflow.",
     "users": "Say who may sign in, and make sign-in links.",
     "roles": "Limit users and tokens to some workflows.",
     "tokens": "Make and revoke the API's bearer tokens.",
