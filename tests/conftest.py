@@ -13,7 +13,7 @@ pytest_plugins = ["tests.support.api", "tests.support.servers"]
 def clean_environment(monkeypatch, tmp_path):
     """Keep the developer's own home, connections and variables out of every test."""
     for name in list(os.environ):
-        if name.startswith(("CAUCE_", "AIRFLOW_", "DAGSTER_")):
+        if name.startswith(("CAUCE_", "AIRFLOW_", "DAGSTER_", "OPENLINEAGE_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CAUCE_HOME", str(tmp_path / "home"))
 

@@ -9,6 +9,7 @@ from cauce import __version__
 from cauce.lineage import facets, source_code
 from cauce.lineage.facets import CORE, PRODUCER, Hiding, Json, stamped
 from cauce.lineage.findings import Findings
+from cauce.lineage.sql import publishable
 from cauce.model.outbox import Step, Tracing
 from cauce.model.problems import Place
 from cauce.model.runs import UNMAPPED, RunInfo
@@ -111,15 +112,15 @@ class Events:
 
     def _sql(self, found: Findings) -> Json | None:
         shown, size = [], 0
-        for statement in found.statements:
+        for statement, dialect in found.statements.items():
             if size > _LONGEST_TEXT:
                 break
-            shown.append(self._hide.text(statement).strip())
+            shown.append(self._hide.text(publishable(statement, dialect)).strip())
             size += len(shown[-1])
         if not shown:
             return None
         query = ";\n".join([*(text.removesuffix(";") for text in shown[:-1]), shown[-1]])
-        dialect, *others = found.dialects
+        dialect, *others = set(found.statements.values())
         return {"query": _cut(query), "dialect": None if others else dialect or None}
 
     def _unparsed(self, found: Findings) -> Json | None:

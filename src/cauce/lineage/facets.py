@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from cauce import __version__
 from cauce.lineage.findings import Use
-from cauce.lineage.sql.results import Name, Source
+from cauce.lineage.sql import Name, Source
 from cauce.model.secrets import is_sensitive
 
 PRODUCER = f"urn:cauce:{__version__}"

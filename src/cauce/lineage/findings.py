@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from cauce.lineage.sql.results import Change, Name, Source, Unparsed
+from cauce.lineage.sql import Name, Source, Unparsed, analyse
+from cauce.lineage.sql.results import Change
 from cauce.model.data import Data
 from cauce.model.lineage import Column, Footprint, Origin, Session
 
@@ -39,8 +40,8 @@ class Findings:
     def __init__(self) -> None:
         self.inputs: dict[Name, Use] = {}
         self.outputs: dict[Name, Use] = {}
-        self.statements: dict[str, None] = {}
-        self.dialects: set[str] = set()
+        self.statements: dict[str, str] = {}
+        """The dialect of each."""
         self.unparsed: list[Unparsed] = []
         self.gaps: dict[str, None] = {}
         self.job_facets: dict[str, Any] = {}
@@ -76,12 +77,8 @@ class Findings:
         return Sources(datasets, self.partial or len(self.inputs) > MOST_CARRIED)
 
     def _add_session(self, session: Session) -> None:
-        # Most relays see no SQL, and need not import a parser.
-        from cauce.lineage.sql import analyse
-
         analysis = analyse(session)
-        self.statements |= dict.fromkeys(statement.sql for statement in session.statements)
-        self.dialects.add(session.dialect)
+        self.statements |= {statement.sql: session.dialect for statement in session.statements}
         self.unparsed += analysis.unparsed
         for writes, datasets in ((False, analysis.inputs), (True, analysis.outputs)):
             for dataset in datasets:

@@ -73,7 +73,7 @@ def _hidden_parameter(match: re.Match[str]) -> str:
 
 
 def _hidden_literals(text: str) -> str:
-    """SQL gives a secret after a keyword, as in ``PASSWORD '...'`` and ``IDENTIFIED BY '...'``."""
+    """SQL in code or in a message gives a secret after a keyword, as in ``PASSWORD '...'``."""
     kept, end = [], 0
     for keyword in _IN_SQL.finditer(text):
         is_secret = keyword.start() >= end and (keyword[1] or is_sensitive(keyword[2]))

@@ -90,16 +90,19 @@ class Sender:
     def _go_around(self, owed: Owed, later: list[Owed]) -> None:
         """Some collectors answer 500 to an event that they cannot store, as they do when they are ill.
 
-        It is the event's fault if the collector takes a later one, and then breaks on this one again.
+        It is the event's fault if the collector takes a later one, and then keeps breaking on this one.
         """
         self._chokes += 1
         if self._chokes < _CHOKES or not later or time.time() - owed.at < SUSPECT_AFTER:
             raise
         self._send(later[(self._chokes - _CHOKES) % len(later)])
-        try:
-            self._send(owed)
-        except Choked as error:
-            self._finish(owed, error)
+        for tries_left in reversed(range(_CHOKES)):
+            try:
+                self._send(owed)
+                break
+            except Choked as error:
+                if not tries_left:
+                    self._finish(owed, error)
 
     def _finish(self, owed: Owed, rejection: Exception | None) -> None:
         self._chokes = 0
