@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from cauce.cli.common import group
+from cauce.cli.common import AsJson, group
 
-app = group("Back up, clean and check the store.")
+app = group("Back up, clean and check the store, or import Airflow's.")
 
 
 @app.command()
@@ -37,6 +37,45 @@ def clean(
     from cauce.cli import upkeep
 
     raise Exit(upkeep.clean(before, dry_run, yes))
+
+
+@app.command()
+def import_airflow(
+    url: Annotated[
+        str, Argument(envvar="AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", help="Airflow's sql_alchemy_conn.")
+    ],
+    fernet_key: Annotated[
+        str, Option(envvar="AIRFLOW__CORE__FERNET_KEY", help="One key, or several with commas between.")
+    ] = "",
+    fernet_key_file: Annotated[
+        Path | None, Option(help="A file that holds them, or - to read them in.")
+    ] = None,
+    secrets: Annotated[bool, Option(help="Import connections and variables.")] = True,
+    switch_on: Annotated[
+        bool | None,
+        Option(help="Unpause what is unpaused in Airflow. [default: unless its scheduler is running]"),
+    ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace connections, variables, pools and pause states set here.")
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be imported.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Copy connections, variables, pools, pause states and runs from Airflow 2 or 3. It can be repeated."""
+    from cauce.cli.airflow_import import command
+
+    raise Exit(
+        command.import_airflow(
+            url,
+            fernet_key,
+            fernet_key_file,
+            secrets=secrets,
+            switch_on=switch_on,
+            overwrite=overwrite,
+            dry_run=dry_run,
+            as_json=as_json,
+        )
+    )
 
 
 @app.command()

@@ -11,6 +11,9 @@ from cauce.model.changes import Changes, TaskKey
 from cauce.model.runs import UNMAPPED, TaskRecord
 from cauce.model.states import ACTIVE, UNSUCCESSFUL, State
 
+LOST = ""
+"""Among a task's ``produced``, it says that the task succeeded elsewhere, and its values stayed there."""
+
 
 def unfinished(tasks: Iterable[TaskRecord], *, stopped: bool) -> set[TaskKey]:
     """Choose what a retry from failure reruns. A stopped run's skips may only mean that time ran out."""
@@ -98,6 +101,8 @@ def _is_resized(
     size = graph.spec.scopes[scope]
     if any(cleared[source.node] for source in sources_of(size)):
         return True
+    if any(LOST in task.produced for source in sources_of(size) for task in nodes[source.node].values()):
+        return False
     extent = measure(
         size,
         lambda source: (

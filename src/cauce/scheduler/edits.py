@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 from cauce.engine import clearing
 from cauce.engine.graph import Graph
 from cauce.engine.run import Run
+from cauce.engine.sizes import sources_of
 from cauce.model.changes import Changes, TaskKey
 from cauce.model.errors import ErrorInfo
 from cauce.model.events import Event, EventKind, LoggedEvent
@@ -24,7 +25,7 @@ from cauce.model.spec import RetryPolicy, WorkflowSpec
 from cauce.model.states import ACTIVE, UNSUCCESSFUL, State
 from cauce.scheduler.graphs import graph_of
 from cauce.scheduler.launch import Launch
-from cauce.store import notices, owners, runs, versions, workflows
+from cauce.store import handover, notices, owners, runs, versions, workflows
 from cauce.store.database import Database
 from cauce.store.runs import StoredRun
 from cauce.store.sealing import Sealer
@@ -128,6 +129,9 @@ class Edit:
     def _newest_version(self) -> str:
         """A run outside the server keeps its own, and so does one that would lose a running task."""
         found = workflows.listed(self._connection, self._stored.record.info.workflow)
+        if not found and handover.is_imported(self._stored.record.info):
+            # It came with no code of its own.
+            found = [workflows.find(self._connection, self._stored.record.info.workflow)]
         if self._owner or not found:
             return self._stored.version
         old, new = (graph_of(self._connection, one).links for one in (self._stored.version, found[0].version))
@@ -214,6 +218,7 @@ class Edit:
     def write(self, owner: str | None, now: float, record: RunRecord | None = None) -> RunWriter:
         changes, run_id = self._changes, self._stored.record.info.id
         changes.run = record or changes.run
+        self._refuse_unfed()
         for old in self.touched():
             key = old.node, old.index
             new = changes.updated.get(key) or changes.created.get(key)
@@ -231,6 +236,20 @@ class Edit:
         waiting = [key for key, task in changes.updated.items() if task.state is State.WAITING]
         writer.delete_values(self._connection, changes.dropped + waiting)
         return writer
+
+    def _refuse_unfed(self) -> None:
+        """A task that needs a lost value would be skipped, or get None."""
+        after = (self._before | self._new | self._changes.updated | self._changes.created).values()
+        lost = {task.node for task in after if clearing.LOST in task.produced}
+        waiting = {task.node for task in after if task.state is State.WAITING} if lost else set()
+        for node in (node for node in self.graph.spec.nodes if node.id in waiting):
+            sources = [source for wanted in node.inputs for source in wanted.sources]
+            sources += sources_of(self.graph.spec.scopes[node.scope]) if node.scope else ()
+            if needed := sorted(lost.intersection(source.node for source in sources)):
+                raise Conflict(
+                    f"{node.id!r} needs the value of {needed[0]!r}, which was not imported with the run. "
+                    "Clear that task too."
+                )
 
 
 def rerun(

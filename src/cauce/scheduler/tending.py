@@ -21,7 +21,7 @@ from cauce.model.states import ACTIVE, State
 from cauce.scheduler import backfills, launch, switching
 from cauce.scheduler.faults import all_or_nothing
 from cauce.scheduler.graphs import graph_of
-from cauce.store import assets, runs, workflows
+from cauce.store import assets, handover, runs, workflows
 from cauce.store import backfills as stored_backfills
 from cauce.store.backfills import Backfill
 from cauce.store.runs import StoredRun
@@ -150,7 +150,7 @@ class Tending:
 
     def _is_covered(self, tick: Tick) -> bool:
         if (stored := backfills.run_for(self._connection, self._id, tick)) is None:
-            return False
+            return handover.has_run(self._connection, self._id, tick.start)
         if stored.backfill is None or stored.record.info.trigger == "scheduled":
             return True
         return stored_backfills.find(self._connection, stored.backfill).plan.nodes is None

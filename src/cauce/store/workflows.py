@@ -12,7 +12,7 @@ from cauce.model.messages import Code
 from cauce.model.problems import NotFound, suggest
 from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import AnyStarter
-from cauce.store import assets, notices, versions
+from cauce.store import assets, handover, notices, versions
 from cauce.store.tables import asset_event, run_key, starter, workflow
 
 _starters = msgpack.Decoder(tuple[AnyStarter, ...])
@@ -88,6 +88,8 @@ def find(connection: Connection, id: str) -> StoredWorkflow:
 
 def register(connection: Connection, spec: WorkflowSpec, code: Code, now: float) -> None:
     """Make this the workflow's current version. What its starters have done so far stands."""
+    handed = handover.get(connection, spec.id)
+    spec = handed.aligned(spec)
     row = {
         "file": code.file,
         "present": True,
@@ -97,7 +99,9 @@ def register(connection: Connection, spec: WorkflowSpec, code: Code, now: float)
     }
     old = connection.execute(select(workflow).where(workflow.c.id == spec.id)).first()
     if old is None:
-        connection.execute(workflow.insert(), row | {"id": spec.id, "changed_at": now})
+        connection.execute(
+            workflow.insert(), row | {"id": spec.id, "changed_at": now, "paused": handed.paused}
+        )
     elif any(getattr(old, name) != value for name, value in row.items()):
         connection.execute(workflow.update().where(workflow.c.id == spec.id), row | {"changed_at": now})
     else:
@@ -109,9 +113,25 @@ def register(connection: Connection, spec: WorkflowSpec, code: Code, now: float)
     for new in (one for one in spec.starters if one.name not in known):
         # A pause holds for what is added later. Switching on does not.
         paused = new.paused_at_first or bool(old and old.paused)
-        address = {"workflow": spec.id, "name": new.name}
+        if old is None and handed.paused is not None:
+            paused = handed.paused
+        address = {"workflow": spec.id, "name": new.name, "last_tick": handed.last_tick}
         connection.execute(starter.insert(), address | _switched(connection, paused, now))
     notices.post(connection, notices.SCHEDULER, "workflow", spec.id)
+
+
+def take_over(connection: Connection, stored: StoredWorkflow) -> None:
+    """Have a workflow that was registered before its handover go on from that too."""
+    handed = handover.get(connection, stored.id)
+    if handed.last_tick is None:
+        return
+    behind = starter.c.last_tick.is_(None) | (starter.c.last_tick < handed.last_tick)
+    connection.execute(
+        starter.update().where(starter.c.workflow == stored.id, behind), {"last_tick": handed.last_tick}
+    )
+    starters = msgpack.encode([handed.align(one.spec) for one in stored.starters])
+    connection.execute(workflow.update().where(workflow.c.id == stored.id), {"starters": starters})
+    notices.post(connection, notices.SCHEDULER, "workflow", stored.id)
 
 
 def withdraw(connection: Connection, id: str) -> None:

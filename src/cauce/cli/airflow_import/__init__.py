@@ -1,0 +1,1 @@
+"""``cauce db import-airflow``."""
