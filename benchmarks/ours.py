@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from benchmarks.measuring import SIZES, WORKLOADS, Figure, figure, printed, start_up, timed
 
@@ -13,14 +14,20 @@ SCALES = (1_000, 10_000)
 SHAPES = ("fanout", "chain", "mapped")
 
 
-def _run(programs: Path, file: Path, size: int, home: str) -> tuple[float, object, float]:
-    output, whole = timed(programs / "cauce", "run", file, "--json", BENCHMARK_SIZE=size, CAUCE_HOME=home)
-    run = json.loads(output)
+def run_once(programs: Path, file: Path, size: int, home: str, **env: object) -> tuple[float, object, float]:
+    output, whole = timed(
+        programs / "cauce", "run", file, "--json", BENCHMARK_SIZE=size, CAUCE_HOME=home, **env
+    )
+    return *recorded(json.loads(output), size), whole
+
+
+def recorded(run: dict[str, Any], size: int = 1) -> tuple[float, object]:
+    """Return how long a run took, and its result."""
     states = [task["state"] for task in run["tasks"]]
     if set(states) != {"success"} or len(states) < size:
-        raise RuntimeError(f"{file} ended with {len(states)} tasks, in the states {set(states)}")
+        raise RuntimeError(f"{run['workflow']} ended with {len(states)} tasks, in the states {set(states)}")
     took = datetime.fromisoformat(run["ended_at"]) - datetime.fromisoformat(run["started_at"])
-    return took.total_seconds(), next(task["value"] for task in run["tasks"] if task["id"] == "last"), whole
+    return took.total_seconds(), next(task["value"] for task in run["tasks"] if task["id"] == "last")
 
 
 def _measure(
@@ -29,7 +36,7 @@ def _measure(
     """The sizes take turns, so that a slow spell of the machine falls on them alike."""
     file = WORKLOADS / f"{style}_style" / f"{workload}.py"
     with TemporaryDirectory() as homes:
-        rounds = [[_run(programs, file, size, f"{homes}/{size}") for size in sizes] for _ in range(runs)]
+        rounds = [[run_once(programs, file, size, f"{homes}/{size}") for size in sizes] for _ in range(runs)]
     for size, done in zip(sizes, zip(*rounds, strict=True), strict=True):
         result = sum(range(size)) if style == "airflow" and workload != "chain" else size
         yield figure(STYLES[style], workload, size, done, expected or result)

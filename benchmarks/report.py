@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from benchmarks import serving, web
+from benchmarks import emitting, serving, web
 from benchmarks.measuring import Figure
 from benchmarks.ours import SCALES, SHAPES, STYLES
 from benchmarks.peers import AIRFLOW, LUIGI
@@ -55,6 +55,11 @@ def targets(figures: Sequence[Figure]) -> Iterator[Target]:
         yield Target(
             f"{ours}, {shape}: cost per task at {large:,} over that at {small:,}", growth, 1.5, at_least=False
         )
+    off = {found.workload: found.value for found in figures if found.system == emitting.OFF}
+    for found in figures:
+        if found.system in (emitting.ON, emitting.SENDING):
+            what = f"{found.system}, {found.workload}: time over that with it off"
+            yield Target(what, found.value / off[found.workload], 1.1, at_least=False)
     for start in ("authoring import", "--help"):
         yield Target(
             f"Airflow's {start} over ours", ratio(cost("Airflow 3", start), cost("Cauce", start)), 10

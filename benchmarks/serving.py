@@ -30,7 +30,7 @@ _SETTLING, _WATCHED = 30, 60
 Process = subprocess.Popen[bytes]
 
 
-def _folder(idle: int = 0, *workloads: str) -> Path:
+def folder(idle: int = 0, *workloads: str) -> Path:
     dags = Path(mkdtemp(), "dags")
     dags.mkdir()
     for number in range(idle):
@@ -122,7 +122,7 @@ def served(programs: Path, dags: Path, **env: object) -> Iterator[_Cauce]:
 
 def cauce(programs: Path, runs: int) -> Iterator[Figure]:
     def seconds_until(idle: int, ready: Callable[[_Cauce], object]) -> float:
-        dags, start = _folder(idle), time.perf_counter()
+        dags, start = folder(idle), time.perf_counter()
         with served(programs, dags) as server:
             ready(server)
             return time.perf_counter() - start
@@ -130,15 +130,15 @@ def cauce(programs: Path, runs: int) -> Iterator[Figure]:
     starts = [seconds_until(0, lambda server: server.call("workflows")) for _ in range(runs)]
     yield Figure(OURS, START, None, median(starts[1:]))
     yield Figure(OURS, LOAD, None, seconds_until(1_000, lambda server: server.loaded(1_000)))
-    with served(programs, _folder(0, "stamp")) as server:
+    with served(programs, folder(0, "stamp")) as server:
         server.loaded(1)
         yield _triggered(OURS, runs, server.stamp)
-    with served(programs, _folder(100)) as server:
+    with served(programs, folder(100)) as server:
         server.loaded(100)
         yield from _idle(OURS, [server.process])
     for count, workload in DEFERRED.items():
         size = 1_000 // count
-        with served(programs, _folder(0, "deferred"), BENCHMARK_SIZE=size) as server:
+        with served(programs, folder(0, "deferred"), BENCHMARK_SIZE=size) as server:
             server.loaded(1)
             time.sleep(_SETTLING)
             before = _mebibytes([server.process])
@@ -153,7 +153,7 @@ def airflow(programs: Path, runs: int) -> Iterator[Figure]:
     command = programs / "airflow"
     with running_postgres() as postgres:
         database = postgres.sibling()
-        peers.set_up_airflow(_folder(0, "stamp"), database)
+        peers.set_up_airflow(folder(0, "stamp"), database)
         # As Cauce's first start is discarded, so is the compiling of Airflow's modules.
         timed(command, "db", "migrate")
         with peers.airflow_services(command):
@@ -166,7 +166,7 @@ def airflow(programs: Path, runs: int) -> Iterator[Figure]:
             yield _triggered(AIRFLOW, runs, stamp)
 
         def seconds_until_up() -> float:
-            peers.set_up_airflow(_folder(), postgres.sibling())
+            peers.set_up_airflow(folder(), postgres.sibling())
             start = time.perf_counter()
             timed(command, "db", "migrate")
             with peers.airflow_api(command):
@@ -175,7 +175,7 @@ def airflow(programs: Path, runs: int) -> Iterator[Figure]:
         yield Figure(AIRFLOW, START, None, median(seconds_until_up() for _ in range(runs - 1)))
 
         database = postgres.sibling()
-        peers.set_up_airflow(_folder(100), database)
+        peers.set_up_airflow(folder(100), database)
         timed(command, "db", "migrate")
         with peers.airflow_services(command) as services:
             peers.await_dags(database, 100)

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks import ours, peers, serving, web
+from benchmarks import emitting, ours, peers, serving, web
 from benchmarks.measuring import Figure
 
 
@@ -36,6 +36,7 @@ SYSTEMS = {
     "serve": System(serving.cauce),
     "airflow3-serve": System(serving.airflow, _AIRFLOW),
     "web": System(web.measure),
+    "emitting": System(emitting.measure, repeats=3),
     "scaling": System(partial(ours.scaling, "airflow")),
     "scaling-ops": System(partial(ours.scaling, "dagster")),
     "dataframe": System(ours.dataframe),
