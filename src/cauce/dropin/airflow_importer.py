@@ -6,7 +6,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
 from cauce.authoring.tasks import providers
-from cauce.dropin import airflow_names, provider_names
+from cauce.dropin import airflow_names, lineage_names, provider_names
 from cauce.dropin.importer import Table, TableImporter, load
 
 _SQL = "airflow.providers.common.sql.hooks.sql"
@@ -15,7 +15,7 @@ _ENTITIES = "airflow.providers.common.compat.lineage.entities"
 
 class AirflowImporter(TableImporter):
     def __init__(self) -> None:
-        table = _joined(provider_names.TABLE, airflow_names.TABLE)
+        table = _joined(provider_names.TABLE, lineage_names.TABLE, airflow_names.TABLE)
         super().__init__("airflow", table, airflow_names.ADVICE)
 
     def spec_of(self, name: str) -> ModuleSpec | None:

@@ -16,6 +16,7 @@ from cauce.authoring.ops.provision import Provision, ResourceTable
 from cauce.authoring.ops.retries import NEVER
 from cauce.authoring.ops.run_settings import CONFIG_LIMITS, own_limit
 from cauce.authoring.ops.runs import DagsterRun
+from cauce.lineage.source_code import function_place
 from cauce.model.problems import Place, Refusal
 from cauce.model.runs import Attempt, RunInfo, RunRecord
 from cauce.model.runtime import RunRuntime, TaskRuntime
@@ -109,6 +110,7 @@ class JobWorkflow:
             group=step.id.rpartition(".")[0] or None,
             doc=op.description,
             place=step.place,
+            function=function_place(op.function),
         )
 
     def check_config(self, config: dict[str, Any]) -> None:

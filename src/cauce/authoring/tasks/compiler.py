@@ -15,11 +15,13 @@ from cauce.authoring.tasks.exceptions import BadDefinition
 from cauce.authoring.tasks.execution import CALLBACKS
 from cauce.authoring.tasks.fields import deferred_in
 from cauce.authoring.tasks.group import TaskGroup
+from cauce.authoring.tasks.mapped import MappedOperator
 from cauce.authoring.tasks.operator import BaseOperator
 from cauce.authoring.tasks.priorities import priorities
 from cauce.authoring.tasks.task_settings import as_callbacks, as_seconds
 from cauce.authoring.tasks.timetables import starters_of
 from cauce.authoring.tasks.xcom_arg import RETURN_KEY
+from cauce.lineage.source_code import function_place
 from cauce.model.problems import Place, Problem, Refusal, suggest
 from cauce.model.spec import (
     DatasetRef,
@@ -131,10 +133,16 @@ def _node(task: BaseOperator, needs: Iterable[str], priority: int, decides_run: 
         group=_id_of(task.task_group),
         doc=_text(task.doc_md or task.doc or task.doc_rst or task.doc_yaml or task.doc_json),
         place=task.defined_at,
+        function=function_place(_python_callable(task)),
         owner=str(task.owner),
         inlets=_datasets(task.inlets),
         outlets=_datasets(task.outlets),
     )
+
+
+def _python_callable(task: BaseOperator) -> object:
+    held = task.partial_kwargs if isinstance(task, MappedOperator) else vars(task)
+    return held.get("python_callable")
 
 
 def _emails(task: BaseOperator) -> tuple[str, ...]:
