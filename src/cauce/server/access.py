@@ -23,7 +23,7 @@ from fastapi import Depends, HTTPException, Request
 from starlette.concurrency import run_in_threadpool
 
 from cauce.server.callers import Identity, Rank
-from cauce.store import backfills, runs, tables
+from cauce.store import backfills, roles, runs, tables
 from cauce.store.database import Database
 
 _RANKS: tuple[Rank, ...] = get_args(Rank)
@@ -33,6 +33,8 @@ OF_WORKFLOW, OF_RUN, OF_BACKFILL, FILTERED, SHARED = (
 )
 CHANGES_NOTHING = {"x-audited": False}
 AUDITED = {"x-audited": True}
+FOR_SENDERS = {"x-also-role": roles.SENDER, "x-audited": False}
+"""The role that can do nothing else may post here too. The events are their own record."""
 
 VIEWER: dict[str, Any] = {"x-role": "viewer"}
 OPERATOR: dict[str, Any] = {"x-role": "operator"}
@@ -53,6 +55,8 @@ Caller = Annotated[Identity, Depends(_caller)]
 async def authorize(request: Request) -> None:
     caller, stated = await _caller(request), request.scope["route"].openapi_extra or {}
     needed, scope = stated.get("x-role", "admin"), stated.get("x-scope")
+    if caller.role == stated.get("x-also-role"):
+        return
     if _RANKS.index(caller.rank) < _RANKS.index(needed):
         if needed == "owner":
             raise HTTPException(

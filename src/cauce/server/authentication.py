@@ -18,6 +18,7 @@ from cauce.store.database import Database
 _OPEN_PATHS = {"/health", "/api/sign-in", "/api/sign-in/oidc", "/api/sign-in/oidc/callback"}
 _OWNER = Identity(users.OWNER, "owner", "owner")
 _LARGEST_BODY, _LARGEST_OPEN_BODY = 16 << 20, 16 << 10
+_REMEMBERED = 1.0
 
 
 class Authentication:
@@ -25,6 +26,7 @@ class Authentication:
         self._app = app
         self._database = database
         self._owner_token = owner_token.encode()
+        self._senders: dict[str, tuple[Identity, float]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
@@ -37,6 +39,19 @@ class Authentication:
             )
         else:
             await self._app(scope, receive, send)
+            # It may have revoked a token or changed a role.
+            if caller.rank in ("admin", "owner") and scope["method"] != "GET" and not _is_event(scope):
+                self._senders.clear()
+
+    async def _of_token(self, scope: Scope, text: str) -> Identity | None:
+        """Looking up a token costs more than taking an event, so a sender's is remembered for a moment."""
+        now, is_event = time.monotonic(), _is_event(scope)
+        if is_event and (known := self._senders.get(text)) and now < known[1]:
+            return known[0]
+        caller = await run_in_threadpool(_of_token, self._database, text)
+        if is_event and caller:
+            self._senders[text] = caller, now + _REMEMBERED
+        return caller
 
     async def _identify(self, request: Request) -> Identity:
         if request.scope["path"] in _OPEN_PATHS:
@@ -46,7 +61,7 @@ class Authentication:
         if scheme.lower() == "bearer" and (text := text.strip()):
             if compare_digest(text.encode(), self._owner_token):
                 return _OWNER
-            caller = await run_in_threadpool(_of_token, self._database, text)
+            caller = await self._of_token(request.scope, text)
             cause = "The token is unknown, revoked or expired. `cauce tokens create --role ROLE` makes one."
         elif cookie := cookies.read(request, cookies.SESSION):
             if caller := await run_in_threadpool(of_session, self._database, cookie):
@@ -62,13 +77,18 @@ class Authentication:
         return caller
 
 
+def _is_event(scope: Scope) -> bool:
+    return (scope["method"], scope["path"]) == ("POST", "/api/v1/lineage")
+
+
 def _of_token(database: Database, text: str) -> Identity | None:
     with database.read() as connection:
-        if (token := tokens.valid(connection, text, time.time())) and (
-            role := roles.get(connection, token.role)
-        ):
+        if token := tokens.valid(connection, text, time.time()):
             name = f"token {token.id} ({token.name})" if token.name else f"token {token.id}"
-            return Identity(name, role.name, role.rank, role.workflows, token.user)
+            if token.role == roles.SENDER:
+                return Identity(name, token.role, "anyone", (), token.user)
+            if role := roles.get(connection, token.role):
+                return Identity(name, role.name, role.rank, role.workflows, token.user)
     return None
 
 

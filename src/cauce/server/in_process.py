@@ -51,6 +51,7 @@ async def _request(
         "http_version": "1.1",
         "method": method,
         "path": unquote(path),
+        "raw_path": path.encode(),
         "query_string": query.encode(),
         "headers": [(name.lower().encode(), value.encode()) for name, value in headers.items()],
     }

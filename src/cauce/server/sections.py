@@ -11,12 +11,12 @@ MODULES = {
     "health": ("status",),
     "metrics": ("status",),
     "openapi.json": ("status",),
-    "workflows": ("workflows", "launching", "versions", "grid", "files", "why"),
+    "workflows": ("workflows", "launching", "versions", "grid", "files", "why", "workflow_datasets"),
     "files": ("files",),
     "load-errors": ("files",),
     "load-warnings": ("files",),
     "reload": ("files",),
-    "runs": ("runs", "history", "run_config", "timeline", "why"),
+    "runs": ("runs", "history", "run_config", "timeline", "why", "workflow_datasets"),
     "backfills": ("backfills",),
     "connections": ("connections",),
     "variables": ("variables",),
@@ -34,11 +34,18 @@ MODULES = {
     "settings": ("audit",),
     "search": ("search",),
     "overview": ("overview",),
+    "lineage": ("lineage_graphs", "lineage_catalogue", "lineage_events"),
+    "v1/lineage": ("lineage_intake", "marquez_graphs"),
+    "v1/column-lineage": ("marquez_graphs",),
+    **{f"v1/{word}": ("marquez_catalogue",) for word in ("namespaces", "jobs", "events", "search", "tags")},
 }
 """By the first word of a path, the modules of ``routes`` that serve it.
 
 Other products' APIs share ``/api/v1`` and ``/api/v2``. There the next word counts too, as in ``v1/lineage``.
 """
+
+QUOTED = {"v1/namespaces", "v1/events"}
+"""The parts of these paths may hold slashes, so they are matched while they are still percent-encoded."""
 
 
 def section_of(path: str) -> str:
@@ -62,7 +69,9 @@ class Sections:
 
     def middleware(self, inner: ASGIApp) -> ASGIApp:
         async def adding(scope: Scope, receive: Receive, send: Send) -> None:
-            for name in MODULES.get(section_of(scope["path"]), ()):
+            if (section := section_of(scope["path"])) in QUOTED:
+                scope["path"] = scope["raw_path"].decode()
+            for name in MODULES.get(section, ()):
                 if any(route.matches(scope)[0] is Match.FULL for route in self._router(name).routes):
                     break
             await inner(scope, receive, send)

@@ -17,6 +17,7 @@ from cauce.model.starters import Condition, OnAssets
 from cauce.model.states import ACTIVE, State
 from cauce.store import assets, owners, tables, workflows
 from cauce.store.database import Database
+from cauce.store.lineage import pruning
 from cauce.store.tables import asset_event, backfill, call, deadline, remains, run, version, workflow
 
 ROWS = 1000
@@ -86,6 +87,7 @@ class Sweep:
             version.c.id.not_in(select(tables.outbox.c.version)),
             ~exists().where(run.c.version == version.c.id),
         )
+        yield from pruning.steps(self._database, self._before)
 
     def _old_runs(
         self, connection: Connection, *among: ColumnElement[bool]

@@ -20,6 +20,8 @@ class Role:
 BUILT_IN = {
     one.name: one for one in (Role("viewer", "viewer"), Role("operator", "operator"), Role("admin", "admin"))
 }
+SENDER = "lineage"
+"""A role for tokens only, which may post OpenLineage events and nothing else."""
 
 
 def listed(connection: Connection) -> list[Role]:

@@ -4,7 +4,7 @@ from importlib import import_module
 
 from typer import Typer
 
-_MODULES: list[str] = ["delivery"]
+_MODULES: list[str] = ["asking", "delivery"]
 
 app = Typer()
 for _name in _MODULES:

@@ -7,9 +7,13 @@ from sqlalchemy import func, select
 from typing_extensions import TypedDict
 
 from cauce.server.access import FILTERED, VIEWER, Caller
+from cauce.server.lineage.asking import seen_by
+from cauce.server.lineage.objects import DatasetName, dataset_name
 from cauce.server.routes.common import Store
 from cauce.server.run_objects import RunSummary, run_summary
 from cauce.store import runs
+from cauce.store.lineage import catalogue
+from cauce.store.lineage.tables import dataset
 from cauce.store.tables import run, workflow
 
 router = APIRouter(prefix="/api", tags=["workflows"])
@@ -21,15 +25,23 @@ _SHORTEST_PREFIX = 4
 class Found(TypedDict):
     workflows: list[str]
     runs: list[RunSummary]
+    datasets: list[DatasetName]
 
 
 @router.get("/search", openapi_extra=VIEWER | FILTERED)
 def search(database: Store, caller: Caller, text: Annotated[str, Query(max_length=250)] = "") -> Found:
-    """Workflows whose id holds each word of the text, and runs whose id starts with it."""
+    """Workflows and datasets whose name holds each word of the text, and runs whose id starts with it."""
     words = (workflow.c.id.icontains(word, autoescape=True) for word in text.split())
     named = select(workflow.c.id).where(workflow.c.present, caller.sees(workflow.c.id), *words)
     starting = (run.c.id >= text, run.c.id < f"{text}~", caller.sees(run.c.workflow))
-    with database.read() as connection:
+    with seen_by(caller, database) as view:
+        connection = view.connection
         ids = connection.scalars(named.order_by(func.length(workflow.c.id), workflow.c.id).limit(_SHOWN))
         found = runs.search(connection, *starting, limit=_SHOWN) if len(text) >= _SHORTEST_PREFIX else []
-        return {"workflows": list(ids), "runs": list(map(run_summary, found))}
+        fitting = catalogue.visible(view, dataset, *catalogue.matching(dataset, None, text)).order_by(None)
+        shortest = fitting.order_by(func.length(dataset.c.name), dataset.c.name).limit(_SHOWN)
+        return {
+            "workflows": list(ids),
+            "runs": list(map(run_summary, found)),
+            "datasets": list(map(dataset_name, view.all(shortest))) if text.strip() else [],
+        }

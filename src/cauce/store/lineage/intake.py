@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, func, select, true
 from cauce.model.problems import Refusal
 from cauce.store.lineage import bodies, keys, reports, tables
 from cauce.store.lineage.merging import Keyed, Merge, Row, raise_to
-from cauce.store.lineage.reports import ENDS, STAGES, Mention, Report
+from cauce.store.lineage.reports import ENDS, STAGES, Mention, Report, Spell
 from cauce.store.prepared import Prepared
 
 _log = logging.getLogger(__name__)
@@ -36,7 +36,9 @@ _WRITTEN = Prepared(
 )
 
 
-def take(connection: Connection, events: Iterable[object], *, ours: bool) -> None:
+def take(
+    connection: Connection, events: Iterable[object], *, ours: bool, spell: Spell = reports.as_given
+) -> None:
     """Take OpenLineage events as plain dicts. Only ``ours`` count as those of Cauce's workflows.
 
     One that cannot be read is logged and left out, as it would otherwise hold up all that follow it.
@@ -44,7 +46,7 @@ def take(connection: Connection, events: Iterable[object], *, ours: bool) -> Non
     read = []
     for event in events:
         try:
-            read.append(reports.read(event, ours=ours))
+            read.append(reports.read(event, ours=ours, spell=spell))
         except Refusal as refusal:
             _log.warning("An event is left out of the lineage graph. %s", refusal)
     take_reports(connection, read)

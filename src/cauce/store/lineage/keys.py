@@ -16,15 +16,8 @@ def of(*parts: object) -> int:
     return digest("\0".join(map(str, parts)).encode())
 
 
-def plain(namespace: str, name: str) -> tuple[str, str]:
-    """Return a dataset's one spelling. Airflow sends a local file as ``file://`` without its first slash."""
-    if namespace == "file://":
-        return "file", name if name.startswith("/") else f"/{name}"
-    return namespace, name
-
-
 def dataset(namespace: str, name: str) -> int:
-    return of(*plain(namespace, name))
+    return of(namespace, name)
 
 
 def column(dataset: int, field: str) -> int:

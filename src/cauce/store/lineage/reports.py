@@ -1,6 +1,6 @@
 """Checks an OpenLineage event, and draws from it what the graph keeps. It needs no store."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, TypeVar, get_args
@@ -23,6 +23,8 @@ RECEIVED = "received"
 # PostgreSQL cannot store a NUL.
 Label = Annotated[str, Meta(min_length=1, max_length=4000, pattern=r"^[^\x00]*$")]
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Spell = Callable[[str, str], tuple[str, str]]
+"""Gives the one spelling of a dataset's namespace and name."""
 FacetMap = dict[str, dict[str, Any] | None] | None
 
 
@@ -112,7 +114,7 @@ class _ColumnLineage(Struct):
 
 
 class _Symlinks(Struct):
-    identifiers: list[Named]
+    identifiers: Annotated[list[Named], Meta(max_length=10)]
 
 
 class _Statistics(Struct, rename="camel"):
@@ -162,17 +164,21 @@ class Report(Struct):
     own: Own | None = None
 
 
-def read(event: object, *, ours: bool) -> Report:
+def as_given(namespace: str, name: str) -> tuple[str, str]:
+    return namespace, name
+
+
+def read(event: object, *, ours: bool, spell: Spell = as_given) -> Report:
     """Refuse an event that breaks OpenLineage's core. A facet that breaks its own schema is only kept."""
     try:
-        return _report(event, convert(event, _Event), ours)
+        return _report(event, convert(event, _Event), ours, spell)
     except ValidationError as error:
         raise Refusal(f"This is not an OpenLineage event: {error}.") from None
     except RecursionError:
         raise Refusal("The event is nested too deeply.") from None
 
 
-def _report(given: Any, event: _Event, ours: bool) -> Report:
+def _report(given: Any, event: _Event, ours: bool, spell: Spell) -> Report:
     job, run = event.job, event.run
     if not ours:
         for part in ("run", "job"):
@@ -185,14 +191,14 @@ def _report(given: Any, event: _Event, ours: bool) -> Report:
     if job is None:
         if event.dataset is None or run is not None:
             raise ValidationError("Object missing required field `job`")
-        return Report(at, "DATASET", digest, body, list(_mentions(event.dataset, True, ours)))
+        return Report(at, "DATASET", digest, body, list(_mentions(event.dataset, True, ours, spell)))
     if run is None and event.event_type is not None:
         raise ValidationError("Object missing required field `run`")
 
     report = Report(at, "JOB", digest, body, [], namespace=job.namespace, name=job.name)
     for writes, datasets in ((False, event.inputs), (True, event.outputs)):
         for dataset in datasets or ():
-            report.datasets += _mentions(dataset, writes, ours)
+            report.datasets += _mentions(dataset, writes, ours, spell)
     report.facets = _encoded(job.facets, "cauce", "extractionError")
     own = None
     if ours:
@@ -224,7 +230,7 @@ def _seconds(text: str) -> float:
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
-def _mentions(dataset: _Dataset, writes: bool, ours: bool) -> Iterator[Mention]:
+def _mentions(dataset: _Dataset, writes: bool, ours: bool, spell: Spell) -> Iterator[Mention]:
     """Yield it under its own name, and under each that its symlinks give: others may know only those."""
     facets, of_use = dataset.facets, dataset.output_facets if writes else dataset.input_facets
     origin = (_facet(of_use, "cauce_origin", _Origin) or _Origin()) if ours else _Origin([RECEIVED])
@@ -237,22 +243,22 @@ def _mentions(dataset: _Dataset, writes: bool, ours: bool) -> Iterator[Mention]:
         origin.via,
         _encoded(facets, "schema", "columnLineage"),
         bodies.pack(schema.fields) if schema and schema.fields else None,
-        list(_flows(facets)) if writes else [],
+        list(_flows(facets, spell)) if writes else [],
         counts.row_count,
         counts.size,
     )
     for named in (dataset, *(links.identifiers if links else ())):
-        namespace, name = keys.plain(named.namespace, named.name)
+        namespace, name = spell(named.namespace, named.name)
         yield Mention(keys.dataset(namespace, name), namespace, name, *told)
 
 
-def _flows(facets: FacetMap) -> Iterator[Flow]:
+def _flows(facets: FacetMap, spell: Spell) -> Iterator[Flow]:
     if lineage := _facet(facets, "columnLineage", _ColumnLineage):
         targets = [(field, target.input_fields) for field, target in lineage.fields.items()]
         for field, sources in (*targets, (keys.EVERY_COLUMN, lineage.dataset or [])):
             for source in sources:
                 how = bodies.pack(source.transformations or [])
-                yield Flow(*keys.plain(source.namespace, source.name), source.field, field, how)
+                yield Flow(*spell(source.namespace, source.name), source.field, field, how)
 
 
 def _facet(facets: FacetMap, name: str, kind: type[T]) -> T | None:

@@ -1,0 +1,76 @@
+"""The graph as one reader may see it. Every query of it starts here."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, Select, func, select, true
+
+from cauce.store.lineage.tables import column_edge, dataset, edge, job
+
+Found = Row[*tuple[Any, ...]]
+
+_AT_ONCE = 2000
+
+
+class View:
+    def __init__(self, connection: Connection, may_see: Callable[[str], bool] | None = None) -> None:
+        """With ``may_see``, it holds the jobs of some workflows, and only what those jobs have told."""
+        self.connection = connection
+        self._workflows = None
+        if may_see:
+            known = select(job.c.workflow).where(job.c.workflow.is_not(None)).distinct()
+            self._workflows = list(filter(may_see, connection.scalars(known)))
+
+    @property
+    def limited(self) -> bool:
+        return self._workflows is not None
+
+    def has_job(self, id: int) -> bool:
+        return not self.limited or id in self._jobs
+
+    @cached_property
+    def _jobs(self) -> set[int]:
+        return set(self.connection.scalars(select(job.c.id).where(self.sees(job.c.id))))
+
+    def sees_job(self) -> ColumnElement[bool]:
+        """A condition on the table of jobs."""
+        # The function keeps a walk from starting at the index of workflows.
+        return true() if self._workflows is None else func.coalesce(job.c.workflow, "").in_(self._workflows)
+
+    def sees(self, column: ColumnElement[int]) -> ColumnElement[bool]:
+        """A condition on a column of jobs' ids."""
+        if self._workflows is None:
+            return true()
+        mine = job.alias()
+        return column.in_(select(mine.c.id).where(mine.c.workflow.in_(self._workflows)))
+
+    def sees_dataset(self) -> ColumnElement[bool]:
+        """A condition on the table of datasets."""
+        if self._workflows is None:
+            return true()
+        touched, drawn_on = edge.alias(), column_edge.alias()
+        return dataset.c.id.in_(
+            select(touched.c.dataset)
+            .where(self.sees(touched.c.job))
+            .union(select(drawn_on.c.source_dataset).where(self.sees(drawn_on.c.job)))
+        )
+
+    def all(self, query: Select[*tuple[Any, ...]]) -> list[Found]:
+        return list(self.connection.execute(query))
+
+    def among(
+        self, query: Select[*tuple[Any, ...]], column: ColumnElement[Any], values: Iterable[Any]
+    ) -> Iterator[Found]:
+        """Yield the rows that have one of these values in the column."""
+        wanted = sorted(set(values))
+        for start in range(0, len(wanted), _AT_ONCE):
+            yield from self.all(query.where(column.in_(wanted[start : start + _AT_ONCE])))
+
+    def page(self, query: Select[*tuple[Any, ...]], limit: int, offset: int) -> tuple[list[Found], int]:
+        """Return some rows, and how many there are in all."""
+        rows = self.all(query.limit(limit).offset(offset))
+        if len(rows) < limit and (rows or not offset):
+            return rows, offset + len(rows)
+        counting = query.with_only_columns(func.count(), maintain_column_froms=True).order_by(None)
+        return rows, self.connection.execute(counting).scalar_one()
