@@ -63,7 +63,7 @@ def run_file(
 
 def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
     from cauce.scheduler import edits
-    from cauce.store import runs, versions
+    from cauce.store import runs, versions, workflows
     from cauce.store.database import Database
 
     with Database(Home(read_settings().home)) as database:
@@ -71,6 +71,11 @@ def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
         with database.read() as connection:
             stored = runs.find(connection, prefix)
             old = versions.code_of(connection, stored.version)
+            if not old.file:
+                # An imported run has no code of its own.
+                old = versions.code_of(
+                    connection, workflows.find(connection, stored.record.info.workflow).version
+                )
     info = stored.record.info
     edits.refuse_retry(stored.record)
     if not Path(old.file).is_file():

@@ -19,7 +19,7 @@ _log = logging.getLogger("cauce")
 _HARMLESS = {
     *("name", "role", "rank", "workflows", "disabled", "days", "existing", "path", "starter", "catch_up"),
     *("workflow", "start", "end", "rerun", "logical_date", "tasks", "state", "upstream", "downstream"),
-    *("only_failed", "only_running", "dry_run"),
+    *("only_failed", "only_running", "dry_run", "key", "dag_run_id", "execution_date", "is_paused"),
 }
 """The fields of a body whose values are kept. Of any other, only the name is."""
 _BY_NAME = {"connections", "variables", "pools"}

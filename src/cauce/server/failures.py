@@ -1,4 +1,4 @@
-"""Every refusal is answered in one shape."""
+"""Every refusal is answered in one shape, except on Airflow's routes."""
 
 from collections.abc import Iterable, Mapping
 
@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from cauce.model.problems import Conflict, NotFound, Problem, Refusal
+from cauce.server.airflow_api import dialects
 from cauce.server.objects import Failure, problem_object
 from cauce.store.database import Unwritable
 
@@ -21,26 +22,37 @@ def answer(
 
 
 async def handle(request: Request, error: Exception) -> JSONResponse:
+    status, problems = _explained(request, error)
+    headers = error.headers if isinstance(error, HTTPException) else None
+    if version := dialects.version_at(request.scope["path"]):
+        invalid = isinstance(error, RequestValidationError)
+        return dialects.refusal(version, status, problems, headers, invalid=invalid)
+    return answer(status, problems, headers)
+
+
+def _explained(request: Request, error: Exception) -> tuple[int, list[Problem]]:
     match error:
         case Refusal():
             status = 404 if isinstance(error, NotFound) else 409 if isinstance(error, Conflict) else 400
-            return answer(status, error.problems)
+            return status, error.problems
         case Unwritable():
-            return answer(503, [Problem(f"Nothing was changed, as the store cannot be written: {error}.")])
+            return 503, [Problem(f"Nothing was changed, as the store cannot be written: {error}.")]
         case RequestValidationError():
             # FastAPI's own answer repeats the input, which may be a secret.
-            return answer(400, (_fault(**fault) for fault in error.errors()))
+            return 400, [_fault(**fault) for fault in error.errors()]
         case HTTPException(status_code=404 | 405):
             message = f"There is no route {request.method} {request.scope['path']}. /openapi.json lists them."
-            return answer(error.status_code, [Problem(message)], error.headers)
+            return error.status_code, [Problem(message)]
         case HTTPException():
-            return answer(error.status_code, [Problem(error.detail)], error.headers)
+            return error.status_code, [Problem(error.detail)]
         case UnicodeEncodeError():
-            return answer(400, [Problem("The request holds text that is not valid Unicode.")])
-    return answer(500, [Problem("The server failed at this request. Its output says why.")])
+            return 400, [Problem("The request holds text that is not valid Unicode.")]
+    return 500, [Problem("The server failed at this request. Its output says why.")]
 
 
 def _fault(type: str, loc: tuple[str | int, ...], msg: str, **_: object) -> Problem:
+    if type == "value_error" and len(loc) == 1:
+        return Problem(f"{msg.removeprefix('Value error, ')}.")
     if type == "json_invalid" or loc == ("body",):
         return Problem("The body must be a JSON object, sent with `Content-Type: application/json`.")
     return Problem(f"{'.'.join(map(str, loc[1:]))}: {msg.removeprefix('Value error, ')}.", key=loc[1:])

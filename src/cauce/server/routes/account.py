@@ -40,7 +40,7 @@ class PasswordChange(Body):
 
 
 class Session(TypedDict):
-    """`way` is `password`, `link` or `oidc`. `current` marks the one that is asking."""
+    """`way` is `password`, `link`, `oidc` or `api`. `current` marks the one that is asking."""
 
     id: int
     name: str

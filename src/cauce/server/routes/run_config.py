@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fastapi import APIRouter
+from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from cauce.model.secrets import is_sensitive
@@ -12,6 +13,8 @@ from cauce.server.access import OF_RUN, VIEWER
 from cauce.server.hiding import MASK, hidden_text
 from cauce.server.routes.common import Store
 from cauce.store import runs
+from cauce.store.database import Database
+from cauce.store.runs import StoredRun
 
 router = APIRouter(prefix="/api/runs", tags=["runs"])
 
@@ -28,8 +31,11 @@ class RunConfig(TypedDict):
 @router.get("/{id}/config", openapi_extra=VIEWER | OF_RUN)
 def show_run_config(database: Store, id: str) -> RunConfig:
     with database.read() as connection:
-        stored = runs.find(connection, id)
-        schema = graph_of(connection, stored.version).spec.config_schema
+        return shown_config(database, connection, runs.find(connection, id))
+
+
+def shown_config(database: Database, connection: Connection, stored: StoredRun) -> RunConfig:
+    schema = graph_of(connection, stored.version).spec.config_schema
     masked: list[list[str | int]] = []
 
     def shown(value: Any, path: list[str | int], schemas: list[Schema], secret: bool) -> Any:

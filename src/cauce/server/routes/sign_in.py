@@ -153,19 +153,11 @@ def _by_link(database: Database, request: Request, response: Response, code: str
 
 
 def _by_password(database: Database, request: Request, response: Response, name: str, password: str) -> str:
-    throttle, address = request.app.state.throttle, auditing.address_of(request.scope)
-    throttle.admit(name, address)
-    with database.read() as connection:
-        user = users.get(connection, name=name)
-    # A name that nobody has may be a password in the wrong field.
-    auditing.note(request.scope, user.name if user else None, way="password")
-    if passwords.matches(user.password if user else None, password) and user:
-        with database.write() as connection:
-            # It may have changed during the hash.
-            if user := users.get(connection, serial=user.id, password=user.password, disabled=False):
-                throttle.succeeded(name, address)
-                return _begin(connection, request, response, user, "password")
-    raise HTTPException(401, "The name or the password is wrong.")
+    with passwords.checked(database, request, name, password) as (connection, known, user):
+        auditing.note(request.scope, known, way="password")
+        if user is None:
+            raise HTTPException(401, passwords.WRONG)
+        return _begin(connection, request, response, user, "password")
 
 
 def _by_oidc(

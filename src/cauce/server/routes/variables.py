@@ -48,7 +48,7 @@ def list_variables(database: Store, window: Window, search: str = "") -> Page[Va
     with database.read() as connection:
         known = variables.descriptions(connection).items()
         page = window.of([entry for entry in known if search.lower() in entry[0].lower()])
-        items = [_hidden(_read(database, connection, *entry)) for entry in page["items"]]
+        items = [shown(database, connection, *entry) for entry in page["items"]]
     return {"items": items, "total": page["total"]}
 
 
@@ -67,20 +67,20 @@ def store_variables(database: Store, batch: VariableBatch) -> Stored:
 @router.get("/variables/{key:path}", openapi_extra=ADMIN)
 def show_variable(database: Store, key: str) -> Variable:
     with database.read() as connection:
-        return _hidden(_read(database, connection, key, _description(connection, key)))
+        return shown(database, connection, key, _description(connection, key))
 
 
 @router.patch("/variables/{key:path}", openapi_extra=ADMIN)
 def change_variable(database: Store, key: str, change: VariableChange) -> Variable:
     with database.write() as connection:
-        shown = _hidden(_read(database, connection, key, _description(connection, key)))
-        if change.value is not None and change.value != shown["value"]:
-            if shown["masked"] and has_mask(change.value):
+        old = shown(database, connection, key, _description(connection, key))
+        if change.value is not None and change.value != old["value"]:
+            if old["masked"] and has_mask(change.value):
                 raise Refusal(f"Variable {key!r} has {MASK} in place of a secret. Give the secret itself.")
             variables.put(connection, database.sealer, key, change.value)
         if change.description is not None:
             variables.describe(connection, key, change.description or None)
-        return _hidden(_read(database, connection, key, _description(connection, key)))
+        return shown(database, connection, key, _description(connection, key))
 
 
 @router.delete("/variables/{key:path}", status_code=204, openapi_extra=ADMIN)
@@ -109,6 +109,7 @@ def _read(database: Database, connection: Connection, key: str, description: str
     return {"key": key, "value": value, "masked": False, "description": description}
 
 
-def _hidden(variable: Variable) -> Variable:
-    shown = hidden_variable(variable["key"], variable["value"])
-    return {**variable, "value": shown, "masked": shown != variable["value"]}
+def shown(database: Database, connection: Connection, key: str, description: str | None) -> Variable:
+    variable = _read(database, connection, key, description)
+    hidden = hidden_variable(key, variable["value"])
+    return {**variable, "value": hidden, "masked": hidden != variable["value"]}

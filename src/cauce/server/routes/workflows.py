@@ -223,7 +223,7 @@ def _takes_config(schema: dict[str, Any]) -> bool:
 
 
 def _starter(stored: StoredStarter) -> Starter:
-    kind, when = _described(stored.spec)
+    kind, when = described(stored.spec)
     schedule = stored.spec if isinstance(stored.spec, Schedule) else None
     return {
         "name": stored.spec.name,
@@ -238,7 +238,7 @@ def _starter(stored: StoredStarter) -> Starter:
     }
 
 
-def _described(spec: AnyStarter) -> tuple[str, str]:
+def described(spec: AnyStarter) -> tuple[str, str]:
     match spec:
         case Sensor():
             return "sensor", f"a sensor, every {spec.interval:g} s"

@@ -7,7 +7,7 @@ import { Listing, useFilter, useWindow } from "./Listing";
 
 type Session = Schemas["Session"];
 
-const WAYS: Record<string, string> = { password: "Password", link: "Link", oidc: "OIDC" };
+const WAYS: Record<string, string> = { password: "Password", link: "Link", oidc: "OIDC", api: "Airflow API" };
 
 // The first that fits, since each browser also claims to be those after it.
 const BROWSERS = { "Edg/": "Edge", "Firefox/": "Firefox", "Chrome/": "Chrome", "Safari/": "Safari" };
