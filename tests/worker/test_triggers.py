@@ -44,6 +44,9 @@ class Gate(BaseTrigger):
             raise KeyError(await asyncio.to_thread(Variable.get, "api_token"))
         yield TriggerEvent(VERSION)
 
+    async def on_kill(self):
+        print(self.name, "is killed")
+
     async def cleanup(self):
         print(self.name, "cleans up")
 
@@ -148,7 +151,7 @@ def test_ctrl_c_cleans_up_and_tasks_test_waits_too(cauce, stage):
     stage.reached("a")
     os.killpg(process.pid, signal.SIGINT)
     assert stage.finish(process).states == {"a": "cancelled"}
-    assert "a cleans up" in log_of(cauce, "a")
+    assert log_of(cauce, "a").count("a is killed\na cleans up") == 1
     stage.open("a")
     assert 'return_value = "first"' in cauce("tasks", "test", "d", "a").stdout
 
@@ -179,6 +182,20 @@ def test_after_a_restart_a_wait_has_its_own_code_and_its_secrets_stay_masked(cau
     for secret in ("stored-password", "argument-password", "stored-token"):
         assert secret not in raised + log_of(cauce, "a") + events + str(ended) + server.log
     until(lambda: not hosts(stage))
+
+
+def test_an_edit_kills_only_the_triggers_of_the_tasks_that_it_ends(cauce, stage, server):
+    server.write(WAITS, "waits.py")
+    server.write(named("a", "b"))
+    server.start()
+    run = server.trigger("d")
+    stage.reached("a"), stage.reached("b")
+    done = cauce("tasks", "mark", "d", "a", run, "--state", "failed")
+    assert done.returncode == 0, done.stderr
+    server.until(lambda: "a is killed" in log_of(cauce, "a") and log_of(cauce, "b").count("b holds") == 2)
+    assert "killed" not in log_of(cauce, "b")
+    assert cauce("runs", "cancel", run).returncode == 0
+    server.until(lambda: "b is killed" in log_of(cauce, "b"))
 
 
 def test_our_triggers_share_one_process_across_files_and_a_new_scheduler_watches_again(cauce, stage, server):

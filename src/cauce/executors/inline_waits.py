@@ -44,7 +44,7 @@ class InlineWaits:
                 trigger = msgpack.decode(order.waiter, type=Waiter).trigger
                 self._tasks[order.attempt] = asyncio.create_task(waiting.wait_on(trigger))
             elif task := self._tasks.pop(order.attempt, None):
-                task.cancel()
+                waiting.abandon(task, order.killed)
                 await asyncio.wait([task])
         if self._tasks:
             await asyncio.wait(self._tasks.values(), timeout=timeout, return_when=asyncio.FIRST_COMPLETED)

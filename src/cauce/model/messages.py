@@ -145,6 +145,8 @@ class Watch(Message, frozen=True):
 
 class Unwatch(Message, frozen=True):
     attempt: AttemptId
+    killed: bool = False
+    """The attempt is over, so whatever it started elsewhere should stop too."""
 
 
 class Release(Message, frozen=True):

@@ -209,6 +209,18 @@ class Scheduler:
         unseal = self._database.sealer.unseal
         for attempt, deferral in decisions.watches.items():
             self._orders.append(Watch(attempt, unseal(deferral.waiter)) if deferral else Unwatch(attempt))
+        # Only now is it known which of a reopened run's waits go on.
+        for position, order in enumerate(self._orders):
+            if isinstance(order, Unwatch) and self._is_over(connection, order.attempt):
+                self._orders[position] = Unwatch(order.attempt, killed=True)
+
+    def _is_over(self, connection: Connection, attempt: AttemptId) -> bool:
+        if run := self.engine.runs.get(attempt.run):
+            return not any(
+                run.task_of(attempt, state) for state in (State.WAITING, State.QUEUED, State.RUNNING)
+            )
+        stored = runs.get(connection, attempt.run)
+        return stored is None or stored.record.state not in ACTIVE
 
     def _start(self, connection: Connection, run: Run, attempts: list[Attempt]) -> None:
         inputs = Inputs(connection, self._writers[run.id].serial, run)

@@ -81,8 +81,8 @@ class Supervisor:
                 self._workshops[attempt.run].stop(attempt)
             case Watch(attempt) if attempt.run in self._workshops:
                 self.watches.watch(message, self._workshops[attempt.run].code)
-            case Unwatch(attempt):
-                self.watches.unwatch(attempt)
+            case Unwatch(attempt, killed):
+                self.watches.unwatch(attempt, killed=killed)
             case Release(template) if template in self._workshops:
                 self._workshops[template].release()
             case VariableChanged(key):

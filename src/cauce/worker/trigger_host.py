@@ -88,8 +88,8 @@ class TriggerHost:
         if len(self.waits) == 1:
             self._plan()
 
-    def abandon(self, wait: Wait) -> None:
-        self._orders.send(Abandon(wait.number))
+    def abandon(self, wait: Wait, killed: bool) -> None:
+        self._orders.send(Abandon(wait.number, killed))
         self._leaving[wait.number] = wait.attempt
         forget = partial(self._leaving.__delitem__, wait.number)
         self._context.loop.after(self._context.settings.stop_grace, forget)

@@ -125,8 +125,8 @@ class _Triggers:
             match self._orders.inbox.popleft():
                 case Await(number, trigger):
                     self._begin(number, trigger)
-                case Abandon(number) if number in self._tasks:
-                    self._tasks[number].cancel()
+                case Abandon(number, killed) if number in self._tasks:
+                    waiting.abandon(self._tasks[number], killed)
 
     def _begin(self, number: int, trigger: bytes) -> None:
         voice = _Voice(number, self._link)

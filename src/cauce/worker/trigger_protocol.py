@@ -23,6 +23,7 @@ class Await(Message, frozen=True):
 
 class Abandon(Message, frozen=True):
     number: int
+    killed: bool
 
 
 class Opened(Message, frozen=True):

@@ -6,6 +6,7 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from typing import Any
+from weakref import WeakSet
 
 from cauce.authoring.tasks.triggers import BaseTrigger, TriggerEvent
 from cauce.model import carrying
@@ -17,10 +18,19 @@ _log = logging.getLogger("airflow.task")
 _CLEANUP_LIMIT = 30.0
 _THREADS = 256
 
+_killed: WeakSet[asyncio.Task[Any]] = WeakSet()
+
 
 def widen(loop: asyncio.AbstractEventLoop) -> None:
     """With asyncio's own few threads, a handful of slow ``to_thread`` calls would hold up all the others."""
     loop.set_default_executor(ThreadPoolExecutor(_THREADS))
+
+
+def abandon(task: asyncio.Task[Any], killed: bool) -> None:
+    """Cancel a task that is in ``wait_on``. If its attempt is over, the trigger's ``on_kill`` is called."""
+    if killed:
+        _killed.add(task)
+    task.cancel()
 
 
 async def wait_on(recipe: bytes) -> Verdict:
@@ -37,7 +47,9 @@ async def wait_on(recipe: bytes) -> Verdict:
         return Verdict(error=info if info.place else _at_its_run(info, trigger))
     finally:
         if trigger is not None:
-            await _clean_up(trigger)
+            if asyncio.current_task() in _killed:
+                await _finish(trigger, "on_kill")
+            await _finish(trigger, "cleanup")
 
 
 async def _first_event(trigger: BaseTrigger) -> TriggerEvent:
@@ -54,12 +66,12 @@ async def _first_event(trigger: BaseTrigger) -> TriggerEvent:
     raise RuntimeError(f"{name}.run() ended without yielding an event.")
 
 
-async def _clean_up(trigger: BaseTrigger) -> None:
+async def _finish(trigger: BaseTrigger, method: str) -> None:
     try:
         async with asyncio.timeout(_CLEANUP_LIMIT):
-            await trigger.cleanup()
+            await getattr(trigger, method)()
     except (Exception, SystemExit) as error:
-        _log.error("%s.cleanup() failed:\n%s", type(trigger).__name__, describe(error).trace)
+        _log.error("%s.%s() failed:\n%s", type(trigger).__name__, method, describe(error).trace)
 
 
 def _at_its_run(info: ErrorInfo, trigger: Any) -> ErrorInfo:

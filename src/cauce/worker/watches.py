@@ -32,10 +32,10 @@ class Watches:
             wait = Wait(next(self._numbers), watch.attempt, waiter.trigger)
             self._place([wait], code if waiter.needs_file else None)
 
-    def unwatch(self, attempt: AttemptId) -> None:
+    def unwatch(self, attempt: AttemptId, *, killed: bool = False) -> None:
         if attempt in self._waits:
             wait, host = self._waits.pop(attempt)
-            host.abandon(wait)
+            host.abandon(wait, killed)
 
     def clear(self) -> None:
         for attempt in list(self._waits):

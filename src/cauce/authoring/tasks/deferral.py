@@ -30,7 +30,6 @@ from cauce.authoring.tasks.triggers import (
 from cauce.model import carrying
 from cauce.model.errors import TimedOut, is_users
 from cauce.model.runs import Attempt, Deferral, Extent
-from cauce.model.runtime import current
 from cauce.model.waiting import Verdict, Waiter
 
 
@@ -59,8 +58,6 @@ def pack(ti: TaskInstance, attempt: Attempt, deferred: TaskDeferred) -> Deferral
         raise TaskDeferralError(f"A task can only defer to a BaseTrigger, not to {type(trigger).__name__}.")
     if not callable(getattr(task, deferred.method_name, None)):
         raise TaskDeferralError(f"{task.task_type} has no method {deferred.method_name!r} to go on with.")
-    if hasattr(trigger, "on_kill"):
-        current().warn(f"Cauce does not call {type(trigger).__name__}.on_kill(). It calls cleanup().")
     path, kwargs = trigger.serialize()
     recipe = (_class_at(path, type(trigger)), kwargs)
     then = _Then(deferred.method_name, deferred.kwargs or {}, ti.produced, ti.skipped)

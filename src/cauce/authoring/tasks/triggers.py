@@ -25,6 +25,9 @@ class BaseTrigger(LoggingMixin):
         """Yield an event when the wait is over. Only the first counts."""
         raise NotImplementedError(f"{type(self).__name__} needs an `async def run(self)` that yields.")
 
+    async def on_kill(self) -> None:
+        """Stop whatever the task started elsewhere. It was cancelled, cleared or marked while it waited."""
+
     async def cleanup(self) -> None:
         """Release what ``run`` held, however it ended."""
 
