@@ -4,7 +4,7 @@ from importlib import import_module
 
 from typer import Typer
 
-_MODULES: list[str] = ["asking", "delivery"]
+_MODULES: list[str] = ["sql", "asking", "delivery"]
 
 app = Typer()
 for _name in _MODULES:
