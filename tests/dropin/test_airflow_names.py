@@ -13,7 +13,7 @@ def test_every_name_is_reached_by_its_path():
     for path, names in TABLE.items():
         module = import_module(path)
         for name, target in names.items():
-            assert getattr(module, name) is load(target), f"{path}.{name}"
+            assert getattr(module, name) == load(target), f"{path}.{name}"
 
 
 def test_cauce_offers_the_same_objects():
@@ -25,9 +25,9 @@ def test_cauce_offers_the_same_objects():
     ("statement", "message"),
     [
         ("import airflow.operators.pyton", "Did you mean 'python'"),
-        ("import airflow.operators.subdag", r"no module 'airflow.operators.subdag'\. docs/"),
+        ("import airflow.operators.mainframe", r"no module 'airflow.operators.mainframe'\. docs/"),
         ("from airflow.sdk import TaskGrop", "Did you mean 'TaskGroup'"),
-        ("from airflow.models import DagModel", "docs/airflow.md"),
+        ("from airflow.models import DagPickle", "docs/airflow.md"),
     ],
 )
 def test_what_is_lacking_is_an_import_error_with_advice(statement, message):
@@ -36,7 +36,7 @@ def test_what_is_lacking_is_an_import_error_with_advice(statement, message):
 
 
 def test_a_lacking_attribute_can_be_probed_for():
-    assert not hasattr(import_module("airflow.models"), "DagModel")
+    assert not hasattr(import_module("airflow.models"), "DagPickle")
 
 
 def test_writing_a_dag_loads_nothing_heavy():

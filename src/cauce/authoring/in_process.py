@@ -32,3 +32,10 @@ def run_in_process(
     from cauce.scheduler.inline import run_inline
 
     return run_inline(workflow, config or {}, logical_date=logical_date, run_id=run_id, tags=tags or {})
+
+
+def workflow_files(path: str, *, every: bool) -> list[str]:
+    """Return the files that a server would load, or ``every`` one that is not ignored."""
+    from cauce.scheduler.inline import files_at
+
+    return files_at(path, every)

@@ -250,10 +250,109 @@ _OFFERS = [
         "MySqlOperator",
         "operators.mysql_operator providers.mysql.operators.mysql",
     ),
+    (
+        f"{_OPERATORS}.sql.checks",
+        "SQLCheckOperator SQLValueCheckOperator SQLIntervalCheckOperator SQLThresholdCheckOperator "
+        "SQLColumnCheckOperator SQLTableCheckOperator BranchSQLOperator",
+        "operators.sql providers.common.sql.operators.sql",
+    ),
+    (f"{_OPERATORS}.sql.transfer", "SQLInsertRowsOperator", "providers.common.sql.operators.sql"),
+    (
+        f"{_OPERATORS}.sql.transfer",
+        "GenericTransfer",
+        f"{_standard('operators.generic_transfer')} providers.common.sql.operators.generic_transfer",
+    ),
+    # Other interpreters
+    (
+        f"{_OPERATORS}.isolated.operators",
+        "PythonVirtualenvOperator ExternalPythonOperator "
+        "BranchPythonVirtualenvOperator BranchExternalPythonOperator",
+        f"operators.python_operator {_standard('operators.python')}",
+    ),
+    # Dates
+    (
+        f"{_OPERATORS}.dates",
+        "LatestOnlyOperator",
+        f"operators operators.latest_only_operator {_standard('operators.latest_only')}",
+    ),
+    (f"{_OPERATORS}.dates", "BranchDateTimeOperator", _standard("operators.datetime")),
+    (f"{_OPERATORS}.dates", "BranchDayOfWeekOperator", _standard("operators.weekday")),
+    # Email
+    (f"{_TASKS}.notifier", "BaseNotifier", "notifications.basenotifier sdk sdk.bases.notifier"),
+    (f"{_OPERATORS}.mail.operator", "EmailOperator", "operators operators.email operators.email_operator"),
+    (f"{_OPERATORS}.mail.operator", "SmtpNotifier", "providers.smtp.notifications.smtp"),
+    (f"{_OPERATORS}.mail.sending", "SmtpHook", "providers.smtp.hooks.smtp"),
+    (f"{_OPERATORS}.mail.sending", "send_email", "utils.email"),
+]
+
+# These mean nothing outside Airflow's paths, so `cauce` does not offer them.
+_ONLY_THERE = [
+    (f"{_OPERATORS}.isolated.operators", "is_venv_installed", "operators.python"),
+    (f"{_OPERATORS}.mail.operator", "EmailOperator=SmtpEmailOperator", "providers.smtp.operators.smtp"),
+    (
+        f"{_OPERATORS}.mail.operator",
+        "send_smtp_notification=SmtpNotifier",
+        "providers.smtp.notifications.smtp",
+    ),
+    (
+        f"{_OPERATORS}.mail.sending",
+        "send_email_smtp send_mime_email build_mime_message get_email_address_list",
+        "utils.email",
+    ),
+    (
+        f"{_OPERATORS}.subdag",
+        "SubDagOperator SkippedStatePropagationOptions",
+        "operators operators.subdag operators.subdag_operator",
+    ),
+    (
+        f"{_SENSORS}.external",
+        "ExternalTaskMarker",
+        f"sensors.external_task_sensor {_standard('sensors.external_task')}",
+    ),
+    (
+        f"{_OPERATORS}.sql.checks",
+        "CheckOperator=SQLCheckOperator ValueCheckOperator=SQLValueCheckOperator "
+        "IntervalCheckOperator=SQLIntervalCheckOperator ThresholdCheckOperator=SQLThresholdCheckOperator",
+        "operators.check_operator",
+    ),
+    (f"{_OPERATORS}.sql.checks", "BranchSqlOperator=BranchSQLOperator", "operators.sql_branch_operator"),
+    (f"{_OPERATORS}.http.operator", "HttpTrigger", "providers.http.triggers.http"),
+    # Plugins, policies and settings
+    (f"{_TASKS}.plugins", "AirflowPlugin", "plugins_manager sdk.plugins_manager"),
+    (f"{_TASKS}.plugins", "hookimpl", "listeners sdk.listener"),
+    (
+        f"{_TASKS}.exceptions",
+        "AirflowClusterPolicyViolation AirflowClusterPolicySkipDag AirflowTimetableInvalid DagNotFound "
+        "DagRunNotFound",
+        "exceptions",
+    ),
+    (f"{_TASKS}.backends", "BaseSecretsBackend", "secrets secrets.base_secrets sdk.bases.secrets_backend"),
+    (f"{_TASKS}.backends", "LocalFilesystemBackend", "secrets.local_filesystem"),
+    (f"{_TASKS}.configuration", "get getboolean getint getfloat has_option", "configuration"),
+    (f"{_TASKS}.configuration", "get_airflow_home=airflow_home", "configuration"),
+    (f"{_TASKS}.configuration", "conf", "settings"),
+    (f"{_TASKS}.exceptions", "AirflowConfigException", "configuration"),
+    ("cauce.dropin.airflow_settings", "AIRFLOW_HOME DAGS_FOLDER PLUGINS_FOLDER TIMEZONE", "settings"),
+    ("cauce.dropin.airflow_settings", "AIRFLOW_HOME", "configuration"),
+    # Airflow's own tables
+    (f"{_TASKS}.orm", "Session", "settings"),
+    (f"{_TASKS}.orm", "provide_session create_session=Session NEW_SESSION", "utils.session utils.db"),
+    (f"{_TASKS}.orm", "Log", "models models.log"),
+    (f"{_TASKS}.orm", "Pool", "models models.pool"),
+    (f"{_TASKS}.orm", "TaskFail", "models models.taskfail"),
+    (f"{_TASKS}.orm", "TaskReschedule", "models models.taskreschedule"),
+    (f"{_TASKS}.orm", "RenderedTaskInstanceFields", "models models.renderedtifields"),
+    (f"{_TASKS}.orm", "ParseImportError ImportError=ParseImportError", "models models.errors"),
+    (f"{_TASKS}.orm", "DagTag", "models models.dag"),
+    (f"{_TASKS}.orm", "Job BaseJob=Job", "jobs jobs.job jobs.base_job"),
+    (f"{_TASKS}.lookups", "DagModel get_last_dagrun", "models models.dag"),
+    (f"{_TASKS}.lookups", "XCom", "models models.xcom sdk.execution_time.xcom"),
+    (f"{_TASKS}.dag_bag", "DagBag", "models models.dagbag dag_processing.dagbag"),
+    (f"{_TASKS}.instance", "TaskInstanceKey", "models.taskinstance models.taskinstancekey"),
 ]
 
 
-TABLE = table_of("airflow", _OFFERS)
+TABLE = table_of("airflow", [*_OFFERS, *_ONLY_THERE])
 NATIVE = {
     name: target
     for module, names, _ in _OFFERS

@@ -156,11 +156,18 @@ class RunQuery(Data, frozen=True):
     name: str | None = None
     with_tasks: bool = False
     limit: int = 100
+    earliest: datetime | None = None
+    latest: datetime | None = None
+    """Bounds on the logical date."""
+    states: tuple[State, ...] | None = None
+    by_date: bool = False
+    """Newest goes by the logical date, and not by when the run was made."""
+    with_config: bool = False
 
 
 class FoundRun(Data, frozen=True):
     record: RunRecord
-    """Without its config."""
+    """Without its config, unless that was asked for."""
     tasks: list[TaskRecord] = []
 
 
@@ -184,6 +191,8 @@ class NewRun(Data, frozen=True):
     logical_date: datetime | None = None
     reset: bool = False
     """If the name is taken, clear that run and give it this config."""
+    interval: tuple[datetime, datetime] | None = None
+    """In place of the one that its schedule would give it."""
 
 
 class Ending(Data, frozen=True):

@@ -18,6 +18,8 @@ class ValueQuery(Data, frozen=True):
     """Look in that workflow's run of the same name instead."""
     earlier_runs: bool = False
     """Also look in runs with an earlier logical date, newest first."""
+    run: str | None = None
+    """Look in the run of this name instead."""
 
 
 class Table(Data, frozen=True):

@@ -65,3 +65,6 @@ class Finder(Protocol):
 
 finders: list[Finder] = []
 """Each style adds its own when it is first imported, so a file never loads a style that it does not use."""
+
+roots: list[str] = []
+"""The folders that the loaded file finds its local modules in. The first is the folder of workflows."""

@@ -46,7 +46,7 @@ class RunsCommand(BaseOperator):
         return {
             **inherited,
             **{name: str(value) for name, value in (self.env or {}).items()},
-            **_about_the_task(),
+            **about_the_task(),
         }
 
     def run_command(self, context: Any) -> tuple[int, str]:
@@ -113,7 +113,7 @@ class BashOperator(RunsCommand):
         return self.output_processor(last_line) if self.output_processor else last_line
 
 
-def _about_the_task() -> dict[str, str]:
+def about_the_task() -> dict[str, str]:
     if not stacks.running:
         return {}
     ti = stacks.running[-1]

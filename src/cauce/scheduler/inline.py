@@ -13,10 +13,11 @@ from cauce.model.messages import Code
 from cauce.model.states import State
 from cauce.model.values import ValueQuery
 from cauce.model.workflow import Workflow
-from cauce.scheduler import launch
+from cauce.scheduler import folder, launch
 from cauce.scheduler.loop import Scheduler
 from cauce.store import runs, values
 from cauce.store.database import Database
+from cauce.store.settings import read_settings
 from cauce.worker.loader import compile_workflow
 
 
@@ -56,3 +57,8 @@ def run_inline(
         {(one.node, one.index, one.name, one.part): executor.values.load(one) for one in references},
         {key: error for key, error in executor.errors.items() if key in failed},
     )
+
+
+def files_at(path: str, every: bool) -> list[str]:
+    files = [path] if path.endswith(".py") else folder.survey(path, read_settings()).files
+    return [file for file in files if every or folder.may_define_workflows(file)]

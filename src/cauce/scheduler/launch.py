@@ -112,6 +112,8 @@ def queue_manual(
     nodes = subsets.choose(graph, tasks, upstream)
     subsets.refuse_unfed(graph, nodes)
     info = manual_run(graph.spec, new.id, new.config, new.logical_date, now)
+    if new.interval:
+        info = replace(info, interval_start=new.interval[0], interval_end=new.interval[1])
     if new.name is not None:
         if not (0 < len(new.name) <= _LONGEST_NAME and new.name.isprintable()):
             raise Refusal(f"A run's name must be one line of 1 to {_LONGEST_NAME} characters.")

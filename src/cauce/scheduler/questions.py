@@ -51,7 +51,7 @@ def _answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask
         case GetConnection(id):
             return Answer(ask.asker, text=connections.get(connection, sealer, id))
         case GetRuns(query):
-            return Answer(ask.asker, runs=_runs(connection, query))
+            return Answer(ask.asker, runs=_runs(connection, sealer, query))
         case GetOutline(workflow):
             return Answer(ask.asker, outline=_outline(connection, workflow))
         case StartRun(new):
@@ -63,7 +63,7 @@ def _answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask
     raise Refusal("The run has ended.")
 
 
-def _runs(connection: Connection, query: RunQuery) -> list[FoundRun] | None:
+def _runs(connection: Connection, sealer: Sealer, query: RunQuery) -> list[FoundRun] | None:
     run = tables.run
     conditions = [run.c.workflow == query.workflow]
     if query.logical_dates is not None:
@@ -72,7 +72,14 @@ def _runs(connection: Connection, query: RunQuery) -> list[FoundRun] | None:
         conditions.append(run.c.logical_date.in_(query.logical_dates))
     if query.name is not None:
         conditions.append(run.c.name == query.name)
-    found = stored_runs.search(connection, *conditions, limit=query.limit)
+    if query.earliest:
+        conditions.append(run.c.logical_date >= query.earliest)
+    if query.latest:
+        conditions.append(run.c.logical_date <= query.latest)
+    if query.states is not None:
+        conditions.append(run.c.state.in_(query.states))
+    order = [run.c.logical_date.desc(), run.c.serial.desc()] if query.by_date else []
+    found = stored_runs.search(connection, *conditions, order=order, limit=query.limit)
     if not (
         found
         or workflows.listed(connection, query.workflow)
@@ -80,7 +87,10 @@ def _runs(connection: Connection, query: RunQuery) -> list[FoundRun] | None:
     ):
         return None
     return [
-        FoundRun(one.record, stored_runs.tasks(connection, one.serial) if query.with_tasks else [])
+        FoundRun(
+            one.unsealed(sealer) if query.with_config else one.record,
+            stored_runs.tasks(connection, one.serial) if query.with_tasks else [],
+        )
         for one in found
     ]
 

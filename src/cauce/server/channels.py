@@ -4,17 +4,13 @@ import html
 import json
 import re
 import smtplib
-import socket
-import ssl
 from base64 import b64encode
 from collections.abc import Iterator
-from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.message import EmailMessage
 from email.utils import formatdate, parseaddr
 from http.client import HTTPException
-from ipaddress import ip_address
 from urllib import request
 from urllib.parse import unquote_to_bytes, urlsplit
 
@@ -22,6 +18,7 @@ from msgspec import to_builtins
 
 from cauce.model.alerts import Alert
 from cauce.model.settings import Settings
+from cauce.operators.mail.server import MailServer, is_this_machine
 from cauce.store.alerts import Owed
 
 _ADDRESS = r"[\w.!#$%&'*+/^`{|}~=-]+@[\w.-]+"
@@ -67,33 +64,10 @@ def send_email(settings: Settings, owed: Owed) -> list[Failure]:
 def _submit(
     settings: Settings, host: str, message: EmailMessage, addresses: list[str]
 ) -> dict[str, tuple[int, bytes]]:
-    local = _is_this_machine(host)
-    starttls = not local if settings.smtp_starttls is None else settings.smtp_starttls
-    if settings.smtp_password and not (local or starttls or settings.smtp_ssl):
-        raise ValueError("The password would travel in the clear. Set smtp_starttls or smtp_ssl to true.")
-    # Left alone, smtplib asks the DNS for this machine's name, with no timeout, and verifies no certificate.
-    name, timeout = socket.gethostname(), settings.alert_timeout
-    if settings.smtp_ssl:
-        smtp: smtplib.SMTP = smtplib.SMTP_SSL(
-            host, settings.smtp_port or 465, name, timeout=timeout, context=ssl.create_default_context()
-        )
-    else:
-        smtp = smtplib.SMTP(host, settings.smtp_port or 25, name, timeout)
-    with closing(smtp):
-        if starttls and not settings.smtp_ssl:
-            smtp.starttls(context=ssl.create_default_context())
-        if settings.smtp_user and settings.smtp_password:
-            try:
-                smtp.login(settings.smtp_user, settings.smtp_password.reveal())
-            except smtplib.SMTPResponseException as error:
-                raise ValueError(f"It refused smtp_user and smtp_password ({error.smtp_code}).") from None
-            except UnicodeError:
-                raise ValueError("smtp_user and smtp_password must be ASCII.") from None
-        refused = smtp.send_message(message, parseaddr(settings.smtp_mail_from)[1], addresses)
-        # The message has been taken, however the goodbye goes.
-        with suppress(OSError):
-            smtp.quit()
-    return refused
+    password = settings.smtp_password.reveal() if settings.smtp_password else None
+    security = (settings.smtp_ssl, settings.smtp_starttls, settings.smtp_user, password)
+    with MailServer(host, settings.smtp_port, settings.alert_timeout, *security).session() as smtp:
+        return smtp.send_message(message, parseaddr(settings.smtp_mail_from)[1], addresses)
 
 
 def _message(settings: Settings, owed: Owed, addresses: list[str]) -> EmailMessage:
@@ -118,12 +92,12 @@ def call_webhook(settings: Settings, owed: Owed) -> list[Failure]:
     host, (credentials, _, address) = url.hostname or "", url.netloc.rpartition("@")
     headers = {"Content-Type": "application/json", "User-Agent": "Cauce"}
     if credentials:
-        if url.scheme == "http" and not _is_this_machine(host):
+        if url.scheme == "http" and not is_this_machine(host):
             return [Failure("The password in alert_webhook would travel in the clear. Use https://.")]
         headers["Authorization"] = f"Basic {b64encode(unquote_to_bytes(credentials)).decode()}"
     # It has no handler for redirects, which would lose the body and could hand the password to another host.
     opener = request.OpenerDirector()
-    proxies = request.ProxyHandler({} if _is_this_machine(host) else None)
+    proxies = request.ProxyHandler({} if is_this_machine(host) else None)
     for handler in (proxies, request.HTTPHandler(), request.HTTPSHandler()):
         opener.add_handler(handler)
     call = request.Request(url._replace(netloc=address).geturl(), _payload(owed), headers)
@@ -162,10 +136,3 @@ def _moment(alert: Alert) -> str:
 def _identity(owed: Owed) -> str:
     """The same at each try, so that a receiver can drop a repeat."""
     return f"{owed.alert.at * 1000:.0f}.{owed.serial}"
-
-
-def _is_this_machine(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"

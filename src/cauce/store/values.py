@@ -40,10 +40,13 @@ def of_nodes(connection: Connection, serial: int, nodes: Collection[str], name: 
 
 
 def matching(connection: Connection, info: RunInfo, wanted: ValueQuery) -> list[StoredValue]:
-    same_run = run.c.name == info.name
+    same_workflow = run.c.workflow == (wanted.workflow or info.workflow)
+    same_run = run.c.name == (wanted.run or info.name)
+    date = info.logical_date
+    if wanted.run and wanted.earlier_runs:
+        date = connection.scalar(select(run.c.logical_date).where(same_workflow, same_run)) or date
     query = _references.join(run, run.c.serial == value.c.run).where(
-        run.c.workflow == (wanted.workflow or info.workflow),
-        same_run | (run.c.logical_date < info.logical_date) if wanted.earlier_runs else same_run,
+        same_workflow, same_run | (run.c.logical_date < date) if wanted.earlier_runs else same_run
     )
     for column, given in (
         (value.c.name, wanted.name),

@@ -16,7 +16,7 @@ from cauce.model.errors import describe
 from cauce.model.messages import Code
 from cauce.model.problems import Place, Problem, Refusal
 from cauce.model.spec import NodeSpec, WorkflowSpec
-from cauce.model.workflow import Workflow, finders
+from cauce.model.workflow import Workflow, finders, roots
 from cauce.worker.sources import Sources
 
 
@@ -86,6 +86,7 @@ def _execute(code: Code, sources: Sources) -> dict[str, Any]:
         os.chdir(code.workdir)
     # Last, so that a user's `email.py` does not replace the standard library's.
     sys.path += [root for root in code.roots if root not in sys.path]
+    roots[:] = code.roots
     sys.argv = [code.file]
     sources.install()
     spec = sources.spec(_module_name(code.file), code.file)

@@ -103,7 +103,7 @@ class RunServices(FileServices):
         return self._link.ask(GetTasks(self._run)).tasks
 
     def _handles(self, values: Iterable[StoredValue], query: ValueQuery) -> list[Handle]:
-        here = not (query.workflow or query.earlier_runs)
+        here = not (query.workflow or query.run or query.earlier_runs)
         return [Handle(one.node, one.index, one.name, one.part, one, self._keeper, here) for one in values]
 
 

@@ -66,7 +66,7 @@ def no_open_blocks():
         ("same.partial(value=1).expand(value=[1])", "already given to partial"),
         ("Bash.partial(task_id='a', bash_command='').expand(retries=[1])", "same for all copies"),
         ("task_group(lambda x: same.expand(value=x), group_id='g').expand(x=[[1]])", "cannot be nested"),
-        ("task.virtualenv(print)", "@task.virtualenv is not supported"),
+        ("task.virtualenv(lambda: 1, task_id='a')()", "needs a function made with def"),
         ("DAG('x', retries=1)", "put it in default_args"),
         ("DAG('x', schedule='@daily', schedule_interval='@hourly')", "Keep one of them"),
         ("DAG('x', default_args='owner')", "default_args must be a dict"),

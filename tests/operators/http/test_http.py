@@ -97,7 +97,8 @@ def test_a_trigger_sees_a_connection_that_the_file_set(site, cauce):
     assert cauce.run(flow).states == {"a": "success"}
 
 
-def test_the_operator_pages_filters_and_masks_its_login(site, caplog):
+@pytest.mark.parametrize("deferrable", [False, True])
+def test_the_operator_pages_filters_and_masks_its_login(site, caplog, deferrable):
     with DAG("pages") as dag:
         SimpleHttpOperator(
             task_id="pages",
@@ -107,11 +108,10 @@ def test_the_operator_pages_filters_and_masks_its_login(site, caplog):
             pagination_function=lambda response: "page" not in response.url and {"data": {"page": 2}},
             response_filter=lambda responses: [response.json()["path"] for response in responses],
             log_response=True,
+            deferrable=deferrable,
         )
     assert values(dag.test()) == {"pages": ["/list?size=2", "/list?size=2&page=2"]}
     assert "Basic ***" in caplog.text
     with DAG("checks") as dag:
-        SimpleHttpOperator(task_id="a", response_check=lambda response: False)
-        with pytest.raises(Refusal, match="Pass deferrable=False"):
-            SimpleHttpOperator(task_id="b", deferrable=True)
+        SimpleHttpOperator(task_id="a", response_check=lambda response: False, deferrable=deferrable)
     assert "did not accept" in errors(dag.test())["a"]

@@ -19,9 +19,12 @@ def determine_kwargs(
 
 
 def call(
-    function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any], context: Mapping[str, Any]
+    function: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    context: Mapping[str, Any] | None,
 ) -> Any:
-    chosen = determine_kwargs(function, args, context) | determine_kwargs(function, args, kwargs)
+    chosen = determine_kwargs(function, args, context or {}) | determine_kwargs(function, args, kwargs)
     result = function(*args, **chosen)
     if isinstance(result, CoroutineType):
         import asyncio

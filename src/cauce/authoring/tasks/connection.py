@@ -4,24 +4,27 @@ import json
 import os
 from contextlib import suppress
 from pkgutil import resolve_name
-from typing import Any, Self
+from typing import Any, Self, cast
 from urllib.parse import quote, urlencode
 
 from cauce.authoring.tasks import environment, providers
+from cauce.authoring.tasks.backends import from_backend
 from cauce.authoring.tasks.environment import CONNECTION_PREFIX, FIELDS, WHOLE_EXTRA
 from cauce.authoring.tasks.exceptions import AirflowNotFoundException
+from cauce.authoring.tasks.orm import Table
 from cauce.model.problems import Refusal, suggest
 from cauce.model.runtime import current
 
 HOOKS = {
     "mysql": "cauce.operators.sql.mysql:MySqlHook",
     "postgres": "cauce.operators.sql.postgres:PostgresHook",
+    "smtp": "cauce.operators.mail.sending:SmtpHook",
     "sqlite": "cauce.operators.sql.sqlite:SqliteHook",
 }
 """The hook of each connection type. They are named, not imported: hooks are built on this module."""
 
 
-class Connection:
+class Connection(metaclass=Table):
     """Made from a ``uri`` or from separate fields. Its secrets are masked from the moment they are set."""
 
     EXTRA_KEY = WHOLE_EXTRA
@@ -66,7 +69,9 @@ class Connection:
 
     @classmethod
     def get(cls, conn_id: str) -> Self:
-        """Look in the environment, then in the store, or raise ``AirflowNotFoundException``."""
+        """Look in a secrets backend, the environment and the store, or raise ``AirflowNotFoundException``."""
+        if found := from_backend("get_connection", str(conn_id)):
+            return cast(Self, found)
         name = CONNECTION_PREFIX + str(conn_id).upper()
         if text := os.environ.get(name):
             return cls(conn_id, **environment.parse_connection(text, name))

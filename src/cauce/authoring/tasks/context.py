@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from cauce.authoring.tasks import macros
 from cauce.authoring.tasks.asset_events import OutletEvents, TriggeringEvents
+from cauce.authoring.tasks.configuration import conf
 from cauce.authoring.tasks.connection import Connection
 from cauce.authoring.tasks.exceptions import AirflowNotFoundException
 from cauce.authoring.tasks.fields import NOTSET
@@ -97,6 +98,7 @@ KEYS: dict[str, Callable[[TaskInstance], Any]] = {
         "value": _Lookup(Variable.get),
         "json": _Lookup(partial(Variable.get, deserialize_json=True)),
     },
+    "conf": lambda _: conf,
     "conn": lambda _: _Lookup(Connection.get),
     "inlets": lambda ti: ti.task.inlets,
     "outlets": lambda ti: ti.task.outlets,
@@ -169,6 +171,11 @@ class Context(MutableMapping[str, Any]):
 
     def __repr__(self) -> str:
         return repr(self.copy())
+
+    def __copy__(self) -> Context:
+        twin = Context(self._ti, **self._entries)
+        twin._lazy = self._lazy
+        return twin
 
     def copy(self) -> dict[str, Any]:
         return dict(self)

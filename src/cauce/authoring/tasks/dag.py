@@ -9,6 +9,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, Self
 
 from cauce.authoring.tasks import spellings, stacks
+from cauce.authoring.tasks.configuration import conf
 from cauce.authoring.tasks.exceptions import BadDefinition, TaskNotFound
 from cauce.authoring.tasks.expansion import Expansion, nested_mapping
 from cauce.authoring.tasks.fields import NOTSET
@@ -24,9 +25,11 @@ from cauce.authoring.tasks.timetables import as_moment, zone_name
 from cauce.authoring.tasks.versions import Defaults, choose_defaults
 from cauce.model.errors import users_place
 from cauce.model.problems import Place, suggest
+from cauce.model.runtime import current
 
 if TYPE_CHECKING:
     from cauce.authoring.tasks.dag_run import DagRun
+    from cauce.authoring.tasks.instance import TaskInstance
     from cauce.authoring.tasks.operator import BaseOperator
 
 
@@ -70,6 +73,7 @@ ARGUMENTS = frozenset({*DagSettings.__annotations__, *_OTHER_ARGUMENTS})
 class DAG(DagSettings, LoggingMixin):
     built_by: object = None
     """The ``@dag`` function and the arguments of the call that made it."""
+    parent_dag: DAG | None = None
 
     def __init__(
         self, dag_id: str, description: str | None = None, schedule: Any = NOTSET, **arguments: Any
@@ -168,6 +172,16 @@ class DAG(DagSettings, LoggingMixin):
         return os.path.dirname(self.fileloc)  # noqa: PTH120
 
     @property
+    def relative_fileloc(self) -> str:
+        return self.fileloc.removeprefix(f"{conf.get('core', 'dags_folder')}/")
+
+    filepath = relative_fileloc
+
+    @property
+    def is_subdag(self) -> bool:
+        return self.parent_dag is not None
+
+    @property
     def owner(self) -> str:
         return ", ".join(sorted({str(task.owner) for task in self.tasks}))
 
@@ -235,6 +249,53 @@ class DAG(DagSettings, LoggingMixin):
         return run_here(
             self, as_moment(logical_date or execution_date or run_after), dict(run_conf or {}), **options
         )
+
+    def cli(self) -> None:
+        raise BadDefinition(f"Cauce's DAG has no command line of its own. Use `cauce run {self.fileloc}`.")
+
+    def get_dagrun(
+        self, execution_date: datetime | None = None, run_id: str | None = None, session: object = None
+    ) -> DagRun | None:
+        from cauce.authoring.tasks.lookups import find_runs
+
+        if not (execution_date or run_id):
+            raise TypeError("get_dagrun() needs execution_date or run_id.")
+        dates = [execution_date] if execution_date else None
+        return next(iter(find_runs(self, names=[run_id] if run_id else None, dates=dates, limit=1)), None)
+
+    def get_last_dagrun(
+        self, session: object = None, include_externally_triggered: bool = False
+    ) -> DagRun | None:
+        from cauce.authoring.tasks.lookups import get_last_dagrun
+
+        return get_last_dagrun(self, session, include_externally_triggered)
+
+    def get_dagruns_between(
+        self, start_date: datetime, end_date: datetime, session: object = None
+    ) -> list[DagRun]:
+        from cauce.authoring.tasks.lookups import find_runs
+
+        return find_runs(self, earliest=start_date, latest=end_date)
+
+    def get_active_runs(self) -> list[datetime]:
+        from cauce.authoring.tasks.lookups import find_runs
+
+        return [run.logical_date for run in find_runs(self, state="running")]
+
+    def get_task_instances(
+        self,
+        start_date: datetime | None = None,
+        end_date: datetime | None = None,
+        state: Any = None,
+        session: object = None,
+    ) -> list[TaskInstance]:
+        """Without a start, those of the last thirty days."""
+        now = datetime.now(UTC)
+        runs = self.get_dagruns_between(start_date or now - timedelta(days=30), end_date or now)
+        return [ti for run in runs for ti in run.get_task_instances(state)]
+
+    def get_is_paused(self, session: object = None) -> bool | None:
+        return outline.paused if (outline := current().outline(self.dag_id)) else None
 
     def templates(self, native: bool | None = None) -> Templates:
         native = bool(self.render_template_as_native_obj if native is None else native)

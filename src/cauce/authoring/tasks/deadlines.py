@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from msgspec.structs import replace
 
 from cauce.authoring.tasks.exceptions import BadDefinition
+from cauce.authoring.tasks.orm import Table
 from cauce.authoring.tasks.signatures import parameters
 from cauce.authoring.tasks.task_settings import as_callbacks, as_seconds
 from cauce.authoring.tasks.timetables import as_moment
@@ -89,7 +90,7 @@ class DeadlineAlert:
 
 
 @dataclass
-class SlaMiss:
+class SlaMiss(metaclass=Table):
     dag_id: str
     task_id: str
     execution_date: datetime

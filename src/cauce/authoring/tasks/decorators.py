@@ -24,6 +24,7 @@ from cauce.model.problems import suggest
 
 Function = Callable[..., Any]
 
+_ISOLATED = "cauce.operators.isolated.operators"
 # By name, so that a file loads only the operators that it uses.
 VARIANTS = {
     "python": "cauce.operators.python:DecoratedPython",
@@ -31,8 +32,11 @@ VARIANTS = {
     "branch": "cauce.operators.branch:DecoratedBranch",
     "short_circuit": "cauce.operators.branch:DecoratedShortCircuit",
     "sensor": "cauce.operators.python:DecoratedSensor",
+    "virtualenv": f"{_ISOLATED}:DecoratedVirtualenv",
+    "external_python": f"{_ISOLATED}:DecoratedExternalPython",
+    "branch_virtualenv": f"{_ISOLATED}:DecoratedBranchVirtualenv",
+    "branch_external_python": f"{_ISOLATED}:DecoratedBranchExternalPython",
 }
-_ELSEWHERE = frozenset({"virtualenv", "external_python", "branch_virtualenv", "branch_external_python"})
 
 
 class _Decorated:
@@ -172,11 +176,6 @@ class TaskDecorator:
         return self.python(python_callable, **options)
 
     def __getattr__(self, variant: str) -> Function:
-        if variant in _ELSEWHERE:
-            raise BadDefinition(
-                f"@task.{variant} is not supported: tasks run in Cauce's own environment. "
-                "Install what the task needs there and use @task, or start the other program with @task.bash."
-            )
         if variant not in VARIANTS:
             return partial(providers.task_decorator(variant, VARIANTS), **self._options)
         module, _, name = VARIANTS[variant].partition(":")

@@ -90,3 +90,31 @@ class TaskDeferralError(AirflowException):
 
 class TaskDeferralTimeout(TaskDeferralError):
     pass
+
+
+class FailedElsewhere(AirflowException):
+    """The user's code failed in another interpreter, which has described the error."""
+
+    def __init__(self, info: ErrorInfo) -> None:
+        super().__init__(info.summary)
+        self.info = info
+
+
+class AirflowClusterPolicyViolation(AirflowException):
+    """A policy refuses a DAG."""
+
+
+class AirflowClusterPolicySkipDag(AirflowException):
+    """A policy leaves a DAG out."""
+
+
+class AirflowTimetableInvalid(AirflowException):
+    pass
+
+
+class DagNotFound(AirflowNotFoundException):
+    pass
+
+
+class DagRunNotFound(AirflowNotFoundException):
+    pass

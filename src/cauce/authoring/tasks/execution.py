@@ -15,6 +15,7 @@ from cauce.authoring.tasks.exceptions import (
     AirflowRescheduleException,
     AirflowSensorTimeout,
     AirflowSkipException,
+    FailedElsewhere,
     TaskDeferralError,
     TaskDeferred,
 )
@@ -66,7 +67,7 @@ class TaskExecution:
     ) -> None:
         self._runtime = runtime
         self._attempt = attempt
-        ti = self._ti = TaskInstance(run, task, attempt.id.index, attempt.id.number, attempt.spent)
+        ti = self._ti = TaskInstance.of(run, task, attempt.id.index, attempt.id.number, attempt.spent)
         ti.attempt, ti.mapped_keys, ti.start_date = attempt, mapped_keys, from_clock(attempt.started_at)
         self._executing = False
 
@@ -164,7 +165,7 @@ class TaskExecution:
             return Outcome(State.FAILED, retry=RetryPolicy())
         if isinstance(error, TaskDeferralError) and error.in_trigger and error.in_trigger.place:
             return Outcome(State.FAILED, error=error.in_trigger)
-        return Outcome(State.FAILED)
+        return Outcome(State.FAILED, error=error.info if isinstance(error, FailedElsewhere) else None)
 
     def kill(self) -> None:
         if self._executing:

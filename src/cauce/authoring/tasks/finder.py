@@ -2,30 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from cauce.authoring.tasks import stacks, versions
+from cauce.authoring.tasks import policies, stacks, versions
 from cauce.authoring.tasks.exceptions import BadDefinition
-from cauce.model.workflow import Workflow, finders
+from cauce.model.workflow import finders
 
 if TYPE_CHECKING:
     from cauce.authoring.tasks.dag import DAG
+    from cauce.authoring.tasks.workflow import DagWorkflow
 
 
 class DagFinder:
     def __init__(self) -> None:
         self._registered: list[DAG] = []
+        self._stacks: tuple[list[Any], ...] = (self._registered, stacks.dags, stacks.groups, stacks.brackets)
 
     def register(self, dag: DAG) -> None:
         self._registered.append(dag)
 
     def reset(self) -> None:
-        for stack in (self._registered, stacks.dags, stacks.groups, stacks.brackets):
+        for stack in self._stacks:
             stack.clear()
         versions.forget()
 
-    def find(self, namespace: dict[str, Any]) -> Sequence[Workflow]:
+    @contextmanager
+    def apart(self) -> Iterator[None]:
+        """Load another file in the middle of this one."""
+        kept = [list(stack) for stack in self._stacks]
+        self.reset()
+        try:
+            yield
+        finally:
+            for stack, items in zip(self._stacks, kept, strict=True):
+                stack[:] = items
+
+    def find(self, namespace: dict[str, Any]) -> list[DagWorkflow]:
         from cauce.authoring.tasks.dag import DAG
         from cauce.authoring.tasks.workflow import DagWorkflow
 
@@ -46,7 +60,10 @@ class DagFinder:
                 )
             found[dag.dag_id] = dag
             dag.fileloc = namespace.get("__file__", dag.fileloc)
-        return [DagWorkflow(dag) for dag in found.values()]
+        workflows = [DagWorkflow(dag) for dag in found.values()]
+        if workflows and (settings := policies.local_settings()):
+            return [workflow for workflow in workflows if workflow.passes(settings)]
+        return workflows
 
 
 finder = DagFinder()

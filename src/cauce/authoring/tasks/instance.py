@@ -6,12 +6,13 @@ import math
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from cauce.authoring.tasks.context import Context
 from cauce.authoring.tasks.exceptions import AirflowException
 from cauce.authoring.tasks.expansion import is_mappable
 from cauce.authoring.tasks.logs import LoggingMixin
+from cauce.authoring.tasks.orm import Table
 from cauce.authoring.tasks.states import TaskInstanceState
 from cauce.authoring.tasks.task_settings import SETTINGS
 from cauce.authoring.tasks.xcom_arg import RETURN_KEY
@@ -29,7 +30,15 @@ T = TypeVar("T")
 _COMBINE: dict[str, Any] = {"product": math.prod, "shortest": min, "longest": max, "sum": sum}
 
 
-class TaskInstance(LoggingMixin):
+class TaskInstanceKey(NamedTuple):
+    dag_id: str
+    task_id: str
+    run_id: str
+    try_number: int = 1
+    map_index: int = UNMAPPED
+
+
+class TaskInstance(LoggingMixin, metaclass=Table):
     state: TaskInstanceState | None = TaskInstanceState.RUNNING
     start_date: datetime | None = None
     end_date: datetime | None = None
@@ -39,6 +48,26 @@ class TaskInstance(LoggingMixin):
     """Its outputs that other tasks are mapped over."""
 
     def __init__(
+        self,
+        task: BaseOperator,
+        execution_date: datetime | None = None,
+        run_id: str | None = None,
+        map_index: int = UNMAPPED,
+    ) -> None:
+        """Look a task up in the run of that date or name. If there is none, it has no state."""
+        from cauce.authoring.tasks.lookups import instance_for
+
+        vars(self).update(vars(instance_for(task, execution_date, run_id, map_index)))
+
+    @classmethod
+    def of(
+        cls, dag_run: DagRun, task: BaseOperator, map_index: int, try_number: int, spent: int
+    ) -> TaskInstance:
+        made = object.__new__(cls)
+        made._place(dag_run, task, map_index, try_number, spent)
+        return made
+
+    def _place(
         self, dag_run: DagRun, task: BaseOperator, map_index: int, try_number: int, spent: int
     ) -> None:
         self.dag_run: DagRun = dag_run
@@ -90,13 +119,37 @@ class TaskInstance(LoggingMixin):
         """Alerts quote this. It is the command that shows the log."""
         return f"cauce runs logs {self.dag_run.info.id} {self.task_id}"
 
-    def get_dagrun(self) -> DagRun:
+    @property
+    def key(self) -> TaskInstanceKey:
+        return TaskInstanceKey(self.dag_id, self.task_id, self.run_id, self.try_number, self.map_index)
+
+    def get_previous_dagrun(self, state: str | None = None, session: object = None) -> DagRun | None:
+        return self.dag_run.get_previous_dagrun(state)
+
+    def get_previous_ti(self, state: str | None = None, session: object = None) -> TaskInstance | None:
+        """The state is that of the run, as in Airflow 2."""
+        run = self.get_previous_dagrun(state)
+        return run.get_task_instance(self.task_id, map_index=self.map_index) if run else None
+
+    def render_templates(self, context: Context | None = None) -> BaseOperator:
+        self.task.render_template_fields(context or self.context)
+        return self.task
+
+    def refresh_from_db(self, session: object = None) -> None:
+        if self.attempt is None and (
+            now := self.dag_run.get_task_instance(self.task_id, map_index=self.map_index)
+        ):
+            self.state, self.start_date, self.end_date = now.state, now.start_date, now.end_date
+            self.try_number = now.try_number
+
+    def get_dagrun(self, session: object = None) -> DagRun:
         return self.dag_run
 
-    def get_template_context(self) -> Context:
+    def get_template_context(self, session: object = None) -> Context:
         return self.context
 
-    def current_state(self) -> TaskInstanceState | None:
+    def current_state(self, session: object = None) -> TaskInstanceState | None:
+        self.refresh_from_db()
         return self.state
 
     def xcom_push(self, key: str, value: Any, execution_date: datetime | None = None) -> None:
@@ -127,7 +180,9 @@ class TaskInstance(LoggingMixin):
         dag_id: str | None = None,
         key: str | None = RETURN_KEY,
         include_prior_dates: bool = False,
+        session: object = None,
         *,
+        run_id: str | None = None,
         map_indexes: int | Iterable[int] | None = None,
         default: Any = None,
     ) -> Any:
@@ -141,6 +196,7 @@ class TaskInstance(LoggingMixin):
             index=map_indexes if isinstance(map_indexes, int) else None,
             workflow=None if dag_id == self.dag_id else dag_id,
             earlier_runs=include_prior_dates,
+            run=None if run_id == self.run_id else run_id,
         )
         found: dict[str, dict[int, Value]] = {}
         for value in self.dag_run.runtime.pull(query):

@@ -40,6 +40,12 @@ def datetime_diff_for_humans(dt: datetime, since: datetime | None = None) -> str
 
 
 def __getattr__(name: str) -> object:
-    if name not in ("dateutil", "yaml"):
-        raise AttributeError(f"There is no macro {name!r}.")
-    return import_module(name)
+    if name in ("dateutil", "yaml"):
+        return import_module(name)
+    # Jinja probes what it is given for the first of these.
+    if not name.startswith(("jinja_", "_")):
+        from cauce.authoring.tasks.plugins import macros_by_plugin
+
+        if name in macros_by_plugin():
+            return macros_by_plugin()[name]
+    raise AttributeError(f"There is no macro {name!r}, and no plugin of that name.")

@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING
 
 from cauce.authoring.tasks.timetables import schedule_of
 from cauce.authoring.tasks.timezone import convert_to_utc
+from cauce.model.starters import Schedule
 
 if TYPE_CHECKING:
+    from pendulum import DateTime
+
     from cauce.authoring.tasks.dag_run import DagRun
 
 
@@ -23,13 +26,27 @@ def neighbour(run: DagRun, direction: int) -> datetime | None:
     if direction > 0 and (schedule.intervals or run.external_trigger):
         return run.data_interval_end
     if schedule.kind == "delta":
-        return date.add(months=schedule.months * direction, seconds=schedule.seconds * direction)
+        return step(schedule, date, direction)
     tick = date if schedule.intervals or run.external_trigger else run.data_interval_end
-    found = [at for cron in schedule.crons for at in _beside(cron, schedule.timezone, tick, direction)]
-    if not found:
+    if (nearest := step(schedule, tick, direction)) is None:
         return date
-    nearest = convert_to_utc(min(found) if direction > 0 else max(found))
     return nearest.subtract(months=schedule.span_months, seconds=schedule.span)
+
+
+def next_due(run: DagRun) -> datetime | None:
+    """Return when the run after this one is due, if the schedule has one."""
+    schedule = schedule_of(run.dag)
+    return step(schedule, run.data_interval_end, 1) if schedule else None
+
+
+def step(schedule: Schedule, moment: datetime, direction: int) -> DateTime | None:
+    """Return the tick after a moment, or the one before it."""
+    if schedule.kind == "delta":
+        return convert_to_utc(moment).add(
+            months=schedule.months * direction, seconds=schedule.seconds * direction
+        )
+    found = [at for cron in schedule.crons for at in _beside(cron, schedule.timezone, moment, direction)]
+    return convert_to_utc(min(found) if direction > 0 else max(found)) if found else None
 
 
 def _beside(cron: str, zone_name: str, moment: datetime, direction: int) -> Iterator[datetime]:

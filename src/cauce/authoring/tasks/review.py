@@ -1,5 +1,6 @@
 """What a DAG asks for that would otherwise be dropped in silence."""
 
+import os
 from collections.abc import Iterator
 
 from cauce.authoring.tasks import spellings
@@ -13,6 +14,7 @@ from cauce.authoring.tasks.templates import file_endings
 from cauce.model.problems import Place, suggest
 from cauce.model.runtime import current
 
+_XCOM_BACKEND = "AIRFLOW__CORE__XCOM_BACKEND"
 _REFUSED = {
     "run_as_user": "Cauce runs every task as its own user. Remove it, or use sudo in the command.",
     "retry_policy": "Use retries and retry_delay, and raise AirflowFailException to stop retrying.",
@@ -32,6 +34,12 @@ _IDLE_IN_DAGS = {
 
 def review(dag: DAG) -> None:
     """Refuse what is unsafe to ignore, and warn once of each other thing. Read the template files too."""
+    if not (backend := os.environ.get(_XCOM_BACKEND) or "BaseXCom").endswith("BaseXCom"):
+        raise BadDefinition(
+            f"{_XCOM_BACKEND} is {backend!r}, but Cauce takes no XCom backend. Unset it: "
+            "values of any type and size are passed without one.",
+            dag.defined_at,
+        )
     doubts: dict[str, Place | None] = {}
     for name, consequence in _IDLE_IN_DAGS.items():
         if getattr(dag, name):

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from cauce.authoring.tasks import stacks
 from cauce.authoring.tasks.exceptions import AirflowException
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from jinja2 import Environment, Template
 
     from cauce.authoring.tasks.dag import DAG
-    from cauce.authoring.tasks.operator import BaseOperator
 
 
 class Templates:
@@ -84,11 +83,20 @@ class Templates:
         return self._compiled[text]
 
 
+class Templated(Protocol):
+    """An operator or a notifier."""
+
+    @property
+    def template_ext(self) -> Sequence[str]: ...
+
+    def templates(self) -> Templates: ...
+
+
 class Renderer:
     """Makes filled-in copies of values. It changes none, since they belong to the DAG's definition."""
 
     def __init__(
-        self, task: BaseOperator, context: Mapping[str, Any], environment: Environment | None = None
+        self, task: Templated, context: Mapping[str, Any], environment: Environment | None = None
     ) -> None:
         self.templates = task.templates()
         self.endings = file_endings(task)
@@ -153,6 +161,6 @@ class Renderer:
         return result
 
 
-def file_endings(task: BaseOperator) -> tuple[str, ...]:
+def file_endings(task: Templated) -> tuple[str, ...]:
     endings = task.template_ext
     return (endings,) if isinstance(endings, str) else tuple(endings or ())

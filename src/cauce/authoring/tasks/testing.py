@@ -1,6 +1,5 @@
 """``dag.test()``."""
 
-import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -10,13 +9,12 @@ from datetime import datetime
 from typing import Any
 
 from cauce.authoring.in_process import InProcessRun, run_in_process
+from cauce.authoring.tasks.backends import read_entries
 from cauce.authoring.tasks.dag import DAG
 from cauce.authoring.tasks.dag_run import DagRun
 from cauce.authoring.tasks.exceptions import BadDefinition
 from cauce.authoring.tasks.execution import TaskExecution
-from cauce.authoring.tasks.sources import read_text
 from cauce.authoring.tasks.workflow import DagWorkflow
-from cauce.model.problems import Place
 from cauce.model.runs import Attempt, Outcome, RunInfo, TaskRecord
 from cauce.model.runtime import Standalone, TaskRuntime, Value
 from cauce.model.states import State
@@ -68,32 +66,7 @@ class _MarkedSuccess(TaskExecution):
 
 
 def _entries(path: str | None, prefix: str) -> dict[str, str]:
-    """Read connections or variables from JSON, from YAML, or from lines of ``name=value``."""
-    if path is None:
-        return {}
-    if (text := read_text(path := os.fspath(path))) is None:
-        raise BadDefinition("This file cannot be read. Check its path.", Place(path))
-    if path.endswith(".env"):
-        lines = (
-            line.partition("=") for line in text.splitlines() if line.strip() and not line.startswith("#")
-        )
-        entries = {name.strip(): value for name, _, value in lines}
-    else:
-        import yaml
-
-        try:
-            entries = json.loads(text) if path.endswith(".json") else yaml.safe_load(text)
-        except json.JSONDecodeError as error:
-            raise BadDefinition(f"This is not valid JSON: {error.msg}.", Place(path, error.lineno)) from None
-        except yaml.YAMLError as error:  # Its message would quote the line, which may hold a password.
-            mark = getattr(error, "problem_mark", None)
-            raise BadDefinition("This is not valid YAML.", Place(path, mark and mark.line + 1)) from None
-    if not isinstance(entries, dict):
-        raise BadDefinition("This file must map each name to its value.", Place(path))
-    return {
-        f"{prefix}{name}".upper(): value if isinstance(value, str) else json.dumps(value, default=str)
-        for name, value in entries.items()
-    }
+    return {f"{prefix}{name}".upper(): text for name, text in read_entries(path).items()}
 
 
 @contextmanager

@@ -202,7 +202,7 @@ def schedule_of(dag: DAG) -> Schedule | None:
     end = as_moment(dag.end_date, zone) or (max(filter(None, ends), default=None) if all(ends) else None)
     catchup = dag.catchup and start is not None
     guessed = catchup and not dag.asks_for_catchup and not dag.defaults.is_set
-    return replace(schedule, start=_plain(start), end=_plain(end), catchup=catchup, catchup_guessed=guessed)
+    return replace(schedule, start=plain(start), end=plain(end), catchup=catchup, catchup_guessed=guessed)
 
 
 def _first_start(dag: DAG) -> datetime | None:
@@ -216,7 +216,7 @@ def is_after_first_start(moment: datetime, dag: DAG) -> bool:
     return moment - (_first_start(dag) or moment) > _ONE_IMPORT
 
 
-def _plain(moment: datetime | None) -> datetime | None:
+def plain(moment: datetime | None) -> datetime | None:
     """The spec holds no subclass of datetime, such as pendulum's."""
     return moment and datetime.fromisoformat(moment.isoformat()).astimezone(UTC)
 

@@ -4,7 +4,9 @@ import json
 import os
 from typing import Any
 
+from cauce.authoring.tasks.backends import from_backend
 from cauce.authoring.tasks.environment import VARIABLE_PREFIX, variable_secrets
+from cauce.authoring.tasks.orm import Table
 from cauce.model.problems import Refusal
 from cauce.model.runtime import current
 from cauce.model.secrets import secrets_in
@@ -21,15 +23,17 @@ class VariableNotFound(KeyError):
         return f"Variable {key!r} does not exist. Set {_in_environment(key)} or give a default."
 
 
-class Variable:
-    """The environment's ``AIRFLOW_VAR_<KEY>`` comes before a stored value."""
+class Variable(metaclass=Table):
+    """A secrets backend comes first, then the environment's ``AIRFLOW_VAR_<KEY>``, then the store."""
 
     @classmethod
     def get(
         cls, key: str, default_var: Any = _ABSENT, deserialize_json: bool = False, *, default: Any = _ABSENT
     ) -> Any:
         """Return the value. Airflow 2 calls the fallback ``default_var``, and Airflow 3 ``default``."""
-        text = os.environ.get(_in_environment(key))
+        text = from_backend("get_variable", key)
+        if text is None:
+            text = os.environ.get(_in_environment(key))
         if text is None:
             text = current().variable(key)
         if text is None:

@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from types import ModuleType
 from typing import Any
 
+from cauce.authoring.tasks import policies
 from cauce.authoring.tasks.compiler import compile_dag
 from cauce.authoring.tasks.conf import check_conf
 from cauce.authoring.tasks.context import DATELESS, KEYS, Context
@@ -33,8 +35,19 @@ class DagWorkflow:
     def __init__(self, dag: DAG) -> None:
         self.dag = dag
         self._mapped_keys: dict[str, frozenset[str]] = defaultdict(frozenset)
+        self._refusal: Refusal | None = None
+
+    def passes(self, settings: ModuleType) -> bool:
+        """Apply cluster policies. A refusal waits for ``compile``, so that the file's other DAGs load."""
+        try:
+            return policies.admits(settings, self.dag)
+        except Refusal as refusal:
+            self._refusal = refusal
+            return True
 
     def compile(self) -> WorkflowSpec:
+        if self._refusal:
+            raise self._refusal
         self.dag.forget_templates()
         spec = compile_dag(self.dag)
         review(self.dag)

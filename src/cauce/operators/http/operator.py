@@ -1,12 +1,41 @@
 """A task that makes one HTTP request, or one for each page."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from cauce.authoring.tasks import calling
-from cauce.authoring.tasks.exceptions import AirflowException, BadDefinition
+from cauce.authoring.tasks.configuration import deferrable_by_default
+from cauce.authoring.tasks.exceptions import AirflowException
 from cauce.authoring.tasks.operator import BaseOperator
+from cauce.authoring.tasks.triggers import OwnTrigger, TriggerEvent, in_thread
 from cauce.operators.http.hook import KEEP_ALIVE, HttpHook
+
+
+@dataclass
+class HttpTrigger(OwnTrigger):
+    """Its event is the response. After a restart of the server, it makes the request again."""
+
+    http_conn_id: str = "http_default"
+    auth_type: Any = None
+    method: str = "POST"
+    endpoint: str | None = None
+    headers: dict[str, Any] | None = None
+    data: Any = None
+    extra_options: dict[str, Any] | None = None
+    request_kwargs: dict[str, Any] = field(default_factory=dict)
+    retry_args: dict[str, Any] | None = None
+    hook_params: dict[str, Any] = field(default_factory=dict)
+
+    def ask(self, hook: HttpHook) -> Any:
+        arguments = {name: getattr(self, name) for name in ("endpoint", "data", "headers", "extra_options")}
+        if self.retry_args:
+            return hook.run_with_advanced_retry(self.retry_args, **arguments, **self.request_kwargs)
+        return hook.run(**arguments, **self.request_kwargs)
+
+    async def run(self) -> AsyncIterator[TriggerEvent]:
+        hook = HttpHook(self.method, self.http_conn_id, self.auth_type, **self.hook_params)
+        yield TriggerEvent(await in_thread(self.ask, hook))
 
 
 class HttpOperator(BaseOperator):
@@ -30,11 +59,9 @@ class HttpOperator(BaseOperator):
         response_check: Callable[..., Any] | None = None,
         response_filter: Callable[..., Any] | None = None,
         log_response: bool = False,
-        deferrable: bool = False,
+        deferrable: bool | None = None,
         **kwargs: Any,
     ) -> None:
-        if deferrable:
-            raise BadDefinition("HttpOperator makes its request in its own process. Pass deferrable=False.")
         self._hook_params = {name: kwargs.pop(name) for name in list(kwargs) if name in KEEP_ALIVE}
         super().__init__(**kwargs)
         self.endpoint, self.method, self.data, self.headers = endpoint, method, data or {}, headers or {}
@@ -43,15 +70,25 @@ class HttpOperator(BaseOperator):
         self.retry_args, self.pagination_function = retry_args, pagination_function
         self.response_check, self.response_filter = response_check, response_filter
         self.log_response = log_response
+        self.deferrable = deferrable_by_default() if deferrable is None else deferrable
 
     @property
     def hook(self) -> HttpHook:
         return HttpHook(self.method, self.http_conn_id, self.auth_type, **self._hook_params)
 
     def execute(self, context: Any) -> Any:
-        pages = [self._request({})]
-        while self.pagination_function and (changes := self.pagination_function(pages[-1])):
-            pages.append(self._request(changes))
+        return self._go_on(context, [])
+
+    def execute_complete(self, context: Any, event: Any, pages: list[Any]) -> Any:
+        return self._go_on(context, [*pages, event])
+
+    def _go_on(self, context: Any, pages: list[Any]) -> Any:
+        changes: dict[str, Any] = {}
+        while not pages or (self.pagination_function and (changes := self.pagination_function(pages[-1]))):
+            trigger = self._request(changes)
+            if self.deferrable:
+                self.defer(trigger=trigger, method_name="execute_complete", kwargs={"pages": pages})
+            pages.append(trigger.ask(self.hook))
         texts = [page.text for page in pages]
         response, text = (pages, texts) if self.pagination_function else (pages[0], texts[0])
         if self.log_response:
@@ -60,12 +97,11 @@ class HttpOperator(BaseOperator):
             raise AirflowException("response_check did not accept the response.")
         return calling.call(self.response_filter, [response], {}, context) if self.response_filter else text
 
-    def _request(self, changes: dict[str, Any]) -> Any:
-        names = ("endpoint", "data", "headers", "extra_options")
+    def _request(self, changes: dict[str, Any]) -> HttpTrigger:
+        names = ("endpoint", "headers", "data", "extra_options")
         arguments = {name: _merged(getattr(self, name), changes.get(name)) for name in names}
-        if self.retry_args:
-            return self.hook.run_with_advanced_retry(self.retry_args, **arguments, **self.request_kwargs)
-        return self.hook.run(**arguments, **self.request_kwargs)
+        options = (self.request_kwargs, self.retry_args, self._hook_params)
+        return HttpTrigger(self.http_conn_id, self.auth_type, self.method, *arguments.values(), *options)
 
 
 def _merged(own: Any, changed: Any) -> Any:

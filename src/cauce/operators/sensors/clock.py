@@ -171,11 +171,15 @@ class DayOfWeekSensor(BaseSensorOperator):
         super().__init__(**kwargs)
         self.week_day = week_day
         self.use_task_logical_date = use_task_logical_date or use_task_execution_day
-        self._days = set(map(_as_day, [week_day] if isinstance(week_day, str | int) else week_day))
+        self._days = as_days(week_day)
 
     def poke(self, context: Any) -> bool:
         date = context["logical_date"] if self.use_task_logical_date else timezone.utcnow()
         return date.isoweekday() in self._days
+
+
+def as_days(given: str | WeekDay | Iterable[str | WeekDay]) -> set[WeekDay]:
+    return set(map(_as_day, [given] if isinstance(given, str | int) else given))
 
 
 def _as_day(day: str | WeekDay) -> WeekDay:

@@ -12,6 +12,7 @@ from cauce.authoring.tasks.triggers import OwnTrigger, TriggerEvent, pause
 from cauce.model.problems import suggest
 from cauce.model.runs import FoundRun, RunQuery, TaskRecord
 from cauce.model.runtime import current
+from cauce.operators.empty import EmptyOperator
 from cauce.operators.sensors.clock import as_datetime
 
 States = Iterable[str | None] | None
@@ -243,3 +244,27 @@ def check_states(states: list[str | None], *, of_tasks: bool) -> None:
             raise BadDefinition(f"{str(state)!r} is not a state of a {whose}. The states are {names}.")
         if states.count(state) > 1:
             raise BadDefinition(f"The state {str(state)!r} is listed twice. Give it one meaning.")
+
+
+class ExternalTaskMarker(EmptyOperator):
+    """Names a task of another DAG that depends on this one."""
+
+    template_fields: Sequence[str] = ("external_dag_id", "external_task_id", "logical_date")
+
+    def __init__(
+        self,
+        *,
+        external_dag_id: str,
+        external_task_id: str,
+        logical_date: datetime | str | None = None,
+        execution_date: datetime | str | None = None,
+        recursion_depth: int = 10,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.external_dag_id, self.external_task_id = external_dag_id, external_task_id
+        self.logical_date = logical_date or execution_date
+        current().warn(
+            f"Clearing {self.task_id!r} does not clear {external_task_id!r} in {external_dag_id!r}. "
+            "Clear that task too."
+        )

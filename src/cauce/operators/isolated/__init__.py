@@ -1,0 +1,1 @@
+"""Tasks that call their function in another Python interpreter."""
