@@ -19,6 +19,7 @@ from tests.support.api import Browser, Caller
 
 ROLES = ["viewer", "operator", "admin"]
 OPEN = {"/health", "/api/sign-in", "/api/sign-in/oidc", "/api/sign-in/oidc/callback"}
+OPEN |= {"/api/v1/health", "/api/v1/version", "/api/v2/monitor/health", "/api/v2/version", "/auth/token"}
 FOR_ADMINS = ("connections", "variables", "tokens", "users", "roles", "sessions", "audit", "settings")
 ABOUT_NO_WORKFLOW = r"/health|/openapi.json|/api/(sign-in|sign-out|me|pools)(/.*)?"
 
@@ -28,7 +29,7 @@ def expected_role(method, path):
         return "anyone"
     if path.startswith(("/api/secrets/", "/api/sign-in-links")):
         return "owner"
-    if path.startswith(tuple(f"/api/{name}" for name in FOR_ADMINS)):
+    if re.match(rf"/api/(v[12]/)?({'|'.join(FOR_ADMINS)})", path):
         return "admin"
     if method == "GET" or path.startswith(("/api/me/", "/api/sign-out")):
         return "viewer"
@@ -60,11 +61,15 @@ def test_every_route_turns_away_whoever_ranks_below_it(api):
             assert (stranger(method, path).status == 401) == (needed != "anyone"), (method, path)
         for role, caller in callers if needed != "anyone" else ():
             if method != "GET" and isinstance(caller, Browser):
-                assert "X-Requested-With" in caller(method, path, None, {"X-Requested-With": None}).message
+                assert "X-Requested-With" in str(caller(method, path, None, {"X-Requested-With": None}).body)
             status = caller(method, path).status
             allowed = ranks.index("operator" if role == "limited" else role) >= ranks.index(needed)
             allowed &= role != "limited" or "x-scope" in stated
-            assert status in ((200, 201, 204, 400, 404, 409) if allowed else (403,)), (role, method, path)
+            assert status in ((200, 201, 204, 400, 404, 409, 422) if allowed else (403,)), (
+                role,
+                method,
+                path,
+            )
     assert Caller(api.url)("GET", "/no/such/path").status == 401
     assert api("GET", "/no/such/path").message.startswith("There is no route GET /no/such/path.")
 
@@ -80,8 +85,10 @@ def test_every_route_is_one_that_the_walk_sees_and_has_a_scope_that_fits_its_pat
         if about := re.match(r"/api/(workflow|run|backfill)s/\{", path):
             assert scope in (about[1], None), path
             assert path.startswith(f"{about[0]}id}}"), path
+        elif scope == "workflow":
+            assert re.match(r"/api/v[12]/dags/\{id\}", path), path
         elif scope == "shared":
-            assert re.fullmatch(ABOUT_NO_WORKFLOW, path), path
+            assert path in OPEN or re.fullmatch(ABOUT_NO_WORKFLOW, path), path
         elif scope:
             assert (scope, "caller" in signature(route.endpoint).parameters) == ("filtered", True), path
 

@@ -8,12 +8,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cauce.model.problems import Problem
 from cauce.server import cookies
+from cauce.server.airflow_api import basic, dialects
 from cauce.server.callers import STRANGER, Identity
-from cauce.server.failures import answer
+from cauce.server.failures import handle
 from cauce.store import roles, sessions, tokens, users
-from cauce.store.database import Database
+from cauce.store.database import Database, Unwritable
 
 _OPEN_PATHS = {"/health", "/api/sign-in", "/api/sign-in/oidc", "/api/sign-in/oidc/callback"}
 _OWNER = Identity(users.OWNER, "owner", "owner")
@@ -25,6 +25,7 @@ class Authentication:
     def __init__(self, app: ASGIApp, database: Database, owner_token: str) -> None:
         self._app = app
         self._database = database
+        self._basic = basic.Basic(database)
         self._owner_token = owner_token.encode()
         self._senders: dict[str, tuple[Identity, float]] = {}
 
@@ -33,10 +34,8 @@ class Authentication:
         try:
             caller = scope["auth"] = await self._identify(request)
             receive = _limited(request, receive, _LARGEST_OPEN_BODY if caller is STRANGER else _LARGEST_BODY)
-        except HTTPException as refusal:
-            await answer(refusal.status_code, [Problem(refusal.detail)], refusal.headers)(
-                scope, receive, send
-            )
+        except (HTTPException, Unwritable) as refusal:
+            await (await handle(request, refusal))(scope, receive, send)
         else:
             await self._app(scope, receive, send)
             # It may have revoked a token or changed a role.
@@ -57,11 +56,21 @@ class Authentication:
         if request.scope["path"] in _OPEN_PATHS:
             _refuse_forgery(request)
             return STRANGER
+        if request.scope["path"] in dialects.OPEN_PATHS:
+            _refuse_other_sites(request)
+            return STRANGER
+        airflow = dialects.version_at(request.scope["path"])
         scheme, _, text = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "basic" and airflow == 2:
+            # A browser that has once been given the password sends it for any site's page.
+            _refuse_other_sites(request)
+            return await run_in_threadpool(self._basic.identify, request, text.strip())
         if scheme.lower() == "bearer" and (text := text.strip()):
             if compare_digest(text.encode(), self._owner_token):
                 return _OWNER
             caller = await self._of_token(request.scope, text)
+            if caller is None and airflow:
+                caller = await run_in_threadpool(of_session, self._database, text, "api")
             cause = "The token is unknown, revoked or expired. `cauce tokens create --role ROLE` makes one."
         elif cookie := cookies.read(request, cookies.SESSION):
             if caller := await run_in_threadpool(of_session, self._database, cookie):
@@ -73,7 +82,9 @@ class Authentication:
                 "Sign in, or send `Authorization: Bearer TOKEN`. `cauce tokens create --role ROLE` makes one."
             )
         if caller is None:
-            raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
+            raise HTTPException(
+                401, cause, basic.CHALLENGE if airflow == 2 else {"WWW-Authenticate": "Bearer"}
+            )
         return caller
 
 
@@ -92,11 +103,10 @@ def _of_token(database: Database, text: str) -> Identity | None:
     return None
 
 
-def of_session(database: Database, text: str) -> Identity | None:
+def of_session(database: Database, text: str, way: str | None = None) -> Identity | None:
     with database.read() as connection:
-        if (found := sessions.valid(connection, text, time.time())) and (
-            role := roles.get(connection, found.role)
-        ):
+        found = sessions.valid(connection, text, time.time())
+        if found and way in (None, found.way) and (role := roles.get(connection, found.role)):
             return Identity(found.name, role.name, role.rank, role.workflows, found.user, found.id)
     return None
 
@@ -107,7 +117,15 @@ def _refuse_forgery(request: Request) -> None:
         return
     if request.headers.get("x-requested-with") != "cauce":
         raise HTTPException(403, "Without a token, a change needs the header `X-Requested-With: cauce`.")
-    if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
+    _refuse_other_sites(request)
+
+
+def _refuse_other_sites(request: Request) -> None:
+    """Airflow's clients send no header of ours. Their changes are JSON, which takes a preflight too."""
+    if (
+        request.method not in ("GET", "HEAD")
+        and request.headers.get("sec-fetch-site", "same-origin") != "same-origin"
+    ):
         raise HTTPException(403, "This request came from another site's page.")
 
 

@@ -38,6 +38,9 @@ MODULES = {
     "v1/lineage": ("lineage_intake", "marquez_graphs"),
     "v1/column-lineage": ("marquez_graphs",),
     **{f"v1/{word}": ("marquez_catalogue",) for word in ("namespaces", "jobs", "events", "search", "tags")},
+    **{f"v1/{word}": ("airflow",) for word in ("dags", "variables", "health", "version")},
+    **{f"v2/{word}": ("airflow",) for word in ("dags", "variables", "monitor", "version")},
+    "auth": ("airflow",),
 }
 """By the first word of a path, the modules of ``routes`` that serve it.
 
