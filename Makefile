@@ -10,7 +10,17 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 UI := src/cauce/server/ui/index.html
 NODE_MODULES := web/node_modules/.package-lock.json
 
-.PHONY: run ui test lint benchmark constraints
+# The providers' tests have an environment of their own: in .venv, providers would replace the built-in hooks.
+PROVIDERS := amazon cncf.kubernetes databricks docker google http microsoft.azure microsoft.mssql postgres redis \
+	sftp slack snowflake ssh
+PROVIDER_PINS := tests/providers/constraints.txt
+define install_providers
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/providers
+	$(BIN)/uv pip install --quiet --python .venv/providers $(1) --editable . 'moto[s3]' flask flask-cors uv
+	UV_NO_PROGRESS=1 .venv/providers/bin/cauce providers add $(1) $(PROVIDERS)
+endef
+
+.PHONY: run ui test lint benchmark constraints provider-constraints
 
 run: .venv/examples.installed $(UI)
 	cd examples && ../$(BIN)/cauce run customer_dimension.py -c customer_dimension.yaml
@@ -20,7 +30,7 @@ run: .venv/examples.installed $(UI)
 
 ui: $(UI)
 
-test: .venv/dev.installed $(UI)
+test: .venv/dev.installed .venv/providers.installed $(UI)
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 lint: .venv/dev.installed $(NODE_MODULES)
@@ -39,12 +49,21 @@ constraints: .venv/dev.installed
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-annotate \
 		--custom-compile-command 'make constraints' --quiet --output-file constraints.txt $(ARGS)
 
+# Moves the providers' tests to the newest releases.
+provider-constraints: .venv/dev.installed
+	$(call install_providers)
+	$(BIN)/uv pip freeze --quiet --python .venv/providers --exclude-editable > $(PROVIDER_PINS)
+
 $(UI): $(NODE_MODULES) web/index.html web/vite.config.ts $(shell find web/src -type f ! -name schema.d.ts)
 	cd web && npm run --silent build
 
 $(NODE_MODULES): web/package-lock.json
 	$(if $(shell command -v npm),,$(error The web UI is built with Node.js 20.19 or newer. Install it, with npm))
 	cd web && npm ci --include=dev
+
+.venv/providers.installed: pyproject.toml $(PROVIDER_PINS) | .venv/dev.installed
+	$(call install_providers,--constraint $(PROVIDER_PINS))
+	@touch $@
 
 .venv/%.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[$*]'

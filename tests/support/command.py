@@ -31,8 +31,9 @@ class Run(dict):
 
 
 class Cauce:
-    def __init__(self, folder):
+    def __init__(self, folder, python=(sys.executable,)):
         self.folder = folder
+        self.python = python
 
     def write(self, source, name="flow.py"):
         path = self.folder / name
@@ -42,7 +43,7 @@ class Cauce:
 
     def start(self, *arguments, env=None, **options):
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "cauce", *map(str, arguments)],
+            [*self.python, "-P", "-m", "cauce", *map(str, arguments)],
             cwd=self.folder,
             env=os.environ | (env or {}),
             **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options,

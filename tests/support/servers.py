@@ -70,12 +70,12 @@ class NotInstalled(Exception):
     pass
 
 
-def _program(name):
+def program(name):
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda bin: -float(bin.parent.name))
     folders = [*map(str, debian), os.environ["PATH"], "/usr/sbin", "/usr/libexec"]
     if found := shutil.which(name, path=os.pathsep.join(folders)):
         return found
-    raise NotInstalled(f"{name} is not installed (on Debian: apt-get install postgresql mariadb-server)")
+    raise NotInstalled(f"{name} is not installed (.ci/run names the Debian packages)")
 
 
 def free_port():
@@ -121,7 +121,7 @@ def _serving(command, database, folder, options, stop):
 
 @contextmanager
 def running_postgres():
-    initdb = Path(_program("initdb")).resolve()
+    initdb = Path(program("initdb")).resolve()
     database = Database("postgres", "postgres", free_port())
     with _scratch() as (folder, options):
         (folder / "password").write_text(database.password)
@@ -135,7 +135,7 @@ def running_postgres():
 
 @contextmanager
 def running_mariadb():
-    install, server = _program("mariadb-install-db"), _program("mariadbd")
+    install, server = program("mariadb-install-db"), program("mariadbd")
     database = Database("mysql", "mysql", free_port())
     with _scratch() as (folder, options):
         # Without --no-defaults it would take the socket and the data of the machine's own server.
@@ -153,7 +153,7 @@ def running_mariadb():
             yield database
 
 
-def _fixture(running):
+def or_skip(running):
     try:
         with running() as server:
             yield server
@@ -164,12 +164,12 @@ def _fixture(running):
 
 @pytest.fixture(scope="session")
 def postgres_server():
-    yield from _fixture(running_postgres)
+    yield from or_skip(running_postgres)
 
 
 @pytest.fixture(scope="session")
 def mariadb_server():
-    yield from _fixture(running_mariadb)
+    yield from or_skip(running_mariadb)
 
 
 @pytest.fixture
