@@ -25,6 +25,7 @@ from cauce.model.messages import (
 from cauce.model.problems import Place, Problem
 from cauce.model.runs import AttemptId, FoundRun, NewRun, Outline, RunQuery, TaskRecord
 from cauce.model.values import StoredValue, ValueQuery
+from cauce.worker import footprints
 from cauce.worker.sources import Sources
 from cauce.worker.values import Handle, Keeper
 
@@ -127,6 +128,7 @@ class TaskServices(RunServices):
         self._pending.values.append(self._keeper.store(self._attempt, name, part, value, itemwise))
 
     def emit(self, event: Event) -> None:
+        footprints.note_event(event)
         attempt = self._attempt
         self._pending.events.append(
             LoggedEvent(time.time(), event, attempt.node, attempt.index, attempt.number)

@@ -104,6 +104,8 @@ class _Template:
         known, environment = set(sys.modules), dict(os.environ)
         with self._observer.observing() if self._observer else nullcontext():
             file = self._heritage.file = loader.load(plan.code, self._heritage.sources)
+            if plan.settings.lineage and (tasks := sys.modules.get("cauce.authoring.tasks.declarations")):
+                tasks.import_extractors()
             self._heritage.sources.read_late_imports()
         code = replace(plan.code, sources=self._heritage.sources.files)
         specs = [compiled.spec for compiled in file.workflows.values()]

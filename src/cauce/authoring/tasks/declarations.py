@@ -5,7 +5,7 @@ import os
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from functools import partial
 from importlib import import_module
@@ -23,7 +23,7 @@ from cauce.model.lineage import Touch
 _log = logging.getLogger("airflow.task")
 _METHODS = tuple(f"get_openlineage_facets_on_{when}" for when in ("start", "complete", "failure"))
 _NOT_FAILURES = (AirflowSkipException, AirflowRescheduleException, TaskDeferred)
-_LONGEST = 10.0
+_LONGEST = 60.0
 
 
 class _Overdue(BaseException):
@@ -62,12 +62,9 @@ class _Declarations:
         task = self._ti.task
         for inlet in task.inlets or ():
             self._take(inlet, writes=False)
-        if listed := os.environ.get("AIRFLOW__OPENLINEAGE__EXTRACTORS") or os.environ.get(
-            "OPENLINEAGE_EXTRACTORS"
-        ):
-            for path in filter(None, map(str.strip, listed.split(";"))):
-                chosen = self._ask(f"The extractor {path}", partial(_if_for, path, task), warn=True)
-                self._kind = chosen or self._kind
+        for path in _extractor_paths():
+            chosen = self._ask(f"The extractor {path}", partial(_if_for, path, task), warn=True)
+            self._kind = chosen or self._kind
         if self._kind is None and any(hasattr(task, method) for method in _METHODS):
             self._kind = DefaultExtractor
         if kind := self._kind:
@@ -158,12 +155,25 @@ class _Declarations:
             self._notebook.gap(f"{what} failed. {reason}")
             if warn:
                 _log.warning(
-                    "%s failed, which the task outlives. %s%s",
+                    "%s failed, so some lineage is missing. %s%s",
                     what,
                     reason,
                     f" ({info.place})" if info.place else "",
                 )
             return None
+
+
+def import_extractors() -> None:
+    """Call with a file's import, or each task would import them, and OpenLineage's client, anew."""
+    for path in _extractor_paths():
+        # Its tasks will say what is wrong.
+        with suppress(Exception, SystemExit):
+            import_module(path.rpartition(".")[0])
+
+
+def _extractor_paths() -> list[str]:
+    listed = os.environ.get("AIRFLOW__OPENLINEAGE__EXTRACTORS") or os.environ.get("OPENLINEAGE_EXTRACTORS")
+    return listed.replace(";", " ").split() if listed else []
 
 
 def _if_for(path: str, task: Any) -> type[BaseExtractor] | None:

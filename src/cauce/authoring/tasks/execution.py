@@ -9,6 +9,7 @@ from typing import Any
 from cauce.authoring.tasks import deferral, stacks
 from cauce.authoring.tasks.asset_events import drained
 from cauce.authoring.tasks.dag_run import DagRun, from_clock
+from cauce.authoring.tasks.declarations import declaring
 from cauce.authoring.tasks.exceptions import (
     AirflowException,
     AirflowFailException,
@@ -77,7 +78,8 @@ class TaskExecution:
         try:
             self._check_dates()
             self._prepare()
-            self._execute()
+            with declaring(ti, self._attempt.started_at):
+                self._execute()
         except TaskDeferred as deferred:
             return Outcome(State.WAITING, deferral=deferral.pack(ti, self._attempt, deferred))
         finally:
