@@ -10,7 +10,9 @@ from cauce.dropin import airflow_names, lineage_names, provider_names
 from cauce.dropin.importer import Table, TableImporter, load
 
 _SQL = "airflow.providers.common.sql.hooks.sql"
-_ENTITIES = "airflow.providers.common.compat.lineage.entities"
+_ALWAYS_OURS = ("airflow.providers.common.compat.assets", "airflow.providers.common.compat.lineage.entities")
+"""Only our classes compile into a workflow's inlets and outlets."""
+_MANUAL = "docs/providers.md in Cauce's manual says which former names lead to their successors."
 
 
 class AirflowImporter(TableImporter):
@@ -85,17 +87,11 @@ class AirflowImporter(TableImporter):
         for name, target in _former().NAMES.get(path, {}).items():
             if name in vars(module):
                 setattr(module, name, load(target))
-        if path == _ENTITIES:
-            # Only ours compile into a workflow's inlets and outlets.
-            vars(module).update({name: load(target) for name, target in self.table[path].items()})
-        elif path == _SQL:
+        if path == _SQL:
             from cauce.operators.sql.hook import DbApiHook
 
             # Its operators refuse a hook that is not its DbApiHook, and may be given a built-in one.
             DbApiHook.__bases__ = (module.DbApiHook,)
-
-
-_MANUAL = "docs/providers.md in Cauce's manual says which former names lead to their successors."
 
 
 class _Amending(SourceFileLoader):
@@ -110,7 +106,7 @@ class _Amending(SourceFileLoader):
 
 def _is_installed(path: str) -> bool:
     provider = providers.provider_of(path)
-    return provider is not None and providers.is_installed(provider)
+    return provider is not None and path not in _ALWAYS_OURS and providers.is_installed(provider)
 
 
 def _installed_spec(name: str) -> ModuleSpec | None:

@@ -44,6 +44,7 @@ def declaring(ti: TaskInstance, started_at: float) -> Iterator[None]:
         if not isinstance(error, _NOT_FAILURES):
             declarations.fail()
         raise
+    noted.succeeded = True
     declarations.succeed()
 
 

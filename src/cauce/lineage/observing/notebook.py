@@ -41,6 +41,8 @@ class Notebook:
         self.roots = roots
         """The folders of the workflow's code."""
         self.began = time.time()
+        self.succeeded = False
+        """An operator's code ran to its end."""
         self.lock = threading.RLock()
         """Also for pages. Reentrant, since a signal handler may run user code at any point."""
         self.job_facets: dict[str, Any] = {}

@@ -59,7 +59,7 @@ def call_in(
         arguments = packer.dumps((tuple(args), kwargs), _PROTOCOL)
     except (pickle.PicklingError, TypeError, AttributeError) as error:
         raise AirflowException(f"The arguments cannot be sent with {serializer}: {error}") from None
-    file, lines, source = _source(function)
+    file, lines, source = source_of(function)
     call = {
         "name": function.__name__,
         "file": file,
@@ -129,7 +129,7 @@ def _answer(line: socket.socket) -> None:
             line.shutdown(socket.SHUT_RDWR)
 
 
-def _source(function: Callable[..., Any]) -> tuple[str, list[str], str]:
+def source_of(function: Callable[..., Any]) -> tuple[str, list[str], str]:
     """Return its file, that file's lines, and the function alone at its own line, without ``@task``."""
     function = inspect.unwrap(function)
     lines, _ = inspect.findsource(function)
