@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from benchmarks import emitting, serving, web
+from benchmarks import emitting, lineage_graph, serving, web
 from benchmarks.measuring import Figure
 from benchmarks.ours import SCALES, SHAPES, STYLES
 from benchmarks.peers import AIRFLOW, LUIGI
@@ -73,8 +73,9 @@ def targets(figures: Sequence[Figure]) -> Iterator[Target]:
         **dict.fromkeys(serving.DEFERRED.values(), 100),
     }.items():
         yield Target(measure, cost(serving.OURS, measure), most, at_least=False)
+    yield Target(f"{lineage_graph.INTAKE}, a second", cost(serving.OURS, lineage_graph.INTAKE), 1000)
     yield Target(f"{web.SCRIPTS}, in KB", cost(serving.OURS, web.SCRIPTS), 250, at_least=False)
-    for kind, unit, most in ((web.PAGE, "s", 1), (web.CALL, "ms", 100)):
+    for kind, unit, most in ((web.PAGE, "s", 1), (web.CALL, "ms", 100), (lineage_graph.GRAPH, "ms", 200)):
         alike = (found for found in figures if found.workload.startswith(kind))
         worst = max(alike, key=lambda found: found.value, default=None)
         what = worst.workload if worst else kind.removesuffix(": ")

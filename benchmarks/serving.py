@@ -92,7 +92,7 @@ class _Cauce:
         headers = {"Authorization": f"Bearer {self._address['token']}", "Content-Type": "application/json"}
         data = None if body is None else json.dumps(body).encode()
         with urlopen(Request(urljoin(f"{self.url}/api/", path), data, headers)) as answer:
-            return json.load(answer)
+            return json.loads(answer.read() or "null")
 
     def slowly_until(self, condition: Callable[[], Any]) -> Any:
         """Ask seldom, so as not to take the processor from what is measured."""

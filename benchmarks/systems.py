@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks import emitting, ours, peers, serving, web
+from benchmarks import emitting, lineage_graph, ours, peers, serving, web
 from benchmarks.measuring import Figure
 
 
@@ -37,6 +37,8 @@ SYSTEMS = {
     "airflow3-serve": System(serving.airflow, _AIRFLOW),
     "web": System(web.measure),
     "emitting": System(emitting.measure, repeats=3),
+    "intake": System(lineage_graph.intake),
+    "lineage-graph": System(lineage_graph.graph, repeats=3),
     "scaling": System(partial(ours.scaling, "airflow")),
     "scaling-ops": System(partial(ours.scaling, "dagster")),
     "dataframe": System(ours.dataframe),

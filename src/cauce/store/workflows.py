@@ -13,6 +13,7 @@ from cauce.model.problems import NotFound, suggest
 from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import AnyStarter
 from cauce.store import assets, handover, notices, versions
+from cauce.store.lineage import retiring
 from cauce.store.tables import asset_event, run_key, starter, workflow
 
 _starters = msgpack.Decoder(tuple[AnyStarter, ...])
@@ -106,6 +107,8 @@ def register(connection: Connection, spec: WorkflowSpec, code: Code, now: float)
         connection.execute(workflow.update().where(workflow.c.id == spec.id), row | {"changed_at": now})
     else:
         return
+    if old is None or old.version != row["version"]:
+        retiring.keep_only(connection, spec.id, {node.id for node in spec.nodes}, now)
     if old and not (old.present and old.starters == row["starters"]):
         # A catch-up was confirmed for the schedule as it was.
         connection.execute(starter.update().where(starter.c.workflow == spec.id), {"confirmed": False})

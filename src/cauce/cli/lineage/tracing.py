@@ -1,8 +1,6 @@
 """Asks the lineage graph, and prints its answers."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from cauce.cli.client import Client, connect
@@ -17,7 +15,7 @@ _MOST_CANDIDATES = 20
 
 
 def list_datasets(search: str | None, namespace: str | None, as_json: bool) -> None:
-    with _graph() as api:
+    with connect() as api:
         found = api.every("lineage", "datasets", search=search, namespace=namespace)
     found.sort(key=lambda one: (one["namespace"], one["name"]))
     if as_json:
@@ -35,7 +33,7 @@ def list_datasets(search: str | None, namespace: str | None, as_json: bool) -> N
 
 
 def trace(subject: str, direction: str, depth: int, as_json: bool) -> None:
-    with _graph() as api:
+    with connect() as api:
         dataset, column = _resolve(api, subject)
         asked = {"direction": direction, "depth": depth, "limit": _MOST_NODES}
         if column is None:
@@ -54,12 +52,6 @@ def trace(subject: str, direction: str, depth: int, as_json: bool) -> None:
         _show_columns(title, direction, found)
     if graph["cut"]:
         note(f"There is more: this stops at {_MOST_NODES:,} nodes. Ask again about one of the furthest.")
-
-
-@contextmanager
-def _graph() -> Iterator[Client]:
-    with connect() as api:
-        yield api
 
 
 def _resolve(api: Client, subject: str) -> tuple[Json, str | None]:

@@ -71,9 +71,10 @@ def lifetime(view: View, namespace: str) -> tuple[float, float] | None:
 def facets(view: View, row: Found) -> dict[str, Any]:
     """Return the facets in force of a job or a dataset."""
     stored = bodies.unpack_facets(row.facets)
-    # What an earlier run could not parse says nothing of the job as it is.
-    if "extractionError" in stored and stored["extractionError"][0] < getattr(row, "since", 0):
-        del stored["extractionError"]
+    # Like its edges, a job's SQL is that of its latest runs.
+    for name in ("sql", "extractionError"):
+        if name in stored and stored[name][0] < getattr(row, "since", 0):
+            del stored[name]
     decoded = {name: json.decode(text) for name, (*_, text, teller) in stored.items() if view.has_job(teller)}
     return {name: facet for name, facet in decoded.items() if not facet.get("_deleted")}
 
