@@ -113,7 +113,7 @@ def graph(programs: Path, runs: int) -> Iterator[Figure]:
             for what, path in {
                 "jobs and datasets": f"lineage/graph?node={id}&depth=20&limit=10000",
                 "columns": f"lineage/columns?dataset={id}&column=total&depth=20&limit=10000",
-                "Marquez's route, to its 1,000 nodes": f"v1/lineage?nodeId=dataset:{_NAMESPACE}:{name}&depth=20",
+                "Marquez's, to 1,000 nodes": f"v1/lineage?nodeId=dataset:{_NAMESPACE}:{name}&depth=20",
             }.items():
                 start = time.perf_counter()
                 found = server.call(path)

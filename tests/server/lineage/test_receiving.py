@@ -33,7 +33,7 @@ def test_the_openlineage_client_posts_and_the_marquez_client_reads(api):
         "tags": tags_dataset.TagsDatasetFacet([tags_dataset.TagsDatasetFacetFields("money", "yes")]),
     }
     inputs = [events.InputDataset(SHOP, "shop.public.orders")]
-    outputs = [events.OutputDataset("file://", "data/100%/versions", facets)]
+    outputs = [events.OutputDataset("file://", "data/100%/versions", facets=facets)]
     start, end = "2024-03-05T06:00:00Z", "2024-03-05T06:00:02Z"
     for one in (
         events.RunEvent(eventType=events.RunState.COMPLETE, eventTime=end, run=run, job=job, outputs=outputs),

@@ -133,9 +133,9 @@ def marquez_events(
         return _events(view, window, conditions, oldest_first=order.lower() == "asc")
 
 
-@router.get("/events/{namespace}", openapi_extra=_READS)
+@router.get("/events/{namespace:path}", openapi_extra=_READS)
 def marquez_namespace_events(database: Store, caller: Caller, namespace: Quoted, window: Window) -> Response:
-    """Those of its jobs."""
+    """Those of its jobs. Marquez's client leaves this namespace's slashes as they are."""
     jobs = select(tables.job.c.id).where(*catalogue.matching(tables.job, namespace))
     with seen_by(caller, database) as view:
         return _events(view, window, [tables.event.c.job.in_(jobs)])
