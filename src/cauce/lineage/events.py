@@ -5,9 +5,8 @@ from functools import cache
 from hashlib import blake2b
 from uuid import UUID
 
-from cauce import __version__
 from cauce.lineage import facets, source_code
-from cauce.lineage.facets import CORE, PRODUCER, Hiding, Json, stamped
+from cauce.lineage.facets import CORE, PRODUCER, VERSION, Hiding, Json, stamped
 from cauce.lineage.findings import Findings
 from cauce.lineage.sql import publishable
 from cauce.model.outbox import Step, Tracing
@@ -61,7 +60,7 @@ class Events:
         start, end = info.interval_start, info.interval_end
         self._of_all = stamped(
             nominalTime={"nominalStartTime": _iso(start), "nominalEndTime": _iso(end)},
-            processing_engine={"name": "Cauce", "version": __version__},
+            processing_engine={"name": "Cauce", "version": VERSION},
         )
         parent = {"run": {"runId": self._id}, "job": {"namespace": tracing.namespace, "name": info.workflow}}
         self._of_attempts = self._of_all | stamped(parent=parent | {"root": parent})
@@ -100,7 +99,7 @@ class Events:
         doc = (spec.doc or spec.description) if task is None else node and node.doc
         owners = (node.owner,) if node and node.owner else spec.owners
         code = self._jobs.function(node.function) if node and node.function else None
-        tags = [{"key": tag, "value": tag, "source": "CAUCE"} for tag in map(self._hide.name, spec.tags)]
+        tags = [{"key": tag, "value": tag, "source": "CAUCE"} for tag in map(self._text, spec.tags)]
         return stamped(
             jobType={"processingType": "BATCH", "integration": "CAUCE", "jobType": "TASK" if task else "DAG"},
             ownership={"owners": [{"name": owner} for owner in owners]} if owners else None,

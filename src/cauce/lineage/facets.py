@@ -1,14 +1,15 @@
 """OpenLineage's facets, each stamped with the version of its schema that it follows."""
 
 from collections.abc import Iterable
+from importlib.metadata import version
 from typing import Any, Protocol
 
-from cauce import __version__
 from cauce.lineage.findings import Use
 from cauce.lineage.sql import Name, Source
 from cauce.model.secrets import is_sensitive
 
-PRODUCER = f"urn:cauce:{__version__}"
+VERSION = version("cauce")
+PRODUCER = f"urn:cauce:{VERSION}"
 CORE = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/"
 
 Json = dict[str, Any]
@@ -33,8 +34,8 @@ _STANDARD = {
     "tags": ("1-0-0", "TagsJobFacet"),
 }
 _URLS = {
-    name: f"https://openlineage.io/spec/facets/{version}/{kind}.json#/$defs/{kind}"
-    for name, (version, kind) in _STANDARD.items()
+    name: f"https://openlineage.io/spec/facets/{release}/{kind}.json#/$defs/{kind}"
+    for name, (release, kind) in _STANDARD.items()
 }
 _BASE = f"{CORE}BaseFacet"
 _NAMES = {"namespace", "name", "field", "uri", "url", "_producer", "_schemaURL"}

@@ -10,6 +10,7 @@ from msgspec import json
 
 from cauce.model.problems import NotFound
 from cauce.server.callers import Identity
+from cauce.server.relay.turns import await_relay
 from cauce.store.database import Database
 from cauce.store.lineage import catalogue, tables
 from cauce.store.lineage.view import Found, View
@@ -23,7 +24,9 @@ MostNodes = Annotated[int, Query(ge=1, le=10_000, description="The most nodes in
 
 
 @contextmanager
-def seen_by(caller: Identity, database: Database) -> Iterator[View]:
+def seen_by(caller: Identity, database: Database, *, fresh: bool = True) -> Iterator[View]:
+    if fresh:
+        await_relay(database)
     with database.read() as connection:
         yield View(connection, caller.may_see if caller.limited else None)
 

@@ -12,7 +12,7 @@ from msgspec import json
 from msgspec.structs import asdict
 
 from cauce.model.home import Home
-from cauce.model.problems import Problem
+from cauce.model.problems import Problem, Refusal
 from cauce.model.settings import Secret, Settings
 from cauce.scheduler.edits import settle_abandoned
 from cauce.server.relay.configuration import in_force
@@ -71,7 +71,9 @@ class Keeper:
             if self._sends and self.has_work():
                 from cauce.server.relay.working import deliver
 
-                deliver(self._settings, PATIENCE)
+                # A store that can no longer be opened keeps them, and must not change the exit status.
+                with suppress(Refusal):
+                    deliver(self._settings, PATIENCE)
         finally:
             if process:
                 with suppress(subprocess.TimeoutExpired):

@@ -1,4 +1,4 @@
-"""How the relay stays out of the way: of other relays on the same home, and of schedulers."""
+"""How the relay takes turns: with other relays on the same home, with schedulers, and with readers."""
 
 import fcntl
 import threading
@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from cauce.store import outbox
+from cauce.store import outbox, owners
 from cauce.store.database import Database
 
 LULL = 0.2
 """Seconds without a start or an end, after which no scheduler counts as busy."""
 LONGEST_HOLD = 1.0
+_WORTH_AWAITING = 3.0
+_BETWEEN_LOOKS = 0.03
 
 
 @contextmanager
@@ -32,7 +34,18 @@ def await_lull(database: Database, most: float, interrupted: threading.Event) ->
     """Wait until no task has started or ended for a moment, but no longer than this."""
     end = time.monotonic() + most
     while (left := end - time.monotonic()) > 0:
-        with database.read() as connection:
-            quiet_for = time.time() - outbox.newest_at(connection)
+        quiet_for = time.time() - _newest_at(database)
         if not 0 <= quiet_for < LULL or interrupted.wait(min(LULL - quiet_for, left)):
             return
+
+
+def await_relay(database: Database) -> None:
+    """Let a reader see a run that has just ended. While others go on, it gets the graph as it stands."""
+    if (newest := _newest_at(database)) and database.home and owners.is_alive(database.home, owners.SERVER):
+        while 0 <= time.time() - newest < _WORTH_AWAITING and _newest_at(database) == newest:
+            time.sleep(_BETWEEN_LOOKS)
+
+
+def _newest_at(database: Database) -> float:
+    with database.read() as connection:
+        return outbox.newest_at(connection)

@@ -56,12 +56,20 @@ class Relay:
         self.stopping.set()
         self._has_events.set()
         sending.join(1)
+        self.record()
+
+    def record(self) -> None:
+        """Note what has been sent, though the collector may hang on to the next event."""
         if self.sender:
             with self._surviving():
                 self.sender.record()
 
     def drain(self) -> None:
         """Do what is owed now, without waiting long for a collector that fails."""
+        with self._surviving():
+            self._drain()
+
+    def _drain(self) -> None:
         failures = 0
         while not self.stopping.is_set() and failures < _TRIES_AT_THE_END:
             translated = self._translator.step()
@@ -119,23 +127,16 @@ def deliver(settings: Settings, seconds: float | None) -> None:
     # A store of its own, which nobody closes under that thread.
     database = Database(Home(settings.home))
     relay = Relay(database, settings)
-
-    def drain() -> None:
-        with relay._surviving():
-            relay.drain()
-
-    thread = threading.Thread(target=drain, daemon=True)
+    thread = threading.Thread(target=relay.drain, daemon=True)
     thread.start()
     try:
         thread.join(seconds)
     finally:
         relay.stopping.set()
         thread.join(_FIRST_DELAY)
+        relay.record()
         if not thread.is_alive():
             database.close()
-        elif relay.sender:
-            with relay._surviving():
-                relay.sender.record()
 
 
 def _delay(failures: int) -> float:

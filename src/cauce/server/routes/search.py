@@ -34,7 +34,7 @@ def search(database: Store, caller: Caller, text: Annotated[str, Query(max_lengt
     words = (workflow.c.id.icontains(word, autoescape=True) for word in text.split())
     named = select(workflow.c.id).where(workflow.c.present, caller.sees(workflow.c.id), *words)
     starting = (run.c.id >= text, run.c.id < f"{text}~", caller.sees(run.c.workflow))
-    with seen_by(caller, database) as view:
+    with seen_by(caller, database, fresh=False) as view:
         connection = view.connection
         ids = connection.scalars(named.order_by(func.length(workflow.c.id), workflow.c.id).limit(_SHOWN))
         found = runs.search(connection, *starting, limit=_SHOWN) if len(text) >= _SHORTEST_PREFIX else []
