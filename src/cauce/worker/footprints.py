@@ -20,6 +20,9 @@ def note_event(event: Event) -> None:
 
 
 def close(notebook: Notebook, node: NodeSpec, outcome: Outcome, sources: Sources) -> Footprint | None:
+    for inlet in node.inlets:
+        if inlet.kind == "asset":
+            notebook.touch(Touch(*naming.of_asset(inlet.name), False, "declared"))
     for update in outcome.updated:
         notebook.touch(Touch(*naming.of_asset(update.name), True, "declared"))
     if known_secrets and node.function and (file := sources.files.get(node.function.file)):

@@ -199,6 +199,7 @@ def test_frames_bring_their_columns_and_rows(way):
 def test_a_frame_that_differs_from_its_file_claims_only_what_is_there():
     frame = pd.DataFrame(DATA)
     with watching() as seen:
+        pd.read_csv("in.csv", header=None)
         pd.read_csv("in.csv", usecols=["id"])
         frame.to_csv("some.csv", columns=["name"], index=False)
         frame.set_index("id").to_csv("indexed.csv")
@@ -228,6 +229,7 @@ def test_folders_patterns_and_lazy_frames():
             batches.write_table(pa.table(DATA))
     with watching() as reader:
         pd.read_parquet("parts")
+        pl.read_parquet("parts/**/*.parquet")
         pa.dataset.dataset("set").to_table()
         pl.scan_parquet(["sunk.parquet", "batches.parquet"]).collect()
     made = ["batches.parquet", "parts", "set", "sunk.parquet"]

@@ -101,7 +101,8 @@ def _read(files: ledger.Ledger, first: list[Any], given: Mapping[str, Any], resu
         entry = files.reading(name, os.path.getmtime(name.name) if name.namespace == FILE else 0.0)
         if entry and len(names) == 1:
             columns, entry.rows = _shape(result, with_index=False)
-            if all(given.get(option) is None for option in _RESHAPING):
+            is_numbered = given.get("header", 0) is None or given.get("has_header") is False
+            if not is_numbered and all(given.get(option) is None for option in _RESHAPING):
                 entry.columns = columns
 
 
@@ -132,12 +133,13 @@ def _names(files: ledger.Ledger, where: Any, given: Mapping[str, Any], *, writes
         if (name := _name_of_open(where)) and name in (files.written if writes else files.read):
             yield name
     elif (location := _located(os.fspath(where), given.get("filesystem"))) is not None:
-        name = naming.of_location(os.path.expanduser(location))
+        # All that is below a folder is the dataset that was written to that folder.
+        name = naming.of_location(os.path.expanduser(location).partition("/**/")[0])
         if name.namespace != FILE:
             yield from [name] if remote.is_lasting(name.namespace.partition(":")[0]) else []
         elif sifting.is_data(name.name, files.notebook, writes=writes):
             is_pattern = not writes and glob.has_magic(name.name) and not os.path.exists(name.name)
-            paths = glob.glob(name.name, recursive=True) if is_pattern else [name.name]
+            paths = glob.glob(name.name) if is_pattern else [name.name]
             yield from (Name(FILE, path) for path in paths if not _is_special(path))
 
 

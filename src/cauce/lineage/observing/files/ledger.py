@@ -79,7 +79,7 @@ class Ledger:
 
 def current() -> Ledger | None:
     noted = notebook.current()
-    return noted and noted.page(Ledger)
+    return noted.page(Ledger) if noted else None
 
 
 def _was_passing(path: str, *, must_last: bool) -> bool:

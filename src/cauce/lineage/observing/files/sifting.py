@@ -17,7 +17,7 @@ _SYSTEM = (
 )
 _PYTHON = (".py", ".pyc", ".pyi")
 _SCRIPTS = (".sql", ".hql", ".sh", ".bash", ".j2", ".jinja", ".jinja2")
-_WORKERS = ("cauce.operators.", "cauce.authoring.tasks.calling")
+_WORKERS = ("cauce.operators.sql.", "cauce.authoring.tasks.calling")
 _HOUSEKEEPERS = {"logging", "dbm", "jinja2", "importlib", "linecache", "zoneinfo", "dotenv", "coverage"}
 
 
@@ -40,7 +40,7 @@ def is_for_the_task(path: str, frame: FrameType | None) -> bool:
         if module.partition(".")[0] in _HOUSEKEEPERS or frame.f_code.co_name == "<module>":
             return False
         if is_ours(file) and not module.startswith("cauce.lineage."):
-            # Templates and stored values are ours. What an operator or a library opens is the task's.
+            # Templates, values and virtualenvs are ours. What a hook or a library opens is the task's.
             if not by_library and not module.startswith(_WORKERS):
                 return False
             break
