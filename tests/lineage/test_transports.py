@@ -119,6 +119,7 @@ def test_our_settings_outrank_airflows_which_outrank_openlineages(monkeypatch, t
 
     theirs = {"OPENLINEAGE_URL": "http://a", "OPENLINEAGE_ENDPOINT": "in", "OPENLINEAGE_NAMESPACE": "a"}
     assert now(**theirs) == ("http://a/in", "a")
+    assert now(AIRFLOW__OPENLINEAGE__TRANSPORT="{}") == ("http://a/in", "a")
     airflows = {"TRANSPORT": '{"type": "console"}', "NAMESPACE": "b"}
     assert now(**{f"AIRFLOW__OPENLINEAGE__{name}": text for name, text in airflows.items()}) == (
         "standard error",

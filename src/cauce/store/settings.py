@@ -79,7 +79,8 @@ def read_configuration() -> Configuration:
     home = os.environ.get("CAUCE_HOME") or Settings().home
     file = Path(_absolute(named)) if named else Home(_absolute(home)).settings
     values, origins, problems = {"home": home}, {}, list(_misspelt_variables())
-    others = (*_from_openlineage(), *_from_variables(_AIRFLOWS))
+    # To Airflow, an empty transport is none.
+    others = (*_from_openlineage(), *(one for one in _from_variables(_AIRFLOWS) if one.value.strip() != "{}"))
     for given in (*others, *_from_file(file, bool(named)), *_from_variables(_VARIABLES)):
         try:
             if given.name == "home" and given.place and not named:

@@ -2,13 +2,16 @@
 
 import json
 import signal
+import subprocess
+import sys
 from contextlib import ExitStack
 
 import psutil
 
-from cauce.model.settings import Settings
+from cauce.model.settings import Secret, Settings
 from cauce.server.metrics import exposition
 from cauce.server.relay import keeping
+from cauce.server.relay.working import Relay
 from cauce.store import outbox, tables
 from cauce.store.lineage import tables as graph
 from tests.server.relay.test_events import Traced
@@ -144,6 +147,21 @@ def test_a_transport_that_cannot_be_served_is_refused_before_anything_runs(cauce
         done = cauce(*command, env=env)
         assert (done.returncode, "hunter2" in done.stderr) == (2, False)
         assert "AIRFLOW__OPENLINEAGE__TRANSPORT cannot be used. Cauce cannot send by 'datadog'" in done.stderr
+
+
+def test_a_relay_leaves_once_it_has_nothing_to_do(store, collector):
+    sim = Traced(store, lineage_transport=Secret.of(collector.url))
+    sim.add(workflow(node("a")))
+    sim.trigger()
+    sim.finish()
+    Relay(store, sim.settings).work(linger=1)
+    assert (len(collector.events), sim.count(tables.delivery)) == (4, 0)
+
+
+def test_neither_a_server_nor_a_relay_starts_with_a_parser_or_an_http_client():
+    code = "import sys, cauce.server.serve, cauce.server.relay.working; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"sqlglot", "requests", "openlineage", "confluent_kafka"}.isdisjoint(loaded)
 
 
 def test_commands_keep_the_outbox_short_when_nobody_reads_it(store, monkeypatch):
