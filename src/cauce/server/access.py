@@ -52,6 +52,12 @@ async def _caller(request: Request) -> Identity:
 Caller = Annotated[Identity, Depends(_caller)]
 
 
+def may_send(caller: Identity) -> bool:
+    """Say whether ``authorize`` would let it through to a route that states ``OPERATOR | FOR_SENDERS``."""
+    is_operator = _RANKS.index(caller.rank) >= _RANKS.index("operator")
+    return caller.role == roles.SENDER or (is_operator and not caller.limited)
+
+
 async def authorize(request: Request) -> None:
     caller, stated = await _caller(request), request.scope["route"].openapi_extra or {}
     needed, scope = stated.get("x-role", "admin"), stated.get("x-scope")

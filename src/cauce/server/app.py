@@ -14,6 +14,7 @@ from cauce.server.access import authorize
 from cauce.server.auditing import Auditing
 from cauce.server.authentication import Authentication
 from cauce.server.checking import ConfigChecker
+from cauce.server.express import Express
 from cauce.server.first_load import FirstLoad
 from cauce.server.guard import Guard
 from cauce.server.objects import Failure
@@ -50,6 +51,7 @@ def application(
     app.state.sections = Sections(app)
     app.add_middleware(app.state.sections.middleware)
     app.add_middleware(Auditing, database=database)
+    app.add_middleware(Express)
     app.add_middleware(Authentication, database=database, owner_token=owner_token)
     app.add_middleware(Pages)
     app.state.database, app.state.first_load = database, FirstLoad(loaded)

@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from cauce.server import cookies
 from cauce.server.airflow_api import basic, dialects
 from cauce.server.callers import STRANGER, Identity
+from cauce.server.express import is_event
 from cauce.server.failures import handle
 from cauce.store import roles, sessions, tokens, users
 from cauce.store.database import Database, Unwritable
@@ -39,16 +40,16 @@ class Authentication:
         else:
             await self._app(scope, receive, send)
             # It may have revoked a token or changed a role.
-            if caller.rank in ("admin", "owner") and scope["method"] != "GET" and not _is_event(scope):
+            if caller.rank in ("admin", "owner") and scope["method"] != "GET" and not is_event(scope):
                 self._senders.clear()
 
     async def _of_token(self, scope: Scope, text: str) -> Identity | None:
         """Looking up a token costs more than taking an event, so a sender's is remembered for a moment."""
-        now, is_event = time.monotonic(), _is_event(scope)
-        if is_event and (known := self._senders.get(text)) and now < known[1]:
+        now, sends = time.monotonic(), is_event(scope)
+        if sends and (known := self._senders.get(text)) and now < known[1]:
             return known[0]
         caller = await run_in_threadpool(_of_token, self._database, text)
-        if is_event and caller:
+        if sends and caller:
             self._senders[text] = caller, now + _REMEMBERED
         return caller
 
@@ -86,10 +87,6 @@ class Authentication:
                 401, cause, basic.CHALLENGE if airflow == 2 else {"WWW-Authenticate": "Bearer"}
             )
         return caller
-
-
-def _is_event(scope: Scope) -> bool:
-    return (scope["method"], scope["path"]) == ("POST", "/api/v1/lineage")
 
 
 def _of_token(database: Database, text: str) -> Identity | None:

@@ -3,10 +3,11 @@
 import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cauce.model.problems import Problem
@@ -25,6 +26,7 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+_ENCODED = Headers(_HEADERS).raw
 
 
 class Guard:
@@ -33,18 +35,18 @@ class Guard:
         public = urlsplit(settings.public_url or "").hostname
         names = ("localhost", "*.localhost", settings.host, public, *settings.allowed_hosts)
         self._names = [name.lower() for name in names if name]
+        self._accepts = lru_cache(64)(self._is_ours)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
-                    headers.setdefault(name, value)
+                given = dict(headers := message.get("headers", ()))
+                message["headers"] = [*headers, *(one for one in _ENCODED if one[0] not in given)]
             await send(message)
 
         app, host = self._app, Headers(scope=scope).get("host")
         # A browser always sends one.
-        if host is not None and not self._is_ours(host):
+        if host is not None and not self._accepts(host):
             message = f"This server does not answer to {host!r}. Add the name to the setting allowed_hosts."
             app = answer(400, [Problem(message)])
         await app(scope, receive, with_headers)

@@ -4,6 +4,7 @@ SQLAlchemy's own work per execution is several times SQLite's, and would come be
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import Connection, Dialect
@@ -47,7 +48,11 @@ class Prepared:
         if dialect.name not in self._compiled:
             compiled = self._statement.compile(dialect=dialect, column_keys=self._columns)
             assert isinstance(compiled, SQLCompiler)
-            names = compiled.positiontup
-            arrange = dict if names is None else lambda row: [row[name] for name in names]
-            self._compiled[dialect.name] = compiled.string, arrange
+            self._compiled[dialect.name] = compiled.string, _arranging(compiled.positiontup)
         return self._compiled[dialect.name]
+
+
+def _arranging(names: Sequence[str] | None) -> Callable[[Row], Any]:
+    if names is None:
+        return dict
+    return itemgetter(*names) if len(names) > 1 else lambda row: [row[name] for name in names]

@@ -4,6 +4,7 @@ import asyncio
 import zlib
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 from fastapi import HTTPException
@@ -25,6 +26,8 @@ MOST_LINKS = 50_000
 """Datasets and column edges in one event. It is written in one transaction, which tasks wait for."""
 DEEPEST = 200
 _PER_COMMIT = 500
+
+_spell = lru_cache(4096)(canonical)
 
 
 def unzipped(body: bytes, encoding: str, most: int) -> bytes:
@@ -50,7 +53,7 @@ def read_event(text: bytes) -> Report:
     # What can only just be parsed here could not be shown later, from deeper in the stack.
     if text.count(b"[") + text.count(b"{") > DEEPEST and _is_too_deep(event):
         raise Refusal(f"The event is nested too deeply. It may have {DEEPEST} levels at most.")
-    report = reports.read(event, ours=False, spell=canonical)
+    report = reports.read(event, ours=False, spell=_spell)
     if _links(report) > MOST_LINKS:
         raise HTTPException(413, f"An event may have {MOST_LINKS:,} datasets and column edges at most.")
     return report
@@ -113,21 +116,23 @@ class Receiver:
             self._waiting.append((part, done))
             if self._writing is None or self._writing.done():
                 self._writing = asyncio.create_task(self._write_all())
-            await asyncio.shield(done)
+            await done
 
     async def _write_all(self) -> None:
         while self._waiting:
-            group, size = [], 0
+            group, size, failure = [], 0, None
             while self._waiting and size < _PER_COMMIT:
                 group.append(self._waiting.popleft())
                 size += sum(map(_weight, group[-1][0]))
             try:
                 await run_in_threadpool(self._commit, [report for part, _ in group for report in part])
             except Exception as error:
-                for _, done in group:
-                    done.set_exception(error)
-            else:
-                for _, done in group:
+                failure = error
+            # A request is cancelled when the server stops.
+            for done in (done for _, done in group if not done.cancelled()):
+                if failure:
+                    done.set_exception(failure)
+                else:
                     done.set_result(None)
 
     def _commit(self, read: Sequence[Report]) -> None:

@@ -13,11 +13,10 @@ from cauce.store.prepared import Prepared
 
 _log = logging.getLogger(__name__)
 
-_FACETS, _TIMES = (bodies.unpack_facets, bodies.pack), (bodies.unpack_times, bodies.pack)
-_JOBS = Keyed(tables.job, facets=_FACETS)
-_DATASETS = Keyed(tables.dataset, facets=_FACETS)
+_JOBS = Keyed(tables.job, facets=bodies.unpack_facets)
+_DATASETS = Keyed(tables.dataset, facets=bodies.unpack_facets)
 _RUNS = Keyed(tables.run)
-_EDGES = Keyed(tables.edge, origins=_TIMES, via=_TIMES)
+_EDGES = Keyed(tables.edge, origins=bodies.unpack_times, via=bodies.unpack_times)
 _COLUMN_EDGES = Keyed(tables.column_edge)
 _TOUCHES = Keyed(tables.touch)
 _SCHEMAS = Keyed(tables.schema)

@@ -1,5 +1,6 @@
 """Ids in the graph. Each follows from a name, so nothing is looked up to find one."""
 
+from functools import lru_cache
 from hashlib import blake2b
 
 NOBODY = 0
@@ -12,6 +13,7 @@ def digest(data: bytes) -> int:
     return int.from_bytes(blake2b(data, digest_size=8).digest()) >> 1
 
 
+@lru_cache(8192)
 def of(*parts: object) -> int:
     return digest("\0".join(map(str, parts)).encode())
 

@@ -5,61 +5,69 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, select
 
+from cauce.store.lineage import bodies
 from cauce.store.prepared import Prepared
 
 Row = dict[str, Any]
 
 
 class Keyed:
-    """A table's statements. ``packed`` gives, for each column of msgpack, how to decode and encode it."""
+    """A table's statements. ``packed`` gives, for each column of msgpack, how to decode it."""
 
-    def __init__(self, table: Table, **packed: tuple[Callable[[bytes], Any], Callable[[Any], bytes]]) -> None:
+    def __init__(self, table: Table, **packed: Callable[[bytes], Any]) -> None:
         self.packed = packed
         self.columns = table.c.keys()
+        self.blank = dict.fromkeys(self.columns)
         self.key = table.primary_key.columns.keys()
-        self.bound = [f"key_{name}" for name in self.key]
-        found = [table.c[name] == bindparam(bound) for name, bound in zip(self.key, self.bound, strict=True)]
+        found = [column == bindparam(column.name) for column in table.primary_key]
         self.select = Prepared(select(table).where(*found))
         self.insert = Prepared(table.insert(), self.columns)
+        # An update may not bind a column's own name in its condition.
+        self.bound = [f"key_{name}" for name in self.key]
+        found = [table.c[name] == bindparam(bound) for name, bound in zip(self.key, self.bound, strict=True)]
         if rest := [name for name in self.columns if name not in self.key]:
             self.update = Prepared(table.update().where(*found), rest)
 
 
 class Merge:
-    """Relies on there being one writer at a time."""
+    """Relies on there being one writer at a time. It runs for each dataset of each event, so it is lean."""
 
     def __init__(self, connection: Connection, table: Keyed) -> None:
         self._connection = connection
         self._table = table
-        self._stored: dict[tuple[Any, ...], Row] = {}
+        self._cursor = connection.connection.cursor()
+        self._select, self._arrange = table.select.compiled(connection.dialect)
+        self._stored: dict[tuple[Any, ...], tuple[Any, ...]] = {}
         self.rows: dict[tuple[Any, ...], Row] = {}
 
     def get(self, *key: Any, **fresh: Any) -> Row:
         """Return the row to change. If it is new, it starts with these values, and null for the rest."""
         if (row := self.rows.get(key)) is None:
             table = self._table
-            if found := table.select.all(self._connection, self._bind(key)):
-                stored = self._stored[key] = dict(zip(table.columns, found[0], strict=True))
-                row = stored | {name: decode(stored[name]) for name, (decode, _) in table.packed.items()}
-            else:
-                row = dict.fromkeys(table.columns) | dict(zip(table.key, key, strict=True)) | fresh
-            self.rows[key] = row
+            row = self.rows[key] = table.blank | fresh
+            row.update(zip(table.key, key, strict=True))
+            self._cursor.execute(self._select, self._arrange(row))
+            if stored := self._cursor.fetchone():
+                self._stored[key] = tuple(stored)
+                row.update(zip(table.columns, stored, strict=True))
+                for name, decode in table.packed.items():
+                    row[name] = decode(row[name])
         return row
 
     def save(self) -> None:
+        """Call it once: it leaves the rows packed."""
         table, new, changed = self._table, [], []
         for key, row in self.rows.items():
-            packed = row | {name: encode(row[name]) for name, (_, encode) in table.packed.items()}
-            if key not in self._stored:
-                new.append(packed)
-            elif packed != self._stored[key]:
-                changed.append(packed | self._bind(key))
+            for name in table.packed:
+                row[name] = bodies.pack(row[name])
+            if (stored := self._stored.get(key)) is None:
+                new.append(row)
+            elif tuple(row.values()) != stored:
+                row.update(zip(table.bound, key, strict=True))
+                changed.append(row)
         table.insert.each(self._connection, new)
         if changed:
             table.update.each(self._connection, changed)
-
-    def _bind(self, key: tuple[Any, ...]) -> Row:
-        return dict(zip(self._table.bound, key, strict=True))
 
 
 def raise_to(row: Row, name: str, value: Any) -> None:

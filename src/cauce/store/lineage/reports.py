@@ -1,7 +1,6 @@
 """Checks an OpenLineage event, and draws from it what the graph keeps. It needs no store."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, TypeVar, get_args
 from uuid import UUID
@@ -263,8 +262,10 @@ def _flows(facets: FacetMap, spell: Spell) -> Iterator[Flow]:
 
 def _facet(facets: FacetMap, name: str, kind: type[T]) -> T | None:
     if facets and (facet := facets.get(name)):
-        with suppress(ValidationError):
+        try:
             return convert(facet, kind)
+        except ValidationError:
+            return None
     return None
 
 
