@@ -22,6 +22,7 @@ _ROUTINE = re.compile(
     re.I,
 )
 _CLOSES_OTHER = re.compile(r"\s+(?:IF|LOOP|WHILE|REPEAT|FOR)\b", re.I)
+_TO_VALUES = re.compile(r"\s*(?:INSERT|REPLACE)\b(?:(?!\bFROM\b)[^';])*?\bVALUES", re.I)
 _VALUE = r"(?:-?0|'\?'|NULL|TRUE|FALSE)(?:::\w+)?"
 _ROW = rf"\(\s*{_VALUE}(?:\s*,\s*{_VALUE})*+\s*\)"
 
@@ -114,12 +115,48 @@ def literals(sql: str, dialect: str) -> Iterator[re.Match[str]]:
 
 def shape(sql: str, dialect: str) -> str:
     """The statement with its values blanked and one of its rows. It has the same lineage."""
+    sql = _with_one_row(sql, dialect)
     parts, at = [], 0
     for token in literals(sql, dialect):
         parts += sql[at : token.start()], "0" if token.lastgroup == "number" else "'?'"
         at = token.end()
     blanked = "".join(parts) + sql[at:]
     return re.sub(rf"(?i)(VALUES\s*{_ROW})(?:\s*,\s*{_ROW})++", r"\1", blanked)
+
+
+def _with_one_row(sql: str, dialect: str) -> str:
+    """A bulk insert can be megabytes, which is too much to go through token by token."""
+    inside = rf"[^'\"()]++|{string_pattern(dialect)}|{_DOUBLE}"
+    row = rf"\((?:{inside}|\((?:{inside})*+\))*+\)"
+    if len(sql) < 200 or not (head := _TO_VALUES.match(sql)):
+        return sql
+    rows = re.compile(rf"\s*{row}((?:\s*,\s*{row})++)", re.S).match(sql, head.end())
+    if not rows or re.search(r"\(\s*(?:SELECT|WITH)\b", rows[1], re.I):
+        return sql
+    return sql[: rows.start(1)] + sql[rows.end() :]
+
+
+def pattern(sql: str, dialect: str) -> re.Pattern[str]:
+    """Matches the statements that differ from this one only in their values."""
+    string, parts, at = string_pattern(dialect), [], 0
+    for token in literals(sql, dialect):
+        between = sql[at : token.start()]
+        if token.lastgroup == "number":
+            parts += re.escape(between.removesuffix("-")), rf"(?:-?+[0-9.]++(?:e[-+]?\d++)?+|NULL|{string})"
+        else:
+            parts += re.escape(between), rf"(?:{string}|NULL)"
+        at = token.end()
+    return re.compile("".join(parts) + re.escape(sql[at:]), re.S)
+
+
+def names(sql: str, dialect: str) -> set[str]:
+    """Each word that could name a table or its schema, as it is written."""
+    return {unquoted(one[0]) for one in tokens(sql, dialect) if one.lastgroup in ("word", "quoted")}
+
+
+def database_in(namespace: str) -> str:
+    """What DuckDB calls the database in a file."""
+    return namespace.rpartition("/")[2].partition(".")[0]
 
 
 def unquoted(token: str) -> str:

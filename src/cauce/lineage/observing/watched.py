@@ -13,6 +13,21 @@ _ARROW = ("csv", "dataset", "feather", "ipc", "json", "orc", "parquet")
 WATCHED: dict[str, str] = {
     "builtins": f"{_HERE}.files.plain:watch",
     "tempfile": f"{_HERE}.files.scratch:watch",
+    "sqlite3": f"{_HERE}.databases.sqlite:watch",
+    "duckdb": f"{_HERE}.databases.duck:watch",
+    "psycopg": f"{_HERE}.databases.postgres:watch_psycopg",
+    "psycopg2": f"{_HERE}.databases.postgres:watch_psycopg2",
+    "psycopg2.extras": f"{_HERE}.databases.postgres:watch_extras",
+    "pymysql": f"{_HERE}.databases.mysql:watch_pymysql",
+    **dict.fromkeys(
+        (f"mysql.connector.{name}" for name in ("connection", "connection_cext", "cursor", "cursor_cext")),
+        f"{_HERE}.databases.mysql:watch_connector",
+    ),
+    "sqlalchemy.engine.base": f"{_HERE}.databases.indirect:watch_sqlalchemy",
+    **dict.fromkeys(
+        ("cauce.operators.sql.hook", "airflow.providers.common.sql.hooks.sql"),
+        f"{_HERE}.databases.indirect:watch_hooks",
+    ),
     "fsspec.spec": f"{_HERE}.files.remote:watch",
     **dict.fromkeys(
         ("pandas", "polars", "pyarrow", *(f"pyarrow.{name}" for name in _ARROW)),

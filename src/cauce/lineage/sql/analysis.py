@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
 from sqlglot import exp
 
 from cauce.lineage.naming import Name
@@ -12,7 +13,8 @@ from cauce.lineage.sql.parsing import parse
 from cauce.lineage.sql.relations import REST, Field, Relation, Unreadable, merged
 from cauce.lineage.sql.results import Analysis, Change, Dataset, Source, Unparsed
 from cauce.lineage.sql.statements import Effects, Write
-from cauce.lineage.sqltext import shape, split
+from cauce.lineage.sqltext import opening, shape, split
+from cauce.lineage.transactions import Transaction, control
 from cauce.model.lineage import Column, Origin, Session, Statement
 
 _LONGEST = 1_000_000
@@ -32,13 +34,38 @@ class _Total:
             self.rows = (self.rows or 0) + rows
 
 
+@dataclass(eq=False)
+class _Part:
+    sql: str
+    kept: bool = False
+
+    def keep(self, rows: int) -> None:
+        self.kept = True
+
+
+def _followed(script: list[str], dialect: str) -> list[_Part]:
+    """A script's statements, with those that it rolls back itself marked."""
+    transaction, parts = Transaction(dialect), []
+    for sql in script:
+        if step := control(text := opening(sql, dialect)):
+            if step[0] == "begin":
+                transaction.commit()
+            transaction.follow(*step)
+        else:
+            parts.append(_Part(sql))
+            transaction.add_from_script(parts[-1], text)
+    transaction.commit()
+    return parts
+
+
 def analyse(session: Session) -> Analysis:
     """Raises only for a dialect that sqlglot lacks. Statements that cannot be read are listed."""
     reader = _Reader(session)
     for statement in session.statements:
         parts = split(statement.sql, session.dialect)
-        for sql in parts:
-            reader.read(sql, statement, alone=len(parts) == 1)
+        for part in _followed(parts, session.dialect):
+            kept = statement.kept and part.kept
+            reader.read(part.sql, replace(statement, kept=kept), alone=len(parts) == 1)
     unparsed = reader.unparsed.values()
     return Analysis(reader.datasets(reader.inputs), reader.datasets(reader.outputs), tuple(unparsed))
 
@@ -84,7 +111,10 @@ class _Reader:
                 tree.expressions[0].args.values()
             ):
                 total.seen = tuple(Column(self.catalog.fold(one.name), one.type) for one in statement.columns)
-        for write in effects.writes if statement.kept else ():
+        for write in effects.writes:
+            # No rollback takes back a file.
+            if not statement.kept and not (isinstance(tree, exp.Copy) and not tree.args.get("kind")):
+                continue
             total = self._write(write, statement.origin)
             # The count is of the outermost change, and deleted rows are not rows written.
             counted = (
@@ -102,6 +132,8 @@ class _Reader:
 
     def _write(self, write: Write, origin: Origin) -> _Total:
         name, catalog = write.name, self.catalog
+        if write.columns is not None:
+            catalog.created(name)
         if is_temporary(name):
             self._hold(write)
             return _Total(origin)

@@ -8,6 +8,7 @@ from sqlglot.dialects.dialect import Dialect, NormalizationStrategy
 from cauce.lineage.naming import FILE, Name, of_location, of_path
 from cauce.lineage.sql.relations import REST, Field, Relation, Unreadable
 from cauce.lineage.sql.results import Source
+from cauce.lineage.sqltext import database_in
 from cauce.model.lineage import IN_MEMORY, Column, Session
 
 _TEMPORARY = f"temporary://{IN_MEMORY}"
@@ -24,16 +25,12 @@ _OWN_PREFIXES = {
     "postgres": ("pg_",),
     "redshift": ("pg_", "stl_", "stv_", "svl_", "svv_"),
     "sqlite": ("sqlite_", "pragma_"),
-    "duckdb": ("duckdb_", "sqlite_", "pragma_", "pg_"),
+    "duckdb": ("__duckdb_", "duckdb_", "sqlite_", "pragma_", "pg_"),
 }
 
 
 def is_temporary(name: Name) -> bool:
     return name.namespace.endswith(IN_MEMORY)
-
-
-def _stem(namespace: str) -> str:
-    return posixpath.basename(namespace).partition(".")[0]
 
 
 class Catalog:
@@ -55,6 +52,13 @@ class Catalog:
         self.temporary: dict[Name, Relation] = {
             Name(_TEMPORARY, self.fold(name)): Relation([Field(REST)]) for name in session.temporary
         }
+        self._given = set(self.temporary)
+
+    def created(self, name: Name) -> None:
+        """In DuckDB a table hides the data frame that has its name."""
+        frame = Name(_TEMPORARY, name.name.rpartition(".")[2])
+        if self.dialect == "duckdb" and name != frame and frame in self._given:
+            self.temporary.pop(frame, None)
 
     def fold(self, name: str) -> str:
         return name.lower() if self._folds else name
@@ -93,10 +97,10 @@ class Catalog:
         namespace, database, schemas = self.namespace, self.database, self.schemas
         if above and above[0].lower() in self.attached:
             namespace, schemas = self.attached[above.pop(0).lower()], ("main",)
-            database = _stem(namespace)
+            database = database_in(namespace)
         elif self.dialect == "duckdb" and database and above == [self.fold(database)]:
             above = []
-        if self.dialect == "sqlite":
+        if self.dialect == "sqlite" or namespace.startswith("sqlite:"):
             return [Name(namespace, table if namespace or above == ["main"] else ".".join([*above, table]))]
         paths = [above] if above else [[one] for one in schemas] or [[]]
         # Without schemas, as in MySQL, what comes before a table's name is its database.
@@ -112,16 +116,21 @@ class Catalog:
         """Make an attached database the one that plain names are in."""
         self.attached.setdefault((self.database or "").lower(), self.namespace)
         self.namespace, self.schemas = self.attached[alias.lower()], schemas or ("main",)
-        self.database = _stem(self.namespace)
+        self.database = database_in(self.namespace)
 
     def file(self, path: str) -> Name:
+        if Name(_TEMPORARY, self.fold(path)) in self._given:
+            return Name(_TEMPORARY, path)
         if "://" in path:
             return of_location(path)
         path = posixpath.join(self.folder or "", path)
         return of_path(path) if path.startswith("/") else Name(FILE, posixpath.normpath(path))
 
     def columns(self, name: Name) -> tuple[Column, ...]:
-        live = self.live.get(name.name, ()) if name.namespace != FILE else ()
+        key = name.name
+        if self.dialect == "sqlite" and name.namespace != self.namespace:
+            key = next((f"{a}.{key}" for a, place in self.attached.items() if place == name.namespace), "")
+        live = self.live.get(key, ()) if name.namespace != FILE else ()
         if not live and not self.namespace:
             # With no database to fill in the rest, `orders` and `public.orders` are one table.
             ours = f".{name.name.lower()}"

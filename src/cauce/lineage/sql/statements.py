@@ -266,9 +266,9 @@ class Effects:
             if (data := tree.find(exp.WithDataProperty)) and data.args.get("no") and tree.kind == "TABLE":
                 rows = Relation([one._replace(sources=frozenset()) for one in rows.fields])
                 del self.reads[start:]
-        if tree.args.get("exists") and name and not tree.expression:
-            if name in self.catalog.temporary or self.catalog.columns(name):
-                return self._write(name)
+        is_there = name and (name in self.catalog.temporary or self.catalog.columns(name))
+        if is_there and tree.args.get("exists") and not tree.expression:
+            return self._write(name)
         return self._define(name, rows, "OVERWRITE" if tree.args.get("replace") else "CREATE")
 
     def _copy(self, tree: exp.Copy) -> None:
@@ -334,7 +334,7 @@ class Effects:
                     pass
                 case _:
                     fields = [Field(REST), *fields]
-        self._define(name, Relation(fields), "ALTER")
+        return self._define(name, Relation(fields), "ALTER")
 
     def _move(self, tree: exp.Expr) -> None:
         """Follow a statement that changes what later names mean."""
