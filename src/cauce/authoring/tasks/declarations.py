@@ -5,14 +5,14 @@ import os
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from copy import copy
 from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
 
 from cauce.authoring.tasks.datasets import Asset, File, Table
-from cauce.authoring.tasks.exceptions import AirflowRescheduleException, AirflowSkipException, TaskDeferred
+from cauce.authoring.tasks.exceptions import AirflowRescheduleException, AirflowSkipException
 from cauce.authoring.tasks.extractors import BaseExtractor, DefaultExtractor
 from cauce.authoring.tasks.instance import TaskInstance
 from cauce.lineage import declared, naming
@@ -22,7 +22,7 @@ from cauce.model.lineage import Touch
 
 _log = logging.getLogger("airflow.task")
 _METHODS = tuple(f"get_openlineage_facets_on_{when}" for when in ("start", "complete", "failure"))
-_NOT_FAILURES = (AirflowSkipException, AirflowRescheduleException, TaskDeferred)
+_NOT_FAILURES = (AirflowSkipException, AirflowRescheduleException)
 _LONGEST = 60.0
 
 
@@ -30,22 +30,10 @@ class _Overdue(BaseException):
     """Not an ``Exception``, which the extractor might catch."""
 
 
-@contextmanager
-def declaring(ti: TaskInstance, started_at: float) -> Iterator[None]:
+def declaring(ti: TaskInstance, started_at: float) -> AbstractContextManager[None]:
     """Put this around a task's execution, once its fields are rendered."""
-    if (noted := notebook.current()) is None:
-        yield
-        return
-    declarations = _Declarations(noted, ti, started_at)
-    declarations.begin()
-    try:
-        yield
-    except Exception as error:
-        if not isinstance(error, _NOT_FAILURES):
-            declarations.fail()
-        raise
-    noted.succeeded = True
-    declarations.succeed()
+    noted = notebook.current()
+    return _Declarations(noted, ti, started_at) if noted else nullcontext()
 
 
 class _Declarations:
@@ -58,38 +46,39 @@ class _Declarations:
         self._outputs: list[Touch] = []
         self._kind: type[BaseExtractor] | None = None
 
-    @notebook.harmless
-    def begin(self) -> None:
+    def __enter__(self) -> None:
         task = self._ti.task
-        for inlet in task.inlets or ():
-            self._take(inlet, writes=False)
         for path in _extractor_paths():
             chosen = self._ask(f"The extractor {path}", partial(_if_for, path, task), warn=True)
             self._kind = chosen or self._kind
-        if self._kind is None and any(hasattr(task, method) for method in _METHODS):
-            self._kind = DefaultExtractor
+        for method in _METHODS:
+            if self._kind is None and (method in vars(task) or hasattr(type(task), method)):
+                self._kind = DefaultExtractor
+        if task.inlets:
+            self._take_all(task.inlets, writes=False)
         if kind := self._kind:
             # A copy, so that whatever it sets leaves the task as it would have been.
             self._extract(lambda: kind(copy(task)).extract())
 
-    @notebook.harmless
-    def fail(self) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        ti, task, kind = self._ti, self._ti.task, self._kind
         self._note_command()
-        if kind := self._kind:
-            self._extract(lambda: kind(self._ti.task).extract_on_failure(self._ti))
+        if error is None:
+            # Read again, since a task may add to them as it runs.
+            if task.inlets or task.outlets:
+                self._take_all(task.inlets, writes=False)
+                self._take_all(task.outlets, writes=True)
+            if kind:
+                self._extract(lambda: kind(task).extract_on_complete(ti))
+            for touch in self._outputs:
+                self._notebook.touch(touch)
+        elif kind and isinstance(error, Exception) and not isinstance(error, _NOT_FAILURES):
+            self._extract(lambda: kind(task).extract_on_failure(ti))
 
     @notebook.harmless
-    def succeed(self) -> None:
-        self._note_command()
-        # Read only now, since a task may add to them as it runs.
-        task = self._ti.task
-        for writes, entities in ((False, task.inlets), (True, task.outlets)):
-            for entity in entities or ():
-                self._take(entity, writes=writes)
-        if kind := self._kind:
-            self._extract(lambda: kind(task).extract_on_complete(self._ti))
-        for touch in self._outputs:
-            self._notebook.touch(touch)
+    def _take_all(self, entities: Any, *, writes: bool) -> None:
+        for entity in entities or ():
+            self._take(entity, writes=writes)
 
     def _note_command(self) -> None:
         """At the end, when that of a ``@task.bash`` is known too."""
@@ -115,6 +104,7 @@ class _Declarations:
             return
         (self._outputs.append if writes else self._notebook.touch)(touch)
 
+    @notebook.harmless
     def _extract(self, call: Callable[[], Any]) -> None:
         def parts() -> tuple[list[Any], list[Any], Any, Any] | None:
             if (found := call()) is None:
@@ -125,9 +115,8 @@ class _Declarations:
         task = self._ti.task
         if found := self._ask(f"Extracting lineage from {task.task_type}", parts, self._is_users()):
             inputs, outputs, job, run = found
-            for writes, datasets in ((False, inputs), (True, outputs)):
-                for dataset in datasets:
-                    self._take(dataset, writes=writes)
+            self._take_all(inputs, writes=False)
+            self._take_all(outputs, writes=True)
             self._notebook.job_facets |= job
             self._notebook.run_facets |= run
 

@@ -101,17 +101,15 @@ class Notebook:
             except Exception as error:
                 self.gap(_fault(type(page).__name__, error))
         with self.lock:
+            if not (self._touches or self._sessions or self.job_facets or self.run_facets or self._gaps):
+                return Footprint(values_from=tuple(self._values)) if self._values else None
             touches, sessions = self._sendable(self._touches.values()), self._sendable(self._sessions)
-            job, run = (
-                dict(
-                    pair for one in self._sendable({k: v} for k, v in facets.items()) for pair in one.items()
-                )
-                if facets
-                else {}
-                for facets in (self.job_facets, self.run_facets)
-            )
-            footprint = Footprint(touches, sessions, tuple(self._values), job, run, tuple(self._gaps))
-        return None if footprint == _EMPTY else footprint
+            job, run = self._facets(self.job_facets), self._facets(self.run_facets)
+            return Footprint(touches, sessions, tuple(self._values), job, run, tuple(self._gaps))
+
+    def _facets(self, facets: dict[str, Any]) -> dict[str, Any]:
+        kept = self._sendable({name: facet} for name, facet in facets.items())
+        return {name: facet for one in kept for name, facet in one.items()}
 
     def _sendable(self, items: Iterable[_Item]) -> tuple[_Item, ...]:
         """The footprint travels with the outcome, which a part that cannot be sent would take with it."""
@@ -128,8 +126,6 @@ class Notebook:
                 self.gap(_fault(f"Sending a {type(item).__name__}", error))
         return tuple(kept)
 
-
-_EMPTY = Footprint()
 
 # Not a context variable: threads that a task starts write in the same notebook.
 _open: Notebook | None = None

@@ -1,7 +1,8 @@
 """The files that an attempt has touched, and which of them turn out to be its inputs and outputs."""
 
 import os
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from cauce.lineage.naming import FILE, Name
 from cauce.lineage.observing import notebook
@@ -12,8 +13,7 @@ from cauce.model.lineage import Column, Touch
 _MOST = 50_000
 
 
-@dataclass(slots=True)
-class Entry:
+class Entry(Struct):
     columns: tuple[Column, ...] = ()
     rows: int | None = None
     is_new: bool = False
