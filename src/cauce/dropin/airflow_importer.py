@@ -25,6 +25,9 @@ class AirflowImporter(TableImporter):
             if spec.origin and (name in self.table or name in _former().NAMES):
                 spec.loader = _Amending(name, spec.origin, self._amend)
             return spec
+        if name.startswith("airflow.example_dags"):
+            # Those of an Airflow that is installed alongside, which import each other by this name.
+            return PathFinder.find_spec(name, providers.folders(name.rpartition(".")[0]))
         if name in self.modules or providers.is_family(name):
             return self.served(name)
         provider = providers.provider_of(name)

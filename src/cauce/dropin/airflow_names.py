@@ -95,6 +95,9 @@ _OFFERS = [
         "timetables.interval sdk",
     ),
     (f"{_TASKS}.timetables", "NullTimetable OnceTimetable ContinuousTimetable", "timetables.simple"),
+    (f"{_TASKS}.timetables", "Timetable", "timetables.base"),
+    (f"{_TASKS}.custom_timetables", "DagRunInfo DataInterval TimeRestriction", "timetables.base"),
+    (f"{_TASKS}.custom_timetables", "EventsTimetable", "timetables.events sdk"),
     (f"{_TASKS}.timetables", "AssetOrTimeSchedule", "timetables.assets sdk"),
     (f"{_TASKS}.timetables", "DatasetOrTimeSchedule=AssetOrTimeSchedule", "timetables.datasets"),
     (f"{_TASKS}.deadlines", "DeadlineAlert DeadlineReference", "sdk sdk.definitions.deadline"),
@@ -317,6 +320,29 @@ _ONLY_THERE = [
     ),
     (f"{_OPERATORS}.sql.checks", "BranchSqlOperator=BranchSQLOperator", "operators.sql_branch_operator"),
     (f"{_OPERATORS}.http.operator", "HttpTrigger", "providers.http.triggers.http"),
+    (f"{_OPERATORS}.object_storage", "ObjectStoragePath", "io.path sdk sdk.io sdk.io.path"),
+    (f"{_TASKS}.priorities", "PriorityWeightStrategy", "task.priority_strategy"),
+    (
+        f"{_TASKS}.retry_policies",
+        "RetryPolicy ExceptionRetryPolicy RetryRule RetryAction RetryDecision",
+        "sdk sdk.definitions.retry_policy",
+    ),
+    (f"{_TASKS}.state_stores", "NEVER_EXPIRE", "sdk sdk.execution_time.context"),
+    # Airflow 3's assets
+    (f"{_TASKS}.asset_functions", "asset", "sdk sdk.definitions.asset.decorators"),
+    (f"{_TASKS}.datasets", "AssetAccessControl", "sdk sdk.definitions.asset"),
+    (f"{_TASKS}.partitions", "CronPartitionTimetable", "sdk timetables.trigger"),
+    (f"{_TASKS}.partitions", "PartitionedAssetTimetable PartitionedAtRuntime", "sdk timetables.simple"),
+    (
+        f"{_TASKS}.partition_mappers",
+        "PartitionMapper IdentityMapper FixedKeyMapper AllowedKeyMapper ProductMapper RollupMapper "
+        "FanOutMapper StartOfHourMapper StartOfDayMapper StartOfWeekMapper StartOfMonthMapper "
+        "StartOfQuarterMapper StartOfYearMapper Window SegmentWindow HourWindow DayWindow WeekWindow "
+        "MonthWindow QuarterWindow YearWindow WaitForAll MinimumCount",
+        "sdk",
+    ),
+    (f"{_TASKS}.partition_mappers", "PartitionMapper", "partition_mappers.base"),
+    (f"{_TASKS}.partition_mappers", "Window", "partition_mappers.window"),
     # Plugins, policies and settings
     (f"{_TASKS}.plugins", "AirflowPlugin", "plugins_manager sdk.plugins_manager"),
     (f"{_TASKS}.plugins", "hookimpl", "listeners sdk.listener"),

@@ -7,7 +7,12 @@ from cauce.authoring.tasks.providers import PREFIX
 from cauce.dropin import former_operators
 from cauce.dropin.importer import with_parents
 
-MODULES: dict[str, list[str]] = {}
+MODULES: dict[str, list[str]] = {
+    # Where it is not installed, this provider's modules are what they stand for.
+    f"{PREFIX}common.compat.sdk": ["airflow.sdk", "airflow.exceptions", "airflow.triggers.base"],
+    f"{PREFIX}common.compat.notifier": ["airflow.sdk.bases.notifier"],
+    f"{PREFIX}common.compat.standard.operators": [f"{PREFIX}standard.operators.python"],
+}
 """The successors of each former module."""
 NAMES: dict[str, dict[str, str]] = {}
 

@@ -22,8 +22,8 @@ _OFFERS = [
     (_BASES, "DuplicateStateError", "providers.standard.exceptions"),
     (
         f"{_TASKS}.exceptions",
-        "ExternalDagFailedError=FailedElsewhere ExternalTaskFailedError=FailedElsewhere "
-        "ExternalTaskGroupFailedError=FailedElsewhere",
+        "ExternalDagFailedError=AirflowException ExternalTaskFailedError=AirflowException "
+        "ExternalTaskGroupFailedError=AirflowException",
         "providers.standard.exceptions",
     ),
     (

@@ -23,7 +23,7 @@ from cauce.model.runs import (
     TaskRecord,
 )
 from cauce.model.spec import Deadline, WorkflowSpec
-from cauce.model.starters import Evaluation, Occasion
+from cauce.model.starters import AssetEvent, Evaluation, Occasion
 from cauce.model.states import State
 from cauce.model.values import StoredValue, ValueQuery
 
@@ -170,6 +170,7 @@ class Answer(Message, frozen=True):
     refusal: str | None = None
     runs: list[FoundRun] | None = None
     outline: Outline | None = None
+    events: list[AssetEvent] = []
 
 
 ToWorker = Load | Expect | Prepare | Start | Stop | Watch | Unwatch | Release | VariableChanged | Answer
@@ -268,11 +269,33 @@ class GetValues(Message, frozen=True):
     query: ValueQuery
 
 
+class GetAssetEvents(Message, frozen=True):
+    names: tuple[str, ...]
+    last: int | None
+
+
+class ChangeMemo(Message, frozen=True):
+    run: str | None
+    subject: str
+    changes: dict[str, str | None]
+
+
 class GetTasks(Message, frozen=True):
     run: str
 
 
-Question = GetVariable | SetVariable | GetConnection | GetValues | GetTasks | GetRuns | GetOutline | StartRun
+Question = (
+    GetVariable
+    | SetVariable
+    | GetConnection
+    | GetValues
+    | GetTasks
+    | GetRuns
+    | GetOutline
+    | StartRun
+    | GetAssetEvents
+    | ChangeMemo
+)
 
 
 class Ask(Message, frozen=True):

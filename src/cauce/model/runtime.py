@@ -9,6 +9,7 @@ from cauce.model.errors import users_place
 from cauce.model.events import Event
 from cauce.model.problems import Place
 from cauce.model.runs import FoundRun, NewRun, Outline, RunQuery, TaskRecord
+from cauce.model.starters import AssetEvent
 from cauce.model.values import ValueQuery
 
 
@@ -73,6 +74,12 @@ class RunRuntime(Runtime, Protocol):
 
     def tasks(self) -> Sequence[TaskRecord]:
         """Return the run's tasks as they stand."""
+
+    def asset_events(self, names: tuple[str, ...], last: int | None = None) -> Sequence[AssetEvent]:
+        """Return the updates that these names find, oldest first: all of them, or the last few."""
+
+    def memo(self, subject: str, changes: dict[str, str | None], *, of_run: bool) -> dict[str, str]:
+        """Set or delete entries that outlast the attempt, and unless ``of_run`` the run. Return them all."""
 
 
 class TaskRuntime(RunRuntime, Protocol):

@@ -47,6 +47,8 @@ class Sensor(Starter, frozen=True):
     """``Workflow.evaluate`` is asked again and again for runs."""
 
     interval: float = 30.0
+    timetable: str | None = None
+    """What to call it, if it is a schedule in code. It is then not asked while its last run is queued."""
 
 
 class Condition(Data, frozen=True):
@@ -57,6 +59,8 @@ class Condition(Data, frozen=True):
 
 class OnAssets(Starter, frozen=True):
     condition: Condition
+    evaluated: bool = False
+    """``Workflow.evaluate`` is given the updates, and says which runs they make."""
 
 
 AnyStarter = Schedule | Sensor | OnAssets
@@ -66,6 +70,9 @@ class AssetUpdate(Data, frozen=True):
     name: str
     extra: dict[str, Any] = {}
     """Anything that JSON can hold."""
+    partition: str | None = None
+    found_as: tuple[str, ...] = ()
+    """The names by which conditions and look-ups find it, if that is not just its own."""
 
 
 class AssetEvent(Data, frozen=True):
@@ -90,6 +97,9 @@ class Occasion(Data, frozen=True):
     last_key: str | None = None
     last_evaluated_at: float | None = None
     switched_on_at: float | None = None
+    events: tuple[AssetEvent, ...] = ()
+    last_event: int | None = None
+    """The serial of the last of those."""
 
 
 class RunRequest(Data, frozen=True):
@@ -99,6 +109,9 @@ class RunRequest(Data, frozen=True):
     tags: dict[str, str] = {}
     workflow: str | None = None
     """If it is not the starter's own."""
+    interval: tuple[datetime, datetime] | None = None
+    """It makes a timetable's run a scheduled one, of these dates."""
+    events: tuple[AssetEvent, ...] = ()
 
 
 class Evaluation(Data, frozen=True):
@@ -107,3 +120,5 @@ class Evaluation(Data, frozen=True):
     """The cursor from now on. It is stored together with the runs, or not at all."""
     skipped: str | None = None
     """Why there are no requests, in the user's words."""
+    again_at: datetime | None = None
+    """When a sensor wants to be asked next, if that is sooner than its interval."""

@@ -8,10 +8,10 @@ from sqlalchemy import Connection
 from cauce.model.messages import Returned
 from cauce.model.problems import Refusal
 from cauce.model.runs import RunInfo
-from cauce.model.starters import Evaluation, Occasion, Schedule
+from cauce.model.starters import Evaluation, Occasion, OnAssets, Schedule, Sensor
 from cauce.scheduler import launch
 from cauce.scheduler.faults import all_or_nothing
-from cauce.store import notices, workflows
+from cauce.store import handover, notices, workflows
 from cauce.store.sealing import Sealer
 from cauce.store.workflows import StoredStarter
 
@@ -28,6 +28,9 @@ def record(
     progress: dict[str, Any] = {"evaluated_at": occasion.at.timestamp(), "error": None, "skipped": None}
     if is_tick:
         progress["last_tick"] = occasion.at
+    elif isinstance(starter.spec, Sensor) and starter.spec.timetable:
+        # A timetable's ticks are in its cursor, and this is when it is due.
+        progress["last_tick"] = None
     try:
         if returned.evaluation is None:
             raise Refusal("\n".join(map(str, returned.problems)))
@@ -50,22 +53,27 @@ def _queue(
     targets = {request.workflow or starter.workflow for request in evaluation.requests}
     versions = {target: workflows.find(connection, target).version for target in targets}
     at, is_tick = occasion.at, isinstance(starter.spec, Schedule)
+    on_assets = isinstance(starter.spec, OnAssets)
     last_key, made, keys = starter.last_key, set(), set()
     for request in evaluation.requests:
         if request.key is not None:
             if request.key in keys or not (is_tick or workflows.claim_key(connection, starter, request.key)):
                 continue
             keys.add(last_key := request.key)
-        target, trigger = request.workflow or starter.workflow, "scheduled" if is_tick else "sensor"
+        target, (start, end) = request.workflow or starter.workflow, request.interval or (at, at)
+        if request.interval and handover.has_run(connection, target, start):
+            continue
+        trigger: Any = "scheduled" if is_tick or request.interval else "asset" if on_assets else "sensor"
         info = RunInfo(
             str(uuid4()),
             target,
-            f"{trigger}__{at.isoformat()}",
-            *(at, at, at),
+            f"{'asset_triggered' if on_assets else trigger}__{start.isoformat()}",
+            *(start, start, end),
             started_at=now,
-            trigger="scheduled" if is_tick else "sensor",
+            trigger=trigger,
             config=request.config,
             tags=request.tags,
+            asset_events=request.events,
         )
         launch.queue(connection, sealer, info, versions[target])
         made.add(target)
@@ -75,4 +83,6 @@ def _queue(
         "Each run that it asked for had a key that it has used before." if evaluation.requests else None
     )
     skipped = None if made else evaluation.skipped or repeated
-    return {"cursor": evaluation.cursor, "last_key": last_key, "skipped": skipped}
+    reached = {"last_event": occasion.last_event, "last_tick": evaluation.again_at}
+    progress = {name: value for name, value in reached.items() if value is not None}
+    return progress | {"cursor": evaluation.cursor, "last_key": last_key, "skipped": skipped}

@@ -10,6 +10,8 @@ from cauce.engine.run import Run
 from cauce.model.messages import (
     Answer,
     Ask,
+    ChangeMemo,
+    GetAssetEvents,
     GetConnection,
     GetOutline,
     GetRuns,
@@ -26,7 +28,7 @@ from cauce.model.values import StoredValue, ValueQuery
 from cauce.scheduler import edits, launch
 from cauce.scheduler.faults import all_or_nothing, refusing_faults
 from cauce.scheduler.graphs import graph_of
-from cauce.store import connections, owners, tables, values, variables, workflows
+from cauce.store import assets, connections, memos, owners, tables, values, variables, workflows
 from cauce.store import runs as stored_runs
 from cauce.store.sealing import Sealer
 
@@ -56,6 +58,11 @@ def _answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask
             return Answer(ask.asker, outline=_outline(connection, workflow))
         case StartRun(new):
             return Answer(ask.asker, runs=_start(connection, sealer, new))
+        case GetAssetEvents(names, last):
+            return Answer(ask.asker, events=assets.latest(connection, names, last))
+        case ChangeMemo(run, subject, changes) if run is None or run in runs:
+            serial = stored_runs.find(connection, run).serial if run else memos.NO_RUN
+            return Answer(ask.asker, text=memos.change(connection, sealer, serial, subject, changes))
         case GetValues(run, query) if run in runs:
             return Answer(ask.asker, values=_values(connection, runs[run], query))
         case GetTasks(run) if run in runs:

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Protocol
 from uuid import uuid4
 
+from msgspec.structs import replace
 from sqlalchemy import Connection, func, select
 
 from cauce.engine.starting import assets_of, lacking
@@ -52,9 +53,10 @@ class Host(Protocol):
 
 
 def sensor_due_at(starter: StoredStarter, sensor: Sensor) -> float:
-    return within_calendar(
-        0 if starter.evaluated_at is None else starter.evaluated_at + max(sensor.interval, _SHORTEST_INTERVAL)
-    )
+    if starter.evaluated_at is None:
+        return 0
+    usual = within_calendar(starter.evaluated_at + max(sensor.interval, _SHORTEST_INTERVAL))
+    return min(usual, starter.last_tick.timestamp()) if sensor.timetable and starter.last_tick else usual
 
 
 class Tending:
@@ -108,7 +110,7 @@ class Tending:
             if starter.error is None:
                 self.failed.append((spec.name, error))
         # The error of a starter's own code stands until that code has run again.
-        is_evaluated = isinstance(spec, Sensor) or (isinstance(spec, Schedule) and spec.evaluated)
+        is_evaluated = isinstance(spec, Sensor) or spec.evaluated
         if error != starter.error and (error or not is_evaluated):
             workflows.advance(self._connection, starter, error=error)
 
@@ -156,6 +158,8 @@ class Tending:
         return stored_backfills.find(self._connection, stored.backfill).plan.nodes is None
 
     def _sense(self, workflow: StoredWorkflow, starter: StoredStarter, sensor: Sensor) -> None:
+        if sensor.timetable and self._queued["scheduled"]:
+            return
         if (due_at := sensor_due_at(starter, sensor)) > self._now:
             self._come_again(due_at)
         else:
@@ -178,6 +182,13 @@ class Tending:
         if not (events := tuple(found.values())):
             return
         now = datetime.fromtimestamp(self._now, UTC)
+        if on_assets.evaluated:
+            if starter.error and (due_at := (starter.evaluated_at or 0) + _AFTER_AN_ERROR) > self._now:
+                self._come_again(due_at)
+            else:
+                occasion = replace(_occasion(starter, now), events=events, last_event=max(found))
+                self._host.evaluate(self._connection, workflow, occasion)
+            return
         start, end = min(one.interval_start for one in events), max(one.interval_end for one in events)
         name = f"asset_triggered__{now.isoformat()}"
         info = RunInfo(str(uuid4()), self._id, name, now, start, end, self._now, "asset", asset_events=events)

@@ -20,9 +20,11 @@ def digest(text: str) -> str:
 def record(connection: Connection, update: AssetUpdate, run: RunInfo, task: TaskRecord, now: float) -> None:
     dates = run.interval_start, run.interval_end, run.logical_date
     event = AssetEvent(update, now, run.workflow, run.name, task.node, task.index, *dates)
-    row = {"digest": digest(update.name), "at": now, "body": msgpack.encode(event)}
-    connection.execute(asset_event.insert(), row)
-    notices.post(connection, notices.SCHEDULER, "asset", update.name)
+    for name in update.found_as or [update.name]:
+        connection.execute(
+            asset_event.insert(), {"digest": digest(name), "at": now, "body": msgpack.encode(event)}
+        )
+        notices.post(connection, notices.SCHEDULER, "asset", name)
 
 
 def updated(connection: Connection, names: Iterable[str], after: int) -> set[str]:
@@ -35,7 +37,15 @@ def updated(connection: Connection, names: Iterable[str], after: int) -> set[str
 def events(connection: Connection, names: Iterable[str], after: int) -> dict[int, AssetEvent]:
     query = select(asset_event.c.serial, asset_event.c.body).where(*_since(map(digest, names), after))
     rows = connection.execute(query.order_by(asset_event.c.serial))
-    return {serial: msgpack.decode(body, type=AssetEvent) for serial, body in rows}
+    # One update has a row for each name that finds it.
+    serials = {body: serial for serial, body in rows}
+    return {serial: msgpack.decode(body, type=AssetEvent) for body, serial in serials.items()}
+
+
+def latest(connection: Connection, names: Iterable[str], most: int | None) -> list[AssetEvent]:
+    query = select(asset_event.c.body).where(*_since(map(digest, names), 0))
+    bodies = connection.scalars(query.order_by(asset_event.c.serial.desc()).limit(most)).all()
+    return [msgpack.decode(body, type=AssetEvent) for body in reversed(bodies)]
 
 
 def _since(digests: Iterable[str], after: int) -> list[ColumnElement[bool]]:

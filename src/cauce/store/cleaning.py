@@ -34,6 +34,7 @@ _PARTS: list[list[Column[Any]]] = [
         (tables.attempt, ["node", "idx", "number"]),
         (tables.value, ["node", "idx", "name", "part"]),
         (tables.event, ["position"]),
+        (tables.memo, ["digest"]),
         (tables.carried, ["node", "idx"]),
     )
 ]

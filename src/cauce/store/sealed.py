@@ -5,6 +5,7 @@ from sqlalchemy import Connection, exists, select
 from cauce.store import runs, tables
 
 _COLUMNS = (
+    tables.memo.c.sealed,
     tables.variable.c.sealed,
     tables.connection.c.sealed,
     tables.call.c.body,

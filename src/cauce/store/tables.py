@@ -168,6 +168,14 @@ carried = Table(
     Column("body", LargeBinary, nullable=False),
 )
 
+memo = Table(
+    "memo",
+    metadata,
+    Column("run", Serial, primary_key=True, autoincrement=False),
+    Column("digest", String(64), primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
+)
+
 variable = Table(
     "variable",
     metadata,

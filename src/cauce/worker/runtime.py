@@ -5,11 +5,15 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
+from msgspec import json
+
 from cauce.model.errors import users_place
 from cauce.model.events import Event, LoggedEvent
 from cauce.model.messages import (
     Answer,
+    ChangeMemo,
     Fetched,
+    GetAssetEvents,
     GetConnection,
     GetOutline,
     GetRuns,
@@ -24,6 +28,7 @@ from cauce.model.messages import (
 )
 from cauce.model.problems import Place, Problem
 from cauce.model.runs import AttemptId, FoundRun, NewRun, Outline, RunQuery, TaskRecord
+from cauce.model.starters import AssetEvent
 from cauce.model.values import StoredValue, ValueQuery
 from cauce.worker import footprints
 from cauce.worker.sources import Sources
@@ -102,6 +107,13 @@ class RunServices(FileServices):
 
     def tasks(self) -> Sequence[TaskRecord]:
         return self._link.ask(GetTasks(self._run)).tasks
+
+    def asset_events(self, names: tuple[str, ...], last: int | None = None) -> Sequence[AssetEvent]:
+        return self._link.ask(GetAssetEvents(names, last)).events
+
+    def memo(self, subject: str, changes: dict[str, str | None], *, of_run: bool) -> dict[str, str]:
+        answer = self._link.ask(ChangeMemo(self._run if of_run else None, subject, changes))
+        return json.decode(answer.text or "{}", type=dict[str, str])
 
     def _handles(self, values: Iterable[StoredValue], query: ValueQuery) -> list[Handle]:
         here = not (query.workflow or query.run or query.earlier_runs)

@@ -9,7 +9,6 @@ from airflow.operators.empty import EmptyOperator
 from airflow.sdk import (
     DAG,
     Asset,
-    AssetAlias,
     AssetOrTimeSchedule,
     CronDataIntervalTimetable,
     CronTriggerTimetable,
@@ -183,11 +182,9 @@ def test_deadlines():
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (lambda: {"schedule": AssetAlias("any")}, "cannot schedule on the alias 'any'"),
         (lambda: {"schedule": A & "b"}, "'b' is not an asset"),
-        (lambda: {"schedule": Asset.ref(name="a")}, "by its URI"),
         (lambda: {"schedule": Asset("a", watchers=[object()])}, "no asset watchers"),
-        (lambda: {"schedule": AssetOrTimeSchedule(timetable="@daily", assets=A)}, "built-in timetables"),
+        (lambda: {"schedule": AssetOrTimeSchedule(timetable="@daily", assets=A)}, "and a timetable"),
         (lambda: {"schedule": daily(interval=60)}, "interval must be a timedelta"),
         (lambda: {"schedule": MultipleCronTriggerTimetable(timezone="UTC")}, "takes text"),
         (lambda: {"deadline": timedelta(1)}, "must be a DeadlineAlert"),

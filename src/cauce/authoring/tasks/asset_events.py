@@ -4,27 +4,32 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from types import GeneratorType, SimpleNamespace
 from typing import Any
 
 from msgspec import msgpack
 
-from cauce.authoring.tasks.datasets import Asset, AssetAlias, as_asset
+from cauce.authoring.tasks.datasets import Asset, AssetAlias, as_asset, partitions_of
 from cauce.authoring.tasks.exceptions import AirflowFailException
 from cauce.authoring.tasks.timezone import convert_to_utc
+from cauce.model.runtime import RunRuntime
 from cauce.model.starters import AssetEvent, AssetUpdate
 
 _log = logging.getLogger("airflow.task")
 
 
 class TriggeringEvent:
-    def __init__(self, event: AssetEvent, asset: Asset) -> None:
-        self.asset = self.dataset = asset
-        self.uri = asset.uri
-        self.extra = event.update.extra
+    def __init__(self, event: AssetEvent, known: Iterable[Asset]) -> None:
+        update = event.update
+        self.found_as = update.found_as
+        asset = next((one for one in known if one.uri in (update.name, *update.found_as)), None)
+        name = asset.name if asset else update.name
+        self.asset = self.dataset = asset if asset and asset.uri == update.name else Asset(name, update.name)
+        self.uri, self.extra, self.partition_key = update.name, update.extra, update.partition
         self.timestamp = datetime.fromtimestamp(event.at, UTC)
         self.source_dag_id, self.source_run_id = event.workflow, event.run_name
         self.source_task_id, self.source_map_index = event.node, event.index
@@ -50,11 +55,15 @@ class TriggeringEvents(Mapping[Asset | str, list[TriggeringEvent]]):
         for event in events:
             self._events.setdefault(event.asset, []).append(event)
 
-    def __getitem__(self, key: Asset | str) -> list[TriggeringEvent]:
+    def __getitem__(self, key: Asset | AssetAlias | str) -> list[TriggeringEvent]:
+        if isinstance(key, AssetAlias):
+            return [
+                one for events in self._events.values() for one in events if key.compile() in one.found_as
+            ]
         return next((events for asset, events in self._events.items() if asset.is_meant_by(key)), [])
 
     def __contains__(self, key: object) -> bool:
-        return any(asset.is_meant_by(key) for asset in self._events)
+        return isinstance(key, Asset | AssetAlias | str) and bool(self[key])
 
     def get(self, key: Any, default: Any = None) -> Any:
         return self[key] or default
@@ -67,6 +76,81 @@ class TriggeringEvents(Mapping[Asset | str, list[TriggeringEvent]]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+
+class PastEvents(Sequence[TriggeringEvent]):
+    """All the updates of one inlet, oldest first. The last few are fetched without the rest."""
+
+    def __init__(self, inlet: Asset | AssetAlias, runtime: RunRuntime) -> None:
+        self._inlet, self._runtime = inlet, runtime
+
+    def _fetch(self, last: int | None) -> list[TriggeringEvent]:
+        name = self._inlet.compile()
+        found = self._runtime.asset_events((name, partitions_of(name)), last)
+        return [TriggeringEvent(event, self._inlet.assets()) for event in found]
+
+    @cached_property
+    def _events(self) -> list[TriggeringEvent]:
+        return self._fetch(None)
+
+    def __len__(self) -> int:
+        return len(self._events)
+
+    def __getitem__(self, position: Any) -> Any:
+        is_recent = isinstance(position, int) and position < 0 and "_events" not in vars(self)
+        return (self._fetch(-position) if is_recent else self._events)[position]
+
+    def _of(self, events: Iterable[TriggeringEvent]) -> PastEvents:
+        chosen = PastEvents(self._inlet, self._runtime)
+        chosen._events = list(events)
+        return chosen
+
+    def after(self, after: datetime | str) -> PastEvents:
+        return self._of(one for one in self if one.timestamp >= _as_time(after))
+
+    def before(self, before: datetime | str) -> PastEvents:
+        return self._of(one for one in self if one.timestamp <= _as_time(before))
+
+    def ascending(self, ascending: bool = True) -> PastEvents:
+        return self._of(sorted(self, key=lambda one: one.timestamp, reverse=not ascending))
+
+    def limit(self, limit: int) -> PastEvents:
+        return self._of(self[:limit])
+
+
+def _as_time(given: datetime | str) -> datetime:
+    return convert_to_utc(datetime.fromisoformat(given) if isinstance(given, str) else given)
+
+
+class _ByAsset:
+    def __getitem__(self, key: Any) -> Any:
+        raise NotImplementedError
+
+    def for_asset(self, *, name: str | None = None, uri: str | None = None) -> Any:
+        return self[uri or name]
+
+    def for_asset_alias(self, *, name: str) -> Any:
+        return self[AssetAlias(name)]
+
+
+class InletEvents(_ByAsset):
+    """``inlet_events`` in a task's context."""
+
+    def __init__(self, inlets: Sequence[object], runtime: RunRuntime) -> None:
+        self._inlets = [one for one in inlets if isinstance(one, Asset | AssetAlias)]
+        self._runtime = runtime
+
+    def __getitem__(self, key: Asset | AssetAlias | str | int) -> PastEvents:
+        for position, inlet in enumerate(self._inlets):
+            if key == position or inlet.is_meant_by(key):
+                return PastEvents(inlet, self._runtime)
+        raise KeyError(f"{key!r} is not among this task's inlets.")
+
+    def __iter__(self) -> Iterator[Asset | AssetAlias]:
+        return iter(self._inlets)
+
+    def __len__(self) -> int:
+        return len(self._inlets)
 
 
 @dataclass
@@ -83,6 +167,10 @@ class OutletEvent:
     outlet: Asset | AssetAlias
     extra: dict[str, Any] = field(default_factory=dict)
     added: list[tuple[Asset, dict[str, Any]]] = field(default_factory=list)
+    partition_keys: list[str] = field(default_factory=list)
+
+    def add_partitions(self, keys: str | Iterable[str]) -> None:
+        self.partition_keys += [keys] if isinstance(keys, str) else map(str, keys)
 
     def add(self, asset: Asset | str, extra: dict[str, Any] | None = None) -> None:
         """Say which asset an alias stands for in this attempt."""
@@ -91,7 +179,7 @@ class OutletEvent:
         self.added.append((as_asset(asset), extra or {}))
 
 
-class OutletEvents:
+class OutletEvents(_ByAsset):
     """``outlet_events`` in a task's context."""
 
     def __init__(self, outlets: Iterable[object]) -> None:
@@ -111,11 +199,17 @@ class OutletEvents:
     def __len__(self) -> int:
         return len(self._events)
 
-    def updates(self) -> Iterator[AssetUpdate]:
+    def updates(self, partition: str | None = None) -> Iterator[AssetUpdate]:
+        """The partition is the run's, which is that of each update unless the task has named others."""
         for event in self._events:
             own = [(event.outlet, event.extra)] if isinstance(event.outlet, Asset) else []
             for asset, extra in (*own, *event.added):
-                yield AssetUpdate(asset.uri, _as_json(asset, extra))
+                names = list(dict.fromkeys([asset.uri, asset.name, event.outlet.compile()]))
+                for key in dict.fromkeys(event.partition_keys or [partition]):
+                    found_as = tuple(names if key is None else map(partitions_of, names))
+                    yield AssetUpdate(
+                        asset.uri, _as_json(asset, extra), key, () if found_as == (asset.uri,) else found_as
+                    )
 
 
 def _as_json(asset: Asset, extra: object) -> dict[str, Any]:

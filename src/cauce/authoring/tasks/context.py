@@ -8,13 +8,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from cauce.authoring.tasks import macros
-from cauce.authoring.tasks.asset_events import OutletEvents, TriggeringEvents
+from cauce.authoring.tasks.asset_events import InletEvents, OutletEvents, TriggeringEvents
 from cauce.authoring.tasks.configuration import conf
 from cauce.authoring.tasks.connection import Connection
 from cauce.authoring.tasks.exceptions import AirflowNotFoundException
 from cauce.authoring.tasks.fields import NOTSET
 from cauce.authoring.tasks.neighbours import neighbour
 from cauce.authoring.tasks.params import ParamsDict
+from cauce.authoring.tasks.state_stores import AssetStateStore, TaskStateStore
 from cauce.authoring.tasks.timezone import convert_to_utc, from_timestamp
 from cauce.authoring.tasks.variable import Variable
 
@@ -103,8 +104,11 @@ KEYS: dict[str, Callable[[TaskInstance], Any]] = {
     "inlets": lambda ti: ti.task.inlets,
     "outlets": lambda ti: ti.task.outlets,
     "test_mode": lambda _: False,
-    "partition_key": lambda _: None,
-    "partition_date": lambda _: None,
+    "partition_key": lambda ti: ti.dag_run.partition_key,
+    "partition_date": lambda ti: ti.dag_run.partition_date,
+    "task_state_store": TaskStateStore,
+    "asset_state_store": AssetStateStore,
+    "inlet_events": lambda ti: InletEvents(ti.task.inlets, ti.dag_run.runtime),
     "expanded_ti_count": _copies,
     "map_index_template": lambda ti: ti.task.map_index_template,
     "task_reschedule_count": lambda ti: ti.attempt.id.round if ti.attempt else 0,

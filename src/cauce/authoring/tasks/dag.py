@@ -161,6 +161,10 @@ class DAG(DagSettings, LoggingMixin):
         return bool(self._catchup)
 
     @property
+    def guesses_catchup(self) -> bool:
+        return self.catchup and not self.asks_for_catchup and not self.defaults.is_set
+
+    @property
     def timezone(self) -> Any:
         import pendulum
 

@@ -9,12 +9,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 from cauce.authoring.tasks.asset_events import TriggeringEvent
-from cauce.authoring.tasks.datasets import Asset
 from cauce.authoring.tasks.exceptions import AirflowException
 from cauce.authoring.tasks.instance import TaskInstance
 from cauce.authoring.tasks.orm import Table
 from cauce.authoring.tasks.states import DagRunState, DagRunType, run_state, task_state
-from cauce.authoring.tasks.timetables import as_moment, assets_of
+from cauce.authoring.tasks.timetables import Timetable, as_moment, assets_of, coded_timetable
 from cauce.authoring.tasks.timezone import convert_to_utc
 from cauce.model.runs import UNMAPPED, RunInfo, RunRecord, TaskRecord
 from cauce.model.runtime import RunRuntime
@@ -112,13 +111,33 @@ class DagRun(metaclass=Table):
 
     execution_date = logical_date
 
+    @cached_property
+    def interval(self) -> tuple[datetime, datetime]:
+        if self.external_trigger and (timetable := coded_timetable(self.dag)):
+            start, end = timetable.infer_manual_data_interval(run_after=self.logical_date)
+            return start, end
+        return self.info.interval_start, self.info.interval_end
+
     @property
     def data_interval_start(self) -> datetime:
-        return convert_to_utc(self.info.interval_start)
+        return convert_to_utc(self.interval[0])
 
     @property
     def data_interval_end(self) -> datetime:
-        return convert_to_utc(self.info.interval_end)
+        return convert_to_utc(self.interval[1])
+
+    @cached_property
+    def _partition(self) -> tuple[str | None, datetime | None]:
+        timetable = self.dag.schedule
+        return timetable.partition_of(self.info) if isinstance(timetable, Timetable) else (None, None)
+
+    @property
+    def partition_key(self) -> str | None:
+        return self._partition[0]
+
+    @property
+    def partition_date(self) -> datetime | None:
+        return self._partition[1]
 
     @property
     def run_after(self) -> datetime:
@@ -141,11 +160,8 @@ class DagRun(metaclass=Table):
     @property
     def consumed_asset_events(self) -> list[TriggeringEvent]:
         condition = assets_of(self.dag) if self.info.asset_events else None
-        known = {asset.uri: asset for asset in condition.assets()} if condition else {}
-        return [
-            TriggeringEvent(event, known.get(event.update.name) or Asset(event.update.name))
-            for event in self.info.asset_events
-        ]
+        known = list(condition.assets()) if condition else []
+        return [TriggeringEvent(event, known) for event in self.info.asset_events]
 
     consumed_dataset_events = consumed_asset_events
 

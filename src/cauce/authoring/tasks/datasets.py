@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NoReturn
+from typing import Any, ClassVar, Literal
 from urllib.parse import parse_qsl, urlencode, urlsplit, urlunsplit
 
 from cauce.authoring.tasks.exceptions import BadDefinition
 from cauce.model import starters
+from cauce.model.runtime import current
 from cauce.model.spec import DatasetRef
 
 
@@ -128,6 +129,7 @@ class Asset(Condition):
         group: str = "asset",
         extra: dict[str, Any] | None = None,
         watchers: object = None,
+        access_control: object = None,
     ) -> None:
         if not (name or uri):
             raise BadDefinition(f"{type(self).__name__} needs a name or a URI.")
@@ -135,6 +137,8 @@ class Asset(Condition):
             raise BadDefinition(
                 "Cauce has no asset watchers. Have a sensor task with this outlet wait instead."
             )
+        if access_control:
+            current().warn("An asset's access_control has no effect: Cauce has no teams.")
         self.uri = _normal(str(uri or name))
         self.name = str(name) if name and uri else self.uri
         self.group = group
@@ -142,12 +146,8 @@ class Asset(Condition):
 
     @staticmethod
     def ref(*, name: str | None = None, uri: str | None = None) -> Asset:
-        if name:
-            raise BadDefinition(
-                "Cauce knows an asset by its URI. Write Asset.ref(uri=...), "
-                f"or Asset({name!r}) if it has no URI."
-            )
-        return Asset(uri=uri)
+        """An update is found by its asset's name as well as by the URI."""
+        return Asset(name or uri)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(name={self.name!r}, uri={self.uri!r})"
@@ -162,7 +162,9 @@ class Asset(Condition):
         return self.uri
 
     def is_meant_by(self, key: object) -> bool:
-        return key == self.name or _normal(key) == self.uri if isinstance(key, str) else key == self
+        if isinstance(key, Asset):
+            return key == self or key.name == self.name
+        return isinstance(key, str) and (key == self.name or _normal(key) == self.uri)
 
     def reference(self) -> DatasetRef:
         return DatasetRef("asset", self.uri)
@@ -189,8 +191,23 @@ class AssetAlias(Condition):
     def is_meant_by(self, key: object) -> bool:
         return key in (self, self.name)
 
-    def compile(self) -> NoReturn:
-        raise BadDefinition(f"Cauce cannot schedule on the alias {self.name!r}. Name the assets themselves.")
+    def assets(self) -> Iterator[Asset]:
+        return iter(())
+
+    def compile(self) -> str:
+        return f"alias {self.name}"
+
+
+@dataclass
+class AssetAccessControl:
+    producer_teams: Any = None
+    consumer_teams: Any = None
+    allow_global: bool = True
+
+
+def partitions_of(name: str) -> str:
+    """Return the name that finds an asset's partitioned updates, which start no unpartitioned DAG."""
+    return f"partitions of {name}"
 
 
 def as_asset(given: Asset | str) -> Asset:

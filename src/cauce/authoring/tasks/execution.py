@@ -24,7 +24,7 @@ from cauce.authoring.tasks.instance import TaskInstance
 from cauce.authoring.tasks.mapped import MappedOperator
 from cauce.authoring.tasks.operator import BaseOperator
 from cauce.authoring.tasks.states import TaskInstanceState, task_state
-from cauce.authoring.tasks.task_settings import Callbacks
+from cauce.authoring.tasks.task_settings import Callbacks, as_seconds
 from cauce.authoring.tasks.timetables import as_moment, is_after_first_start
 from cauce.authoring.tasks.xcom_arg import RETURN_KEY
 from cauce.model.errors import describe
@@ -89,7 +89,9 @@ class TaskExecution:
                 f"Another task is mapped over this one's {min(missing)}, but there is none. "
                 "Return a list or a dict."
             )
-        updated = tuple(ti.context["outlet_events"].updates()) if ti.task.outlets else ()
+        updated = (
+            tuple(ti.context["outlet_events"].updates(ti.dag_run.partition_key)) if ti.task.outlets else ()
+        )
         return Outcome(State.SUCCESS, ti.produced, tuple(sorted(ti.skipped)), updated=updated)
 
     def _check_dates(self) -> None:
@@ -167,7 +169,29 @@ class TaskExecution:
             return Outcome(State.FAILED, retry=RetryPolicy())
         if isinstance(error, TaskDeferralError) and error.in_trigger and error.in_trigger.place:
             return Outcome(State.FAILED, error=error.in_trigger)
-        return Outcome(State.FAILED, error=error.info if isinstance(error, FailedElsewhere) else None)
+        told = error.info if isinstance(error, FailedElsewhere) else None
+        return Outcome(State.FAILED, retry=self._retry_by_policy(error), error=told)
+
+    def _retry_by_policy(self, error: BaseException) -> RetryPolicy | None:
+        ti = self._ti
+        if ti.task.retry_policy is None:
+            return None
+        try:
+            decision = ti.task.retry_policy.evaluate(error, ti.try_number, ti.max_tries, ti.context)
+            action, delay = decision.action.value, decision.retry_delay
+            seconds = None if delay is None else as_seconds("retry_delay", delay)
+        except Exception as fault:
+            _log.error("The retry_policy failed, so the usual retries apply:\n%s", describe(fault).trace)
+            return None
+        if decision.reason:
+            _log.info("The retry_policy says %s: %s", action, decision.reason)
+        if action == "fail":
+            return RetryPolicy()
+        return (
+            RetryPolicy(int(ti.task.retries or 0), seconds)
+            if action == "retry" and seconds is not None
+            else None
+        )
 
     def kill(self) -> None:
         if self._executing:

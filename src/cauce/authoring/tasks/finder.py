@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 class DagFinder:
     def __init__(self) -> None:
         self._registered: list[DAG] = []
+        self.assets: dict[str, Any] = {}
+        """What ``@asset`` has made, by name."""
         self._stacks: tuple[list[Any], ...] = (self._registered, stacks.dags, stacks.groups, stacks.brackets)
 
     def register(self, dag: DAG) -> None:
@@ -26,6 +28,7 @@ class DagFinder:
     def reset(self) -> None:
         for stack in self._stacks:
             stack.clear()
+        self.assets.clear()
         versions.forget()
 
     @contextmanager

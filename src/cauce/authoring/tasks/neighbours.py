@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from cauce.authoring.tasks.timetables import schedule_of
+from cauce.authoring.tasks.timetables import coded_timetable, schedule_of
 from cauce.authoring.tasks.timezone import convert_to_utc
 from cauce.model.starters import Schedule
 
@@ -35,6 +35,11 @@ def neighbour(run: DagRun, direction: int) -> datetime | None:
 
 def next_due(run: DagRun) -> datetime | None:
     """Return when the run after this one is due, if the schedule has one."""
+    if timetable := coded_timetable(run.dag):
+        from cauce.authoring.tasks.custom_timetables import TimeRestriction, plan
+
+        planned = plan(timetable, run.interval, TimeRestriction(None, None, catchup=True))
+        return planned[2] if planned else None
     schedule = schedule_of(run.dag)
     return step(schedule, run.data_interval_end, 1) if schedule else None
 

@@ -3,17 +3,44 @@
 from collections import defaultdict
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 from cauce.authoring.tasks.dag import DAG
+from cauce.authoring.tasks.dag_run import DagRun
 from cauce.authoring.tasks.exceptions import BadDefinition
+from cauce.authoring.tasks.instance import TaskInstance
+from cauce.authoring.tasks.operator import BaseOperator
 from cauce.authoring.tasks.states import WeightRule
+from cauce.model.runs import UNMAPPED
+from cauce.model.runtime import current
 
 _RULES = frozenset(WeightRule)
+
+
+class PriorityWeightStrategy:
+    """Subclass it and write ``get_weight``, which is asked once, as the DAG loads."""
+
+    def get_weight(self, ti: TaskInstance) -> int:
+        raise NotImplementedError(f"{type(self).__name__} needs a get_weight(self, ti) method.")
+
+
+def _weight_by_strategy(task: BaseOperator) -> Any:
+    from pkgutil import resolve_name
+
+    given: Any = task.weight_rule
+    strategy = resolve_name(given) if isinstance(given, str) else given
+    strategy = strategy() if isinstance(strategy, type) else strategy
+    current().warn(
+        f"{type(strategy).__name__} is asked once, so a task weighs the same at each try.", task.defined_at
+    )
+    return strategy.get_weight(TaskInstance.of(DagRun.unsaved(task.dag, None, None), task, UNMAPPED, 0, 0))
 
 
 def priorities(dag: DAG) -> dict[str, int]:
     """Add to each task's weight those of its descendants or its ancestors, as its ``weight_rule`` says."""
     for task in dag.tasks:
+        if hasattr(task.weight_rule, "get_weight") or "." in str(task.weight_rule):
+            task.priority_weight, task.weight_rule = _weight_by_strategy(task), WeightRule.ABSOLUTE
         if not (isinstance(task.weight_rule, str) and task.weight_rule in _RULES):
             raise BadDefinition(f"weight_rule must be one of {', '.join(WeightRule)}.", task.defined_at)
         if not isinstance(task.priority_weight, int):

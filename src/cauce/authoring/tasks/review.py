@@ -17,7 +17,6 @@ from cauce.model.runtime import current
 _XCOM_BACKEND = "AIRFLOW__CORE__XCOM_BACKEND"
 _REFUSED = {
     "run_as_user": "Cauce runs every task as its own user. Remove it, or use sudo in the command.",
-    "retry_policy": "Use retries and retry_delay, and raise AirflowFailException to stop retrying.",
 }
 _IDLE_IN_TASKS = {
     "executor": "every task runs in a process on a Cauce worker",
@@ -58,6 +57,10 @@ def _doubts(task: BaseOperator) -> Iterator[str]:
             raise BadDefinition(
                 f"{task.task_id!r} has {name}, which is not supported. {advice}", task.defined_at
             )
+    if task.retry_policy is not None and not hasattr(task.retry_policy, "evaluate"):
+        raise BadDefinition(
+            "retry_policy must be a RetryPolicy, such as ExceptionRetryPolicy(rules).", task.defined_at
+        )
     for name, consequence in _IDLE_IN_TASKS.items():
         if getattr(task, name):
             yield f"{name} has no effect: {consequence}."

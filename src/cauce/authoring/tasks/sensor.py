@@ -17,10 +17,13 @@ from cauce.authoring.tasks.exceptions import (
     BadDefinition,
     TaskDeferralTimeout,
 )
+from cauce.authoring.tasks.instance import TaskInstance
 from cauce.authoring.tasks.operator import BaseOperator
+from cauce.authoring.tasks.state_stores import TaskStateStore
 from cauce.authoring.tasks.task_settings import as_seconds
 from cauce.authoring.tasks.triggers import BaseTrigger
 from cauce.model.errors import TimedOut, describe
+from cauce.model.runs import Attempt
 
 S = TypeVar("S", bound="BaseSensorOperator")
 
@@ -75,6 +78,8 @@ class BaseSensorOperator(BaseOperator):
     def execute(self, context: Any) -> Any:
         attempt = stacks.running[-1].attempt if self.reschedule and stacks.running else None
         started, pokes = (attempt.started_at, attempt.id.round) if attempt else (time.time(), 0)
+        if attempt and self.retries:
+            started = self._first_start(stacks.running[-1], attempt)
         while not (answer := self._poke_once(context)):
             pokes += 1
             left = started + as_seconds("timeout", self.timeout) - time.time()
@@ -88,6 +93,13 @@ class BaseSensorOperator(BaseOperator):
                 raise AirflowRescheduleException(datetime.now(UTC) + timedelta(seconds=wait))
             time.sleep(wait)
         return answer.xcom_value if isinstance(answer, PokeReturnValue) else None
+
+    def _first_start(self, ti: TaskInstance, attempt: Attempt) -> float:
+        """The timeout goes on across retries, and starts anew once the task has been cleared."""
+        store = TaskStateStore(ti, "sensor")
+        if (started := store.get(str(attempt.spent))) is None:
+            store.set(str(attempt.spent), started := attempt.started_at)
+        return float(started)
 
     def wait_limit(self) -> float | None:
         return as_seconds("timeout", self.timeout) if self._was_given_timeout else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -11,21 +12,89 @@ from msgspec.structs import replace
 from cauce.authoring.tasks.datasets import AssetAll, Condition
 from cauce.authoring.tasks.exceptions import BadDefinition
 from cauce.authoring.tasks.versions import switch
-from cauce.model.starters import AnyStarter, OnAssets, Schedule
+from cauce.model.runtime import current
+from cauce.model.starters import AnyStarter, OnAssets, Schedule, Sensor
 
 if TYPE_CHECKING:
     from cauce.authoring.tasks.dag import DAG
+    from cauce.model.runs import RunInfo
 
 _PRESETS = {"@quarterly": "0 0 1 */3 *"}
 """Those that croniter lacks."""
 _FRESH_SECONDS, _FRESH_SHARE = 300.0, 0.1
 """A cron trigger without a start date begins with the tick just past if that is as fresh as either."""
+_REPLANNED_AFTER = 300.0
+"""Seconds after which a timetable's code is asked again, in case it or what it reads has changed."""
 _ONE_IMPORT = timedelta(minutes=1)
 
 
 class Timetable:
+    """Subclass it and write ``next_dagrun_info`` and ``infer_manual_data_interval``."""
+
     schedule: Schedule | None = None
     assets: AssetAll | None = None
+    description: str = ""
+
+    @property
+    def summary(self) -> str:
+        return type(self).__name__
+
+    def next_dagrun_info(self, *, last_automated_data_interval: Any, restriction: Any) -> Any:
+        return (
+            _stepping().next_run(self.schedule, last_automated_data_interval, restriction)
+            if self.schedule
+            else None
+        )
+
+    def infer_manual_data_interval(self, *, run_after: datetime) -> Any:
+        return (
+            _stepping().latest(self.schedule, run_after)
+            if self.schedule
+            else _stepping().DataInterval.exact(run_after)
+        )
+
+    def serialize(self) -> dict[str, Any]:
+        """Cauce has no use for it, since it asks the object that the file made."""
+        return {}
+
+    def on_assets(self) -> OnAssets | None:
+        """Return a starter, unless the plain one for its assets will do."""
+        return None
+
+    def partition_of(self, run: RunInfo) -> tuple[str | None, datetime | None]:
+        return None, None
+
+    # Subclasses of Airflow's cron timetables lean on these.
+
+    @property
+    def _timezone(self) -> Any:
+        return self.__dict__.get("_timezone") or _zone(self.schedule.timezone if self.schedule else "UTC")
+
+    @_timezone.setter
+    def _timezone(self, zone: Any) -> None:
+        self.__dict__["_timezone"] = zone
+
+    def _get_next(self, current: datetime) -> Any:
+        return _stepping().step(self.schedule, current, 1)
+
+    def _get_prev(self, current: datetime) -> Any:
+        return _stepping().step(self.schedule, current, -1)
+
+    def _align_to_next(self, current: datetime) -> Any:
+        return _stepping().aligned(self.schedule, current, 1)
+
+    def _align_to_prev(self, current: datetime) -> Any:
+        return _stepping().aligned(self.schedule, current, -1)
+
+
+def _stepping() -> Any:
+    return import_module("cauce.authoring.tasks.stepping")
+
+
+def _zone(name: str) -> Any:
+    import pendulum
+
+    return datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else pendulum.timezone(name)
 
 
 class NullTimetable(Timetable):
@@ -78,17 +147,36 @@ class DeltaTriggerTimetable(Timetable):
 class AssetOrTimeSchedule(Timetable):
     def __init__(self, *, timetable: Timetable, assets: Any = None, datasets: Any = None) -> None:
         self.assets = _condition(assets or datasets)
-        if not _is_ours(timetable) or timetable.assets or self.assets is None:
+        if (
+            not (_is_ours(timetable) or _is_coded(timetable))
+            or getattr(timetable, "assets", None)
+            or not self.assets
+        ):
             raise BadDefinition(
-                "An asset-or-time schedule needs some assets and one of the built-in timetables, "
+                "An asset-or-time schedule needs some assets and a timetable, "
                 "such as CronTriggerTimetable('0 6 * * *', timezone='UTC')."
             )
-        self.schedule = timetable.schedule
+        self.timetable = timetable
+        self.schedule = timetable.schedule if _is_ours(timetable) else None
 
 
 def _is_ours(given: object) -> bool:
-    """A subclass would have code of its own, which the scheduler never runs."""
-    return isinstance(given, Timetable) and type(given).__module__ == __name__
+    return isinstance(given, Timetable) and not _is_coded(given)
+
+
+def _is_coded(given: object) -> bool:
+    usual = Timetable.next_dagrun_info
+    if isinstance(given, Timetable) and type(given)._get_next is not Timetable._get_next:
+        raise BadDefinition(f"Cauce does not follow {type(given).__name__}._get_next. Use next_dagrun_info.")
+    return getattr(type(given), "next_dagrun_info", usual) is not usual
+
+
+def coded_timetable(dag: DAG) -> Any:
+    """Return the DAG's timetable, if that has code of its own for a worker to run."""
+    given = dag.schedule
+    if isinstance(given, AssetOrTimeSchedule) and not _is_coded(given):
+        given = given.timetable
+    return given if _is_coded(given) else None
 
 
 def _crons(crons: Sequence[str], zone: str | tzinfo) -> Schedule:
@@ -166,8 +254,19 @@ def starters_of(dag: DAG) -> Iterator[AnyStarter]:
         paused = switch("AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION") is not False
     if schedule := schedule_of(dag):
         yield replace(schedule, paused_at_first=bool(paused))
+    if coded := coded_timetable(dag):
+        if dag.guesses_catchup and _first_start(dag):
+            current().warn(
+                f"{dag.dag_id!r} does not catch up: with a timetable of its own, that takes catchup=True.",
+                dag.defined_at,
+            )
+        called = str(
+            getattr(coded, "description", "") or getattr(coded, "summary", "") or type(coded).__name__
+        )
+        yield Sensor(_REPLANNED_AFTER, called, name="timetable", paused_at_first=bool(paused))
     if assets := assets_of(dag):
-        yield OnAssets(assets.compile(), name="assets", paused_at_first=bool(paused))
+        on_assets = dag.schedule.on_assets() if isinstance(dag.schedule, Timetable) else None
+        yield replace(on_assets or OnAssets(assets.compile()), name="assets", paused_at_first=bool(paused))
 
 
 def assets_of(dag: DAG) -> AssetAll | None:
@@ -183,7 +282,7 @@ def _condition(given: Any) -> AssetAll | None:
 
 
 def schedule_of(dag: DAG) -> Schedule | None:
-    start = _first_start(dag)
+    start, end = life_of(dag)
     zone = dag.zone or (start.tzinfo if start else None)
     schedule = _read(dag.schedule, zone or "UTC", dag.defaults.intervals)
     if schedule is None:
@@ -198,11 +297,18 @@ def schedule_of(dag: DAG) -> Schedule | None:
     else:
         # With a start date, Airflow runs the latest tick however old it is.
         schedule = replace(schedule, look_back=None, look_back_share=0.0)
-    ends = [as_moment(task.end_date, zone) for task in dag.tasks]
-    end = as_moment(dag.end_date, zone) or (max(filter(None, ends), default=None) if all(ends) else None)
     catchup = dag.catchup and start is not None
-    guessed = catchup and not dag.asks_for_catchup and not dag.defaults.is_set
+    guessed = catchup and dag.guesses_catchup
     return replace(schedule, start=plain(start), end=plain(end), catchup=catchup, catchup_guessed=guessed)
+
+
+def life_of(dag: DAG) -> tuple[datetime | None, datetime | None]:
+    start = _first_start(dag)
+    zone = dag.zone or (start.tzinfo if start else None)
+    ends = [as_moment(task.end_date, zone) for task in dag.tasks]
+    return start, as_moment(dag.end_date, zone) or (
+        max(filter(None, ends), default=None) if all(ends) else None
+    )
 
 
 def _first_start(dag: DAG) -> datetime | None:
@@ -222,7 +328,7 @@ def plain(moment: datetime | None) -> datetime | None:
 
 
 def _read(given: Any, zone: str | tzinfo, intervals: bool) -> Schedule | None:
-    if given is None or isinstance(given, Condition):
+    if given is None or isinstance(given, Condition) or _is_coded(given):
         return None
     if isinstance(given, list | tuple | set) and all(isinstance(item, Condition) for item in given):
         return None
@@ -235,7 +341,7 @@ def _read(given: Any, zone: str | tzinfo, intervals: bool) -> Schedule | None:
     elif not _is_ours(given):
         raise BadDefinition(
             f"Cauce cannot follow the schedule {given!r}. "
-            "Give a cron string, a timedelta, a list of assets, one of the built-in timetables, or None."
+            "Give a cron string, a timedelta, a list of assets, a timetable, or None."
         )
     schedule: Schedule | None = given.schedule
     return replace(schedule, timezone=zone_name(zone)) if schedule and schedule.kind == "delta" else schedule

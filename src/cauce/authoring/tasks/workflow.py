@@ -21,6 +21,7 @@ from cauce.authoring.tasks.operator import BaseOperator
 from cauce.authoring.tasks.review import review
 from cauce.authoring.tasks.states import State as TaskStates
 from cauce.authoring.tasks.templates import file_endings
+from cauce.authoring.tasks.timetables import coded_timetable
 from cauce.authoring.tasks.timezone import convert_to_utc
 from cauce.model.problems import Refusal
 from cauce.model.runs import Attempt, RunInfo, RunRecord
@@ -89,7 +90,12 @@ class DagWorkflow:
         call_back(callbacks, *arguments)
 
     def evaluate(self, occasion: Occasion) -> Evaluation:
-        raise Refusal("A DAG's schedule has no code of its own.")
+        if occasion.events:
+            evaluation: Evaluation = self.dag.schedule.evaluate(occasion)
+            return evaluation
+        from cauce.authoring.tasks.custom_timetables import evaluate
+
+        return evaluate(self.dag, coded_timetable(self.dag), occasion)
 
     def conclude(self, run: RunRecord, runtime: RunRuntime) -> None:
         dag, succeeded = self.dag, run.state is State.SUCCESS

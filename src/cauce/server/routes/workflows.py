@@ -240,6 +240,8 @@ def _starter(stored: StoredStarter) -> Starter:
 
 def described(spec: AnyStarter) -> tuple[str, str]:
     match spec:
+        case Sensor(timetable=str(timetable)):
+            return "timetable", timetable
         case Sensor():
             return "sensor", f"a sensor, every {spec.interval:g} s"
         case OnAssets():

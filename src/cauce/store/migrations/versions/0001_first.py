@@ -285,6 +285,13 @@ def upgrade() -> None:
     )
     op.create_index("lineage_touch_by_dataset", "lineage_touch", ["dataset", "written_at"], unique=False)
     op.create_table(
+        "memo",
+        sa.Column("run", Serial, autoincrement=False, nullable=False),
+        sa.Column("digest", sa.String(length=64), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("run", "digest"),
+    )
+    op.create_table(
         "miss",
         sa.Column("serial", Serial, nullable=False),
         sa.Column("run", Serial, nullable=False),
