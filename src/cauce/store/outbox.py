@@ -1,5 +1,6 @@
 """Lineage on its way: steps that are yet to become events, and events that a collector is owed."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,9 @@ from cauce.store.tables import carried, delivery, outbox
 
 Task = tuple[int, str, int]
 """A run's serial, a node and an index."""
+
+BETWEEN_RINGS = 0.5
+"""A ring costs more than the row. So whoever has heard one must keep looking for a while."""
 
 _insert = Prepared(outbox.insert().inline(), ["run", "version", "at", "tracing", "steps"])
 _KEY = ("run", "node", "idx")
@@ -84,7 +88,9 @@ def put(connection: Connection, run: int, version: str, tracing: bytes, steps: l
     if steps:
         row = {"run": run, "version": version, "at": steps[0].at, "tracing": tracing}
         _insert.each(connection, [row | {"steps": msgpack.encode(steps)}])
-        notices.ring_after_commit(connection, notices.RELAY)
+        if (now := time.monotonic()) >= connection.info.get("relay's next ring", 0):
+            connection.info["relay's next ring"] = now + BETWEEN_RINGS
+            notices.ring_after_commit(connection, notices.RELAY)
 
 
 def oldest(connection: Connection, limit: int) -> list[Entry]:

@@ -30,6 +30,7 @@ MOST_WAITING = 5000
 _LONGEST_WAIT_TO_START = 5.0
 """While tasks start and end without a pause. Starting takes half a second of a processor."""
 _AFTER_A_FAULT = 5.0
+_LOOKS_AFTER_A_RING = 6
 _LONGEST_SLEEP = 60.0
 
 
@@ -50,9 +51,11 @@ class Keeper:
         with suppress(Unwritable), self._database.write() as connection:
             facts.put(connection, in_force(self._settings))
         with bells.Bell(self._home, notices.RELAY) as bell:
+            looks = _LOOKS_AFTER_A_RING
             while not self._stopping.is_set():
                 if not self._attend():
-                    bell.wait(_LONGEST_SLEEP)
+                    rung = bell.wait(outbox.BETWEEN_RINGS if looks > 0 else _LONGEST_SLEEP)
+                    looks = _LOOKS_AFTER_A_RING if rung else looks - 1
 
     def accompany(self) -> None:
         """Serve one command, until stopped. A short one ends before any process is started."""
