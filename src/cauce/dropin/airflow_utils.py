@@ -16,6 +16,7 @@ from cauce.authoring.tasks.exceptions import AirflowException
 from cauce.authoring.tasks.fields import NOTSET
 from cauce.authoring.tasks.policies import local_settings
 from cauce.model.errors import TimedOut
+from cauce.model.problems import Refusal
 from cauce.model.secrets import is_sensitive, known_secrets
 
 ArgNotSet = type(NOTSET)
@@ -157,6 +158,10 @@ def add_deprecated_classes(module_imports: Mapping[str, Mapping[str, str]], pack
     for name, moved in module_imports.items():
         path = package if name == package else f"{package}.{name}"
         vars(sys.modules.setdefault(path, ModuleType(path)))["__getattr__"] = forwarding(moved)
+
+
+def clear_task_instances(*_: object, **__: object) -> NoReturn:
+    raise Refusal("A task cannot clear others. Use `cauce tasks clear`, or the API.")
 
 
 def pod_mutation_hook(pod: object) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from cauce.authoring.tasks.exceptions import AirflowException
+from cauce.authoring.tasks.exceptions import AirflowException, AirflowNotFoundException
 from cauce.authoring.tasks.operator import BaseOperator
 
 
@@ -21,6 +21,10 @@ class AirflowContextDeprecationWarning(DeprecationWarning):
 
 
 class DuplicateStateError(AirflowException):
+    pass
+
+
+class TaskInstanceNotFound(AirflowNotFoundException):
     pass
 
 

@@ -19,6 +19,7 @@ _OFFERS = [
         "exceptions sdk.exceptions",
     ),
     (_BASES, "AirflowContextDeprecationWarning", "utils.context"),
+    (_BASES, "TaskInstanceNotFound", "exceptions"),
     (_BASES, "DuplicateStateError", "providers.standard.exceptions"),
     (
         f"{_TASKS}.exceptions",
@@ -61,6 +62,7 @@ _OFFERS = [
     (_UTILS, "ArgNotSet SET_DURING_EXECUTION is_arg_set", "utils.types sdk.definitions._internal.types"),
     (f"{_TASKS}.fields", "NOTSET", "sdk.definitions._internal.types"),
     (_UTILS, "add_deprecated_classes", "utils.deprecation_tools"),
+    (_UTILS, "clear_task_instances", "models models.taskinstance"),
     (_UTILS, "context_merge", "utils.context sdk.definitions.context"),
     (_UTILS, "import_string iter_namespace qualname", "utils.module_loading sdk.module_loading"),
     (_UTILS, "md5", "utils.hashlib_wrapper"),

@@ -50,6 +50,7 @@ class DbApiHook(BaseHook):
     supports_executemany = False
     strip_semicolon = False
     escape_word_format = '"{}"'
+    escape_column_names = False
     _placeholder = "%s"
     _test_connection_sql = "SELECT 1"
 
