@@ -21,7 +21,7 @@ from cauce.authoring.tasks.logs import LoggingMixin
 from cauce.authoring.tasks.names import check_id
 from cauce.authoring.tasks.params import ParamsDict
 from cauce.authoring.tasks.task_settings import SETTINGS, TaskSettings
-from cauce.authoring.tasks.templates import Renderer, Templates
+from cauce.authoring.tasks.templates import FieldsWanted, Renderer, Templates
 from cauce.authoring.tasks.xcom_arg import RETURN_KEY, PlainXComArg
 from cauce.model.errors import users_place
 from cauce.model.problems import Place, suggest
@@ -209,6 +209,19 @@ class BaseOperator(TaskSettings, Bracketing, LoggingMixin):
 
     def render_template_fields(self, context: Mapping[str, Any], jinja_env: Any = None) -> None:
         Renderer(self, context, jinja_env).render_fields(self)
+
+    def _render_nested_template_fields(
+        self, value: Any, context: Any, jinja_env: Any, seen_oids: Any
+    ) -> None:
+        """Override it to call the next method for an object that lists no template fields of its own."""
+
+    def _do_render_template_fields(
+        self, parent: Any, template_fields: Iterable[str], context: Any, jinja_env: Any, seen_oids: Any
+    ) -> None:
+        if isinstance(seen_oids, FieldsWanted):
+            seen_oids.names = tuple(template_fields)
+        else:
+            Renderer(self, context, jinja_env).render_fields(parent, names=template_fields)
 
     # Its place in the graph.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
@@ -92,6 +92,12 @@ class Templated(Protocol):
     def templates(self) -> Templates: ...
 
 
+class FieldsWanted(set[int]):
+    """Given to an operator in place of the objects seen so far. It gets the fields that would be rendered."""
+
+    names: tuple[str, ...] = ()
+
+
 class Renderer:
     """Makes filled-in copies of values. It changes none, since they belong to the DAG's definition."""
 
@@ -100,13 +106,14 @@ class Renderer:
     ) -> None:
         self.templates = task.templates()
         self.endings = file_endings(task)
+        self._nested = getattr(task, "_render_nested_template_fields", None)
         self.context = context
         self.environment = environment
         self.ti = stacks.running[-1] if stacks.running else None
         self._inside: set[int] = set()
 
-    def render_fields(self, holder: object, where: str = "") -> None:
-        for name in fields_of(holder):
+    def render_fields(self, holder: object, where: str = "", names: Iterable[str] | None = None) -> None:
+        for name in fields_of(holder) if names is None else names:
             if not hasattr(holder, name):
                 raise AirflowException(
                     f"{type(holder).__name__} lists {name!r} in template_fields but never sets it."
@@ -137,10 +144,17 @@ class Renderer:
             if type(value) is not list and all(new is old for new, old in zip(items, value, strict=True)):
                 return value
             return getattr(value, "_make", type(value))(items)
-        if fields_of(value):
+        if names := fields_of(value) or self._fields_wanted(value):
             value = copy(value)
-            self.render_fields(value, f"{where}.")
+            self.render_fields(value, f"{where}.", names)
         return value
+
+    def _fields_wanted(self, value: object) -> tuple[str, ...]:
+        """An operator may know the fields of another library's objects, as those for Kubernetes do."""
+        wanted = FieldsWanted()
+        if self._nested:
+            self._nested(value, self.context, self.environment, wanted)
+        return wanted.names
 
     def _text(self, text: str, where: str) -> Any:
         result: Any = text

@@ -14,6 +14,9 @@ T = TypeVar("T")
 class BaseTrigger(LoggingMixin):
     """Subclass it and write ``serialize`` and ``run``. It may be started more than once for one wait."""
 
+    # Airflow's triggers process fills these in, and providers allow for their absence.
+    task_instance = trigger_id = None
+
     def __init__(self, **kwargs: Any) -> None:
         pass
 
