@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -125,3 +126,52 @@ def test_table_snapshots_refuse_a_name_that_is_not_a_table(cauce, examples):
     done = cauce("run", examples / "table_snapshots.py")
     assert done.returncode == 2
     assert "table_snapshots.json" in done.stderr
+
+
+def traced(cauce, direction, dataset):
+    """The datasets, by namespace and name, and the jobs, by name, that the graph leads to."""
+    found = cauce.json("lineage", direction, dataset)
+    datasets = {(one["namespace"], one["name"]): one for one in found["datasets"]}
+    return datasets, {one["name"]: one for one in found["jobs"]}
+
+
+def table_in(database, examples, schema, name):
+    """With no schema, it is where a connection to the database looks first."""
+    if database.kind == "sqlite":
+        return f"sqlite://{examples}/data/{schema}.db", name
+    namespace = f"{database.kind}://{database.host}:{database.port}"
+    if database.kind == "mysql":
+        return namespace, f"{schema or database.name}.{name}"
+    return namespace, f"{database.name}.{schema or 'public'}.{name}"
+
+
+def test_customers_flow_to_their_dimension(cauce, examples, database, dimension):
+    succeed(cauce, examples / "customer_dimension.py", "-c", examples / "customer_dimension.yaml")
+    customers, orders = (table_in(database, examples, "shop", name) for name in ("customers", "orders"))
+    loaded = table_in(database, examples, "mart", "dim_customer")
+    datasets, jobs = traced(cauce, "upstream", loaded[1])
+    assert datasets.keys() == {customers, orders}
+    assert datasets[customers]["origins"] == ["observed"]
+    assert jobs["customer_dimension.load_dimension"]["origins"] == ["observed"]
+    assert traced(cauce, "downstream", "customers")[0].keys() == {loaded}
+    known = {(one["namespace"], one["name"]) for one in cauce.json("lineage", "datasets")}
+    seeded = {table_in(database, examples, "shop", name) for name in ("products", "suppliers")}
+    assert known == {customers, orders, loaded, *seeded}
+
+
+@pytest.mark.parametrize("database", ["postgres", "mariadb"], indirect=True)
+@pytest.mark.parametrize("origins", [["declared", "observed"], ["observed"]], ids="+".join)
+def test_the_export_is_one_graph_from_table_to_reader(cauce, examples, shop, origins):
+    flow, report = examples / "revenue_export.py", str(examples / "data" / "revenue.csv")
+    if "declared" not in origins:
+        bare, count = re.subn(r"(in|out)lets=\[File\(url=str\(REPORT\)\)\],?", "", flow.read_text())
+        assert count == 2
+        flow.write_text(bare)
+    succeed(cauce, flow)
+    customers, orders = (table_in(shop, examples, None, name) for name in ("customers", "orders"))
+    datasets, jobs = traced(cauce, "downstream", orders[1])
+    assert datasets.keys() == {("file", report)}
+    assert datasets["file", report]["through"] == ["revenue_export.save_csv"]
+    assert jobs["revenue_export.query"]["origins"] == ["parsed"]
+    assert datasets["file", report]["origins"] == jobs["revenue_export.summarize"]["origins"] == origins
+    assert traced(cauce, "upstream", report)[0].keys() == {customers, orders}
