@@ -6,7 +6,7 @@ from uuid import NAMESPACE_OID, uuid5
 
 from sqlalchemy import select
 
-from cauce.server.lineage.receiving import read_event
+from cauce.server.lineage.posts import read_event
 from cauce.store.database import Database
 from cauce.store.lineage import intake
 from cauce.store.tables import metadata

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from fastapi import Depends, FastAPI
 from starlette.types import ASGIApp
@@ -17,6 +17,7 @@ from cauce.server.checking import ConfigChecker
 from cauce.server.express import Express
 from cauce.server.first_load import FirstLoad
 from cauce.server.guard import Guard
+from cauce.server.lineage.receiving import Receiver
 from cauce.server.objects import Failure
 from cauce.server.pages import Pages
 from cauce.server.sections import Sections
@@ -55,5 +56,8 @@ def application(
     app.add_middleware(Authentication, database=database, owner_token=owner_token)
     app.add_middleware(Pages)
     app.state.database, app.state.first_load = database, FirstLoad(loaded)
-    with ConfigChecker(database, settings) as app.state.checker:
+    with (
+        ConfigChecker(database, settings) as app.state.checker,
+        closing(Receiver(database)) as app.state.receiver,
+    ):
         yield app

@@ -1,7 +1,9 @@
 import gzip
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
+import psutil
 import pytest
 from marquez_client import MarquezClient
 from marquez_client.errors import APIError
@@ -10,10 +12,9 @@ from openlineage.client import event_v2 as events
 from openlineage.client.facet_v2 import column_lineage_dataset as lineage
 from openlineage.client.facet_v2 import schema_dataset, sql_job, tags_dataset
 
-from cauce.server.lineage import receiving
-from cauce.server.listening import Api
-from cauce.store.settings import read_settings
+from cauce.server.lineage import posts, receiving
 from tests.support.api import Caller
+from tests.support.command import until
 from tests.support.history import History
 from tests.support.lineage_graph import SHOP, arrows, event, id_of, own, run_id, table, take_own
 
@@ -104,8 +105,8 @@ def test_the_openlineage_client_posts_and_the_marquez_client_reads(api):
 
 
 def test_a_bad_event_is_refused_by_its_field_or_limit_and_nothing_is_kept(api):
-    good, wide = event("load", 1), [{"namespace": "a", "name": "b"}] * (receiving.MOST_LINKS + 1)
-    padded = json.dumps(good | {"padding": " " * receiving.LARGEST_EVENT}).encode()
+    good, wide = event("load", 1), [{"namespace": "a", "name": "b"}] * (posts.MOST_LINKS + 1)
+    padded = json.dumps(good | {"padding": " " * posts.LARGEST_EVENT}).encode()
     zipped = {"Content-Encoding": "gzip"}
     for body, headers, status, said in [
         (good | {"run": {}}, None, 400, "`runId`"),
@@ -204,12 +205,29 @@ def test_a_symlink_joins_those_who_know_a_dataset_by_different_names(api):
     assert arrows(graph) == {"spark > lake/t", "spark > t", "t > dbt"}
 
 
-def test_an_event_is_not_acknowledged_unless_it_was_stored():
-    with History() as store, Api(store, read_settings(), "127.0.0.1", 0) as listening:
-        with store.write() as connection:
-            driver = connection.connection.driver_connection
-        driver.execute("PRAGMA max_page_count=1")
-        api, large = Caller(listening.url, listening.token), event("load", 1, sql={"query": "x" * 100_000})
-        assert api("POST", DOOR, large).status == 503
-        driver.execute("PRAGMA max_page_count=100000")
-        assert (api("POST", DOOR, large).status, api.get("/api/lineage/events")["total"]) == (201, 1)
+def test_an_event_is_not_acknowledged_unless_it_was_stored(api):
+    def rename(old, new):
+        with History() as store, store.write() as connection:
+            connection.exec_driver_sql(f"ALTER TABLE {old} RENAME TO {new}")
+
+    rename("lineage_run", "elsewhere")
+    assert api("POST", DOOR, event("load", 1)).status == 503
+    rename("elsewhere", "lineage_run")
+    assert (api("POST", DOOR, event("load", 2)).status, api.get("/api/lineage/events")["total"]) == (201, 1)
+
+
+def test_the_clerk_is_replaced_when_it_dies_and_leaves_when_idle(api, monkeypatch):
+    def clerks():
+        found = []
+        for one in psutil.Process().children():
+            with suppress(psutil.NoSuchProcess):
+                found += [one] * ("cauce.server.lineage.clerk" in one.cmdline())
+        return found
+
+    api.ok("POST", DOOR, event("load", 1))
+    (clerk,) = clerks()
+    clerk.kill()
+    until(lambda: clerk.status() == psutil.STATUS_ZOMBIE)
+    monkeypatch.setattr(receiving, "_LINGER", 0)
+    assert (api("POST", DOOR, event("load", 2)).status, api.get("/api/lineage/events")["total"]) == (201, 2)
+    until(lambda: not clerks())

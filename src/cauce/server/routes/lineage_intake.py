@@ -1,19 +1,13 @@
 """OpenLineage's own API: where Spark, dbt, Airflow and others post their events."""
 
-from collections.abc import Callable
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
-from starlette.concurrency import run_in_threadpool
+from fastapi import APIRouter, HTTPException, Request, Response
 
 from cauce.server.access import FOR_SENDERS, OPERATOR
-from cauce.server.lineage import receiving
-from cauce.store.lineage.reports import Report
+from cauce.server.lineage.receiving import Post
 
 router = APIRouter(prefix="/api/v1/lineage", tags=["openlineage"])
-
-_SMALL = 16 << 10
-"""Up to so many bytes, reading an event takes less than a trip to another thread."""
 
 
 def _takes(schema: dict[str, Any]) -> dict[str, Any]:
@@ -27,7 +21,7 @@ async def receive_event(request: Request) -> Response:
 
     The role `lineage` may do this, and nothing else.
     """
-    await _receive(request, lambda text: [receiving.read_event(text)], receiving.LARGEST_EVENT)
+    await _receive(request, is_batch=False)
     return Response(status_code=201)
 
 
@@ -36,15 +30,13 @@ async def receive_event(request: Request) -> Response:
 )
 async def receive_events(request: Request) -> Response:
     """A list of events. If one is refused, none is taken."""
-    await _receive(request, receiving.read_batch, receiving.LARGEST_BATCH)
+    await _receive(request, is_batch=True)
     return Response()
 
 
-async def _receive(request: Request, read: Callable[[bytes], list[Report]], most: int) -> None:
-    body, encoding = await request.body(), request.headers.get("content-encoding", "").strip().lower()
-    text = receiving.unzipped(body, encoding, most)
-    reports = read(text) if len(text) <= _SMALL else await run_in_threadpool(read, text)
-    state = request.app.state
-    if not hasattr(state, "receiver"):
-        state.receiver = receiving.Receiver(state.database)
-    await state.receiver.take(reports)
+async def _receive(request: Request, *, is_batch: bool) -> None:
+    body, encoding = await request.body(), request.headers.get("content-encoding", "identity").lower()
+    if encoding not in ("identity", "gzip"):
+        raise HTTPException(415, f"The Content-Encoding {encoding!r} cannot be read. Send gzip, or none.")
+    if refused := await request.app.state.receiver.take(Post(body, encoding == "gzip", is_batch)):
+        raise HTTPException(*refused)
