@@ -54,6 +54,7 @@ class Bench:
         while isinstance(message := collect(executor, kind=Ask | Ended)[0], Ask):
             executor.send([Answer(message.asker, text=variable)])
         assert message.outcome.state == "success", message.outcome
+        self.footprint = message.footprint
         return json.loads(shown(message)) if message.recorded.values else None
 
     def executor(self, **settings):
@@ -152,3 +153,16 @@ def test_crashing_imports_harm_no_template_that_is_being_made(bench):
 def test_a_single_run_has_no_library(bench):
     run = bench.cauce.run(bench.flow("", "[name in sys.modules for name in ('dagster', 'airflow')]"))
     assert run.task_values == {"look": [False, True]}
+
+
+def test_a_name_that_a_warm_library_bound_is_observed_too(bench):
+    bench.install("publishing", "from os import replace")
+    part, whole = (str(bench.cauce.folder / name) for name in ("part", "whole"))
+    path = bench.flow(
+        "import publishing", f"open({part!r}, 'w').close() or publishing.replace({part!r}, {whole!r})"
+    )
+    with bench.executor() as executor:
+        for _ in range(5):
+            bench.run(executor, path)
+            assert [touch.name for touch in bench.footprint.touches] == [whole]
+    assert len(bench.importers("publishing")) < 5
