@@ -4,8 +4,8 @@ from itertools import islice, pairwise
 
 import pytest
 
-from cauce.engine.cron import Cron
 from cauce.engine.ticks import manual_interval, ticks_after
+from cauce.model.cron import Cron
 from cauce.model.problems import Refusal
 from cauce.model.starters import Schedule
 from tests.support.specs import DATA

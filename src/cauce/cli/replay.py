@@ -17,6 +17,7 @@ from cauce.cli import debugging
 from cauce.cli.output import parse_time, printable, show
 from cauce.cli.replay_store import Overlay, ScratchValues
 from cauce.engine.graph import Graph
+from cauce.engine.narrowing import narrowed
 from cauce.engine.run import Run
 from cauce.engine.sizes import length, measure
 from cauce.executors.inline import InlineExecutor
@@ -91,12 +92,12 @@ def replay(
         if configs:
             record = replace(record, info=replace(record.info, config=config.values))
         try:
-            compiled.workflow.check_config(record.info.config)
+            compiled.check(record.info.config, record.info.target)
         except Exception as error:
             problems = overlay.masker.problems(loader.problems_of(error, code.file))
             raise ManyRefusals(map(config.placed, problems)) from None
 
-        run = Run(record, Graph(compiled.spec), tasks)
+        run = Run(record, narrowed(Graph(compiled.spec), record.info.target), tasks)
         task = _choose_task(run, node, copy)
         _check_inputs(run, task)
         inputs = f"the inputs of run {run.id}" if stored else "no recorded inputs"

@@ -10,8 +10,10 @@ from cauce.model.home import Home
 from cauce.model.messages import (
     Answer,
     Ask,
+    ChangePartitions,
     GetConnection,
     GetOutline,
+    GetPartitions,
     GetRuns,
     GetTasks,
     GetValues,
@@ -42,6 +44,9 @@ class ScratchValues(Pickles):
     def store(self, attempt: AttemptId, name: str, part: str, value: Any, itemwise: bool) -> StoredValue:
         stored = Pickles(self._scratch).store(attempt, name, part, value, itemwise)
         return replace(stored, file=stored.file and str(self._scratch.path / stored.file))
+
+    def keep(self, stored: StoredValue, asset: str, partition: str | None) -> StoredValue:
+        return stored
 
 
 class Overlay:
@@ -83,7 +88,17 @@ class Overlay:
             case GetValues(query=query) if query.workflow is None:
                 answer = self._read(ask)
                 return replace(answer, values=self._with_own(answer.values, query))
-            case GetVariable() | GetConnection() | GetValues() | GetTasks() | GetRuns() | GetOutline():
+            case ChangePartitions():
+                return Answer(ask.asker)
+            case (
+                GetPartitions()
+                | GetVariable()
+                | GetConnection()
+                | GetValues()
+                | GetTasks()
+                | GetRuns()
+                | GetOutline()
+            ):
                 return self._read(ask)
         return Answer(ask.asker, refusal="`cauce tasks test` records nothing, so it cannot start a run.")
 

@@ -1,10 +1,12 @@
 """A spec, indexed by who waits for whom."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from cauce.engine.sizes import sources_of
 from cauce.model.spec import NodeSpec, WorkflowSpec
 from cauce.model.states import Rule
+from cauce.model.targets import Product
 
 
 @dataclass(slots=True)
@@ -70,6 +72,15 @@ class Graph:
                 self.links[name].outside_held.append(node.id)
         for name in dict.fromkeys(own.inside_upstreams + own.inside_holds):
             self.links[name].inside_followers.append(node.id)
+
+    @cached_property
+    def makers(self) -> dict[str, dict[Product, list[str]]]:
+        """By asset, the nodes that make it and each of its checks."""
+        makers: dict[str, dict[Product, list[str]]] = {}
+        for node in self.spec.nodes:
+            for product in node.products:
+                makers.setdefault(product.asset, {}).setdefault(product, []).append(node.id)
+        return makers
 
     def share_scope(self, one: str, other: str) -> bool:
         scope = self.links[one].spec.scope

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-from cauce.engine.cron import Crons
+from cauce.model.cron import Crons
 from cauce.model.starters import Schedule
 
 INSTANT = timedelta(microseconds=1)

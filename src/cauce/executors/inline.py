@@ -15,10 +15,12 @@ from cauce.model.errors import ErrorInfo
 from cauce.model.messages import (
     Answer,
     Ask,
+    ChangePartitions,
     ConcludeAttempt,
     ConcludeRun,
     Ended,
     FromWorker,
+    GetPartitions,
     GetVariable,
     Prepare,
     Question,
@@ -38,7 +40,7 @@ from cauce.model.runs import AttemptId, Outcome, RunInfo
 from cauce.model.runtime import Runtime, current, standalone, using
 from cauce.model.secrets import secrets_in
 from cauce.model.states import State
-from cauce.model.values import StoredValue
+from cauce.model.values import NeverKept, StoredValue
 from cauce.worker import jobs
 from cauce.worker.loader import Compiled
 from cauce.worker.masking import Masker
@@ -53,6 +55,7 @@ if TYPE_CHECKING:
 class LiveValues:
     def __init__(self) -> None:
         self._objects: list[Any] = []
+        self._latest: dict[tuple[str, str | None], StoredValue] = {}
 
     def store(self, attempt: AttemptId, name: str, part: str, value: Any, itemwise: bool) -> StoredValue:
         self._objects.append(value)
@@ -65,6 +68,18 @@ class LiveValues:
 
     def item(self, stored: StoredValue, position: int) -> Any:
         return item_of(self.load(stored), position)
+
+    def keep(self, stored: StoredValue, asset: str, partition: str | None) -> StoredValue:
+        self._latest[asset, partition] = stored
+        return stored
+
+    def kept(self, asset: str, partition: str | None) -> Any:
+        if (asset, partition) not in self._latest:
+            raise NeverKept
+        return self.load(self._latest[asset, partition])
+
+    def storage(self) -> None:
+        return None
 
 
 class InlineExecutor:
@@ -138,12 +153,17 @@ class InlineExecutor:
         return [Returned(start.call)]
 
     def ask(self, question: Question) -> Answer:
-        # Variables belong to the caller, who may have set some before the run and may read them after it.
+        # These belong to the caller, who may have set some before the run and may read them after it.
         match question:
             case GetVariable(key):
                 return Answer(0, self._caller.variable(key))
             case SetVariable(key, value):
                 self._caller.set_variable(key, value)
+                return Answer(0)
+            case GetPartitions(name):
+                return Answer(0, keys=list(self._caller.partitions(name)))
+            case ChangePartitions(change):
+                self._caller.change_partitions(change)
                 return Answer(0)
         with self._lock:
             self.deliver([Ask(0, question)])

@@ -24,6 +24,7 @@ class EventKind(StrEnum):
     RENDERED = "rendered"
     MATERIALIZATION = "materialization"
     OBSERVATION = "observation"
+    CHECK = "check"
     EXPECTATION = "expectation"
     FAILURE_DETAILS = "failure_details"
 
@@ -35,14 +36,29 @@ class Metadata(Data, frozen=True):
     """Anything that JSON can hold."""
 
 
+class AssetReport(Data, frozen=True):
+    """What a materialization, an observation or a check's result says besides its metadata."""
+
+    asset: str
+    partition: str | None = None
+    data_version: str | None = None
+    """Only if the user's code gave one."""
+    code_version: str | None = None
+    check: str | None = None
+    warns: bool = False
+    """The check's failure is only a warning, and blocks nothing."""
+
+
 class Event(Data, frozen=True):
     kind: EventKind
     name: str | None = None
     """The input, output, asset, expectation or state that it is about."""
     message: str | None = None
     passed: bool | None = None
-    """The result of a type check or an expectation."""
+    """The result of a type check, an expectation or an asset's check."""
     metadata: dict[str, Metadata] = {}
+    report: AssetReport | None = None
+    """It holds however the attempt ends: a materialization is reported once its value has been stored."""
 
 
 class LoggedEvent(Data, frozen=True):

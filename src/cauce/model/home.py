@@ -1,8 +1,11 @@
 """Where things lie in the home folder."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
+from typing import IO
 from urllib.parse import quote
 
 from cauce.model.runs import UNMAPPED, AttemptId
@@ -19,6 +22,7 @@ class Home:
         self.settings = self.path / "cauce.toml"
         self.triggers_log = self.path / "triggers.log"
         self.owners = self.path / "owners"
+        self.storage = self.path / "storage"
 
     def create(self) -> None:
         """Logs and values are as private as the data that tasks handle."""
@@ -30,6 +34,14 @@ class Home:
     def values(self, run: str) -> Path:
         return self.path / "values" / run
 
+    def kept(self, asset: str, partition: str | None) -> Path:
+        return (
+            self.path
+            / "assets"
+            / _file_name(asset)
+            / ("whole" if partition is None else _file_name(partition))
+        )
+
     def logs(self, run: str) -> Path:
         return self.path / "logs" / run
 
@@ -38,11 +50,41 @@ class Home:
         return self.logs(run) / "run.log"
 
     def log(self, attempt: AttemptId) -> Path:
-        # The digest tells apart names that were cut, or that differ only in case.
-        digest = sha256(attempt.node.encode()).hexdigest()[:8]
-        name = quote(attempt.node, safe="")[:_LONGEST_NAME]
         index = "" if attempt.index == UNMAPPED else f"[{attempt.index}]"
-        return self.logs(attempt.run) / f"{name}{index}.{digest}.{attempt.number}.log"
+        return self.logs(attempt.run) / f"{_file_name(attempt.node, index, 8)}.{attempt.number}.log"
+
+
+def _file_name(text: str, suffix: str = "", digits: int = 24) -> str:
+    """The digest tells apart names that were cut, or that differ only in case."""
+    return f"{quote(text, safe='')[:_LONGEST_NAME]}{suffix}.{sha256(text.encode()).hexdigest()[:digits]}"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file that takes the place of another whole, or not at all."""
+    _make_folder(path.parent)
+    draft = path.with_name(f".{os.urandom(8).hex()}.draft")
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        move_into_place(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def move_into_place(file: Path, path: Path) -> None:
+    _make_folder(path.parent)
+    file.replace(path)
+    sync_folder(path.parent)
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync_folder(folder.parent)
 
 
 def sync_folder(folder: Path) -> None:

@@ -4,10 +4,12 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from cauce.model.assets import AssetSpec
 from cauce.model.data import Data
 from cauce.model.errors import ErrorInfo
 from cauce.model.events import LoggedEvent
 from cauce.model.lineage import Footprint
+from cauce.model.partitions import PartitionChange
 from cauce.model.problems import Problem
 from cauce.model.runs import (
     Attempt,
@@ -25,6 +27,7 @@ from cauce.model.runs import (
 from cauce.model.spec import Deadline, WorkflowSpec
 from cauce.model.starters import AssetEvent, Evaluation, Occasion
 from cauce.model.states import State
+from cauce.model.targets import Target
 from cauce.model.values import StoredValue, ValueQuery
 
 
@@ -75,6 +78,7 @@ class ConcludeRun(Message, frozen=True):
 class CheckConfig(Message, frozen=True):
     workflow: str
     config: dict[str, Any]
+    target: Target | None = None
 
 
 class TryConnection(Message, frozen=True):
@@ -170,6 +174,7 @@ class Answer(Message, frozen=True):
     refusal: str | None = None
     runs: list[FoundRun] | None = None
     outline: Outline | None = None
+    keys: list[str] = []
     events: list[AssetEvent] = []
 
 
@@ -210,6 +215,7 @@ class Loaded(Message, frozen=True):
     output: str = ""
     """What the import printed."""
     reads: Reads = Reads()
+    assets: list[AssetSpec] = []
 
 
 class Recorded(Message, frozen=True):
@@ -284,8 +290,18 @@ class GetTasks(Message, frozen=True):
     run: str
 
 
+class GetPartitions(Message, frozen=True):
+    name: str
+
+
+class ChangePartitions(Message, frozen=True):
+    change: PartitionChange
+
+
 Question = (
-    GetVariable
+    GetPartitions
+    | ChangePartitions
+    | GetVariable
     | SetVariable
     | GetConnection
     | GetValues

@@ -10,6 +10,7 @@ from cauce.model.errors import ErrorInfo
 from cauce.model.spec import RetryPolicy, Source
 from cauce.model.starters import AssetEvent, AssetUpdate
 from cauce.model.states import State
+from cauce.model.targets import Target
 
 UNMAPPED = -1
 """The index of a task that is not mapped, or whose copies do not exist yet."""
@@ -47,6 +48,7 @@ class RunInfo(Data, frozen=True):
     """The updates that started it."""
     previous_success: PastRun | None = None
     """Of the workflow's successful runs with an earlier logical date, the latest."""
+    target: Target | None = None
 
 
 class RunRecord(Data, frozen=True):
@@ -191,6 +193,7 @@ class NewRun(Data, frozen=True):
     logical_date: datetime | None = None
     reset: bool = False
     """If the name is taken, clear that run and give it this config."""
+    target: Target | None = None
     interval: tuple[datetime, datetime] | None = None
     """In place of the one that its schedule would give it."""
 

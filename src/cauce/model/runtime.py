@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from cauce.model.errors import users_place
 from cauce.model.events import Event
+from cauce.model.partitions import PartitionChange
 from cauce.model.problems import Place
 from cauce.model.runs import FoundRun, NewRun, Outline, RunQuery, TaskRecord
 from cauce.model.starters import AssetEvent
@@ -30,6 +31,11 @@ class Runtime(Protocol):
 
     def outline(self, workflow: str) -> Outline | None:
         """Describe another workflow, if there is one of that id."""
+
+    def partitions(self, name: str) -> Sequence[str]:
+        """Return the keys of dynamic partitions, in the order of their adding."""
+
+    def change_partitions(self, change: PartitionChange) -> None: ...
 
     def add_secret(self, text: str) -> None:
         """Mask this text wherever it would be shown. Call it before the text is used."""
@@ -88,6 +94,15 @@ class TaskRuntime(RunRuntime, Protocol):
     def put(self, name: str, value: Any, *, part: str = "", itemwise: bool = False) -> None:
         """Store a value exactly, or raise. Say ``itemwise`` if it will be mapped over."""
 
+    def keep(self, name: str, value: Any, asset: str, partition: str | None) -> None:
+        """As ``put``, and make it an asset's latest value. If this raises, the one before still stands."""
+
+    def kept(self, asset: str, partition: str | None) -> Any:
+        """Load an asset's latest value, or raise ``NeverKept``."""
+
+    def storage(self) -> str | None:
+        """Return a folder for what users' code stores by itself, if the run has a home."""
+
     def emit(self, event: Event) -> None: ...
 
     def start_run(self, run: NewRun) -> FoundRun | None:
@@ -103,6 +118,7 @@ class Standalone:
     def __init__(self) -> None:
         self.variables: dict[str, str] = {}
         self.secrets: set[str] = set()
+        self._partitions: dict[str, list[str]] = {}
 
     def variable(self, key: str) -> str | None:
         return self.variables.get(key)
@@ -121,6 +137,12 @@ class Standalone:
 
     def outline(self, workflow: str) -> Outline | None:
         return None
+
+    def partitions(self, name: str) -> Sequence[str]:
+        return list(self._partitions.get(name, ()))
+
+    def change_partitions(self, change: PartitionChange) -> None:
+        self._partitions[change.name] = change.applied_to(self.partitions(change.name))
 
     def add_secret(self, text: str) -> None:
         self.secrets.add(text)

@@ -4,9 +4,11 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal
 
 from cauce.model.data import Data
+from cauce.model.partitions import Partitions
 from cauce.model.problems import Place, Refusal
 from cauce.model.starters import AnyStarter, Schedule
 from cauce.model.states import Rule
+from cauce.model.targets import Product
 
 
 class Source(Data, frozen=True):
@@ -24,6 +26,8 @@ class InputSpec(Data, frozen=True):
     type: str | None = None
     required: bool = False
     """Skip the node when none of the sources was produced. A source mapped over nothing counts as one."""
+    product: Product | None = None
+    """The asset or the check that it waits for, if that is part of the run."""
 
 
 class OutputSpec(Data, frozen=True):
@@ -121,6 +125,8 @@ class NodeSpec(Data, frozen=True):
     owner: str | None = None
     inlets: tuple[DatasetRef, ...] = ()
     outlets: tuple[DatasetRef, ...] = ()
+    products: tuple[Product, ...] = ()
+    """A run of only some assets has this node if it has one of these."""
 
 
 class GroupSpec(Data, frozen=True):
@@ -182,6 +188,10 @@ class WorkflowSpec(Data, frozen=True):
     """``Workflow.conclude`` has work to do."""
     config_schema: dict[str, Any] | None = None
     """A JSON Schema of a run's config, for forms. ``Workflow.check_config`` has the last word."""
+    partitions: Partitions | None = None
+    """Each run is for one of these, or a range of them. An implicit workflow's depend on the run's assets."""
+    implicit: bool = False
+    """No user named it. It has all of a file's assets, so that any selection of them can be run."""
     style: str = ""
     defaults: str | None = None
     """Whose defaults apply and why, in words."""

@@ -4,6 +4,8 @@ from datetime import datetime
 from typing import Any, Literal
 
 from cauce.model.data import Data
+from cauce.model.partitions import PartitionChange
+from cauce.model.targets import Target
 
 
 class Starter(Data, frozen=True, kw_only=True, tag=True):
@@ -109,6 +111,7 @@ class RunRequest(Data, frozen=True):
     tags: dict[str, str] = {}
     workflow: str | None = None
     """If it is not the starter's own."""
+    target: Target | None = None
     interval: tuple[datetime, datetime] | None = None
     """It makes a timetable's run a scheduled one, of these dates."""
     events: tuple[AssetEvent, ...] = ()
@@ -120,5 +123,7 @@ class Evaluation(Data, frozen=True):
     """The cursor from now on. It is stored together with the runs, or not at all."""
     skipped: str | None = None
     """Why there are no requests, in the user's words."""
+    partitions: tuple[PartitionChange, ...] = ()
+    """They are made together with the runs, which may be for the new keys."""
     again_at: datetime | None = None
     """When a sensor wants to be asked next, if that is sooner than its interval."""

@@ -5,6 +5,10 @@ from typing import Literal
 from cauce.model.data import Data
 
 
+class NeverKept(Exception):
+    """An asset, or a partition of it, has no stored value."""
+
+
 class ValueQuery(Data, frozen=True):
     """Which values to fetch. None matches anything. Answers come by node, then index, then as stored."""
 
@@ -50,9 +54,9 @@ class StoredValue(Data, frozen=True, array_like=True):
     name: str
     part: str
     """The key of one part of a dynamic output. Empty for a whole value."""
-    format: Literal["pickle", "items", "live"]
+    format: Literal["pickle", "items", "live", "kept"]
     data: bytes | None
-    """A small value itself."""
+    """A small value itself. For ``kept``, where in the home its asset's latest value is."""
     file: str | None
     """A large value's path, relative to the home."""
     shown: str | None = None

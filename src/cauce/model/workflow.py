@@ -1,12 +1,14 @@
 """What a way of writing workflows gives the worker."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
+from cauce.model.assets import AssetSpec
 from cauce.model.runs import Attempt, Ending, Outcome, RunInfo, RunRecord
 from cauce.model.runtime import RunRuntime, TaskRuntime
 from cauce.model.spec import Deadline, WorkflowSpec
 from cauce.model.starters import Evaluation, Occasion
+from cauce.model.targets import Target
 
 
 class Execution(Protocol):
@@ -51,6 +53,17 @@ class Workflow(Protocol):
 
     def evaluate(self, occasion: Occasion) -> Evaluation:
         """Run a sensor's or an evaluated schedule's code, letting any exception through."""
+
+
+@runtime_checkable
+class Targetable(Protocol):
+    """A workflow whose runs may be for a partition, or for some assets."""
+
+    def assets(self) -> Sequence[AssetSpec]:
+        """Describe the assets of which it is the implicit workflow."""
+
+    def check_target(self, target: Target, config: dict[str, Any]) -> None:
+        """As ``check_config``, for a run with a target."""
 
 
 class Finder(Protocol):

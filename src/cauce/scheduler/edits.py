@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from cauce.engine import clearing
-from cauce.engine.graph import Graph
 from cauce.engine.run import Run
 from cauce.engine.sizes import sources_of
 from cauce.model.changes import Changes, TaskKey
@@ -23,7 +22,7 @@ from cauce.model.problems import Conflict, NotFound, Refusal, suggest
 from cauce.model.runs import UNMAPPED, AttemptId, Outcome, RunRecord, TaskRecord
 from cauce.model.spec import RetryPolicy, WorkflowSpec
 from cauce.model.states import ACTIVE, UNSUCCESSFUL, State
-from cauce.scheduler.graphs import graph_of
+from cauce.scheduler.graphs import graph_of, graph_of_run
 from cauce.scheduler.launch import Launch
 from cauce.store import handover, notices, owners, runs, versions, workflows
 from cauce.store.database import Database
@@ -48,7 +47,7 @@ def cancel(connection: Connection, stored: StoredRun, now: float, reason: str = 
     """Teardowns still run, unless the run is already being stopped or has not begun."""
     if stored.record.state not in ACTIVE:
         raise Conflict(f"Run {stored.record.info.id} has already ended: {stored.record.state}.")
-    run = Run(stored.record, graph_of(connection, stored.version), runs.tasks(connection, stored.serial))
+    run = Run(stored.record, graph_of_run(connection, stored), runs.tasks(connection, stored.serial))
     again = stored.record.stopping is not None
     at_once = stored.record.state is State.QUEUED and (again or not _owes_teardown(run))
     run.stop(State.CANCELLED, reason, now, unstarted=State.CANCELLED, teardowns_too=at_once or again)
@@ -122,7 +121,7 @@ class Edit:
         self._before = {(task.node, task.index): task for task in runs.tasks(connection, stored.serial)}
         self._changes = Changes()
         self._version = version or self._newest_version()
-        self.graph = graph_of(connection, self._version)
+        self.graph = graph_of_run(connection, stored, self._version)
         known = {task.node for task in self._before.values()}
         self._new = {(name, UNMAPPED): TaskRecord(name) for name in self.graph.links if name not in known}
 
@@ -171,7 +170,7 @@ class Edit:
 
     def retry(self) -> None:
         """What was left out of the run stays out."""
-        had = graph_of(self._connection, self._stored.version).links
+        had = graph_of_run(self._connection, self._stored).links
         left_out = {
             key for key, task in self._before.items() if task.state is State.REMOVED and task.node in had
         }
@@ -282,7 +281,7 @@ def retry_here(
         writer.apply(connection, Changes(events=[LoggedEvent(now, started)]))
         writer.trace(connection, tracing, now)
         record = runs.with_history(connection, record)
-        return Launch(record, Graph(spec), writer, runs.tasks(connection, stored.serial))
+        return Launch(record, edit.graph, writer, runs.tasks(connection, stored.serial))
 
 
 def settle_abandoned(database: Database, now: float) -> None:
@@ -305,7 +304,7 @@ def _fail(connection: Connection, abandoned: Iterable[StoredRun], now: float) ->
     reason = "The process that ran it is gone"
     for stored in abandoned:
         writer = RunWriter.take_over(connection, stored, stored.version, stored.owner)
-        graph = graph_of(connection, stored.version)
+        graph = graph_of_run(connection, stored)
         run = Run(replace(stored.record, stopping=None), graph, runs.tasks(connection, stored.serial))
         run.stop(State.FAILED, reason, now, unstarted=State.CANCELLED, teardowns_too=True)
         for task in run.progress.tasks():

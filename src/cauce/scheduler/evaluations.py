@@ -11,7 +11,7 @@ from cauce.model.runs import RunInfo
 from cauce.model.starters import Evaluation, Occasion, OnAssets, Schedule, Sensor
 from cauce.scheduler import launch
 from cauce.scheduler.faults import all_or_nothing
-from cauce.store import handover, notices, workflows
+from cauce.store import handover, notices, partitions, workflows
 from cauce.store.sealing import Sealer
 from cauce.store.workflows import StoredStarter
 
@@ -55,6 +55,8 @@ def _queue(
     at, is_tick = occasion.at, isinstance(starter.spec, Schedule)
     on_assets = isinstance(starter.spec, OnAssets)
     last_key, made, keys = starter.last_key, set(), set()
+    for change in evaluation.partitions:
+        partitions.change(connection, change)
     for request in evaluation.requests:
         if request.key is not None:
             if request.key in keys or not (is_tick or workflows.claim_key(connection, starter, request.key)):
@@ -73,6 +75,7 @@ def _queue(
             trigger=trigger,
             config=request.config,
             tags=request.tags,
+            target=request.target,
             asset_events=request.events,
         )
         launch.queue(connection, sealer, info, versions[target])

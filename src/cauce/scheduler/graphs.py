@@ -6,7 +6,9 @@ from collections import OrderedDict
 from sqlalchemy import Connection
 
 from cauce.engine.graph import Graph
+from cauce.engine.narrowing import narrowed
 from cauce.store import versions
+from cauce.store.runs import StoredRun
 
 _NODES_KEPT = 20_000
 
@@ -26,3 +28,8 @@ def graph_of(connection: Connection, version: str) -> Graph:
         while nodes > _NODES_KEPT and len(_graphs) > 1:
             nodes -= len(_graphs.popitem(last=False)[1].links) + 1
     return graph
+
+
+def graph_of_run(connection: Connection, stored: StoredRun, version: str | None = None) -> Graph:
+    """Return the part of its own version, or of another, that a run is for."""
+    return narrowed(graph_of(connection, version or stored.version), stored.record.info.target)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from cauce.engine.graph import Graph
+from cauce.engine.narrowing import narrowed
 from cauce.engine.ticks import manual_interval
 from cauce.model.changes import Changes
 from cauce.model.events import Event, EventKind, LoggedEvent
@@ -20,7 +21,7 @@ from cauce.model.runs import NewRun, RunInfo, RunRecord, TaskRecord
 from cauce.model.spec import WorkflowSpec
 from cauce.model.states import State
 from cauce.scheduler import subsets
-from cauce.scheduler.graphs import graph_of
+from cauce.scheduler.graphs import graph_of, graph_of_run
 from cauce.store import deadlines, notices, runs, tables, versions, workflows
 from cauce.store.database import Database
 from cauce.store.runs import StoredRun
@@ -66,7 +67,7 @@ def create(
     tracing: Tracing | None = None,
 ) -> Launch:
     """Make a run outside the server's limits. It starts when its row is written."""
-    graph = Graph(spec)
+    graph = narrowed(Graph(spec), info.target)
     with database.write() as connection:
         version = versions.save(connection, spec, code, info.started_at)
         name = unused_name(connection, info.workflow, info.name)
@@ -108,10 +109,10 @@ def queue_manual(
 ) -> StoredRun:
     """Queue a run of one of the server's workflows, paused or not. The caller has checked its config."""
     version = workflows.find(connection, new.workflow).version
-    graph = graph_of(connection, version)
+    graph = narrowed(graph_of(connection, version), new.target)
     nodes = subsets.choose(graph, tasks, upstream)
     subsets.refuse_unfed(graph, nodes)
-    info = manual_run(graph.spec, new.id, new.config, new.logical_date, now)
+    info = replace(manual_run(graph.spec, new.id, new.config, new.logical_date, now), target=new.target)
     if new.interval:
         info = replace(info, interval_start=new.interval[0], interval_end=new.interval[1])
     if new.name is not None:
@@ -129,7 +130,7 @@ def resume(connection: Connection, sealer: Sealer, stored: StoredRun) -> Launch:
     """Take a run up where it stands, and shut out whoever held it."""
     record = runs.with_history(connection, stored.unsealed(sealer))
     writer = RunWriter.take_over(connection, stored, stored.version, stored.owner)
-    return Launch(record, graph_of(connection, stored.version), writer, runs.tasks(connection, stored.serial))
+    return Launch(record, graph_of_run(connection, stored), writer, runs.tasks(connection, stored.serial))
 
 
 def admit(connection: Connection, sealer: Sealer, stored: StoredRun, now: float) -> Launch:

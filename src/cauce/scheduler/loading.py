@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cauce.engine.cron import Crons
 from cauce.executors import Executor
+from cauce.model.cron import Crons
 from cauce.model.messages import (
     Answer,
     Ask,
@@ -23,6 +23,7 @@ from cauce.model.messages import (
 )
 from cauce.model.problems import Problem, Refusal
 from cauce.model.spec import WorkflowSpec
+from cauce.model.targets import Target
 
 
 def code_for(file: Path, folder: Path | None = None) -> Code:
@@ -93,8 +94,10 @@ class Loader:
                 outstanding += len(following) - 1
                 yield loaded
 
-    def check_config(self, template: str, workflow: str, config: dict[str, Any]) -> list[Problem]:
-        return self.call(template, CheckConfig(workflow, config))
+    def check_config(
+        self, template: str, workflow: str, config: dict[str, Any], target: Target | None = None
+    ) -> list[Problem]:
+        return self.call(template, CheckConfig(workflow, config, target))
 
     def call(self, template: str, job: Call) -> list[Problem]:
         self._executor.send([Start(template, job)])

@@ -11,9 +11,11 @@ from cauce.model.messages import (
     Answer,
     Ask,
     ChangeMemo,
+    ChangePartitions,
     GetAssetEvents,
     GetConnection,
     GetOutline,
+    GetPartitions,
     GetRuns,
     GetTasks,
     GetValues,
@@ -28,7 +30,7 @@ from cauce.model.values import StoredValue, ValueQuery
 from cauce.scheduler import edits, launch
 from cauce.scheduler.faults import all_or_nothing, refusing_faults
 from cauce.scheduler.graphs import graph_of
-from cauce.store import assets, connections, memos, owners, tables, values, variables, workflows
+from cauce.store import assets, connections, memos, owners, partitions, tables, values, variables, workflows
 from cauce.store import runs as stored_runs
 from cauce.store.sealing import Sealer
 
@@ -52,6 +54,11 @@ def _answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask
             return Answer(ask.asker)
         case GetConnection(id):
             return Answer(ask.asker, text=connections.get(connection, sealer, id))
+        case GetPartitions(name):
+            return Answer(ask.asker, keys=partitions.keys(connection, name))
+        case ChangePartitions(change):
+            partitions.change(connection, change)
+            return Answer(ask.asker)
         case GetRuns(query):
             return Answer(ask.asker, runs=_runs(connection, sealer, query))
         case GetOutline(workflow):

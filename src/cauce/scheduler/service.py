@@ -42,7 +42,7 @@ from cauce.model.states import ACTIVE, State
 from cauce.scheduler import evaluations, faults, launch, past, switching
 from cauce.scheduler.agenda import Agenda
 from cauce.scheduler.alerting import Alerting
-from cauce.scheduler.graphs import graph_of
+from cauce.scheduler.graphs import graph_of, graph_of_run
 from cauce.scheduler.launch import Launch
 from cauce.scheduler.loop import Observer, Scheduler
 from cauce.scheduler.tending import Tending
@@ -217,7 +217,7 @@ class Service(Scheduler):
     def _host_for_calls(self, connection: Connection, stored: StoredRun) -> None:
         """Give the worker a run that is queued or has ended."""
         if (id := stored.record.info.id) not in self.runs:
-            record, graph = stored.unsealed(self._database.sealer), graph_of(connection, stored.version)
+            record, graph = stored.unsealed(self._database.sealer), graph_of_run(connection, stored)
             tasks = runs.tasks(connection, stored.serial)
             self._orders.append(Load(id, versions.code_of(connection, stored.version), lazy=True))
             self._prepare(connection, record, tasks)

@@ -16,7 +16,7 @@ from cauce.model.runs import TaskRecord
 from cauce.model.starters import Condition, OnAssets, Schedule, Sensor
 from cauce.model.states import ACTIVE, State
 from cauce.scheduler import past, switching
-from cauce.scheduler.graphs import graph_of
+from cauce.scheduler.graphs import graph_of, graph_of_run
 from cauce.scheduler.service import Capacity
 from cauce.scheduler.tending import AUTOMATIC, sensor_due_at
 from cauce.store import assets, backfills, facts, owners, pools, runs, tables, workflows
@@ -103,7 +103,7 @@ class Why:
         """Return each task that is waiting or queued, with what holds it. ``names`` are ids or labels."""
         run = Run(
             stored.unsealed(self._sealer),
-            graph_of(self._connection, stored.version),
+            graph_of_run(self._connection, stored),
             runs.tasks(self._connection, stored.serial),
         )
         waiting = [task for task in run.progress.tasks() if task.state in (State.WAITING, State.QUEUED)]
@@ -218,7 +218,7 @@ class Why:
         used: Counter[Limit] = Counter()
         running, row = 0, tables.task.c
         for stored in among:
-            graph = graph_of(self._connection, stored.version)
+            graph = graph_of_run(self._connection, stored)
             spec = configured(graph.spec, stored.unsealed(self._sealer).info.config)
             for task in runs.tasks(
                 self._connection, stored.serial, (row.state == State.RUNNING) | (row.round > 0)

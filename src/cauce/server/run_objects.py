@@ -9,8 +9,9 @@ from typing_extensions import TypedDict
 from cauce.model.errors import ErrorInfo
 from cauce.model.runs import UNMAPPED, AttemptId, TaskRecord
 from cauce.model.states import State
+from cauce.scheduler.graphs import graph_of_run
 from cauce.server.objects import Time, iso
-from cauce.store import overview, runs, values, versions
+from cauce.store import overview, runs, values
 from cauce.store.runs import StoredRun
 
 
@@ -105,7 +106,7 @@ def listed_runs(connection: Connection, found: list[StoredRun]) -> list[ListedRu
 
 
 def run_object(connection: Connection, stored: StoredRun) -> Run:
-    nodes = versions.spec_of(connection, stored.version).nodes
+    nodes = graph_of_run(connection, stored).spec.nodes
     positions = {node.id: position for position, node in enumerate(nodes)}
     defaults = {node.id: node.default_output or "" for node in nodes}
     shown, errors = values.shown(connection, stored.serial), runs.errors(connection, stored)

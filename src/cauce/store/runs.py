@@ -14,11 +14,13 @@ from cauce.model.problems import NotFound, Refusal
 from cauce.model.runs import AttemptId, Deferral, Extent, PastRun, RunInfo, RunRecord, TaskRecord
 from cauce.model.starters import AssetEvent
 from cauce.model.states import ACTIVE, State
+from cauce.model.targets import Target
 from cauce.store import tables
 from cauce.store.sealing import Sealer
 
 _result = msgpack.Decoder(tuple[dict[str, Extent], tuple[str, ...], Deferral | None, State | None])
 _asset_events = msgpack.Decoder(tuple[AssetEvent, ...])
+_target = msgpack.Decoder(Target)
 _event = msgpack.Decoder(Event)
 
 
@@ -156,6 +158,7 @@ def _run(row: Row[Any]) -> StoredRun:
         trigger=row.trigger,
         tags=msgpack.decode(row.tags),
         asset_events=_asset_events.decode(row.asset_events) if row.asset_events else (),
+        target=row.target and _target.decode(row.target),
     )
     record = RunRecord(info, State(row.state), row.ended_at, row.reason, row.stopping and State(row.stopping))
     return StoredRun(

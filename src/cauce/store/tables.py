@@ -76,6 +76,7 @@ run = Table(
     Column("config", LargeBinary),
     Column("tags", LargeBinary, nullable=False),
     Column("asset_events", LargeBinary),
+    Column("target", LargeBinary),
     Column("backfill", Serial),
     Column("created_at", Double, nullable=False),
     # Set from the run's start to its end, if lineage was on when it started.
@@ -344,6 +345,17 @@ asset_event = Table(
     Column("body", LargeBinary, nullable=False),
     Index("asset_event_by_asset", "digest", "serial"),
     sqlite_autoincrement=True,
+)
+
+dynamic_partition = Table(
+    "dynamic_partition",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    # The digests of the partitions' name and of the key.
+    Column("owner", String(64), nullable=False),
+    Column("digest", String(64), nullable=False),
+    Column("text", Text, nullable=False),
+    UniqueConstraint("owner", "digest", name="dynamic_partition_key"),
 )
 
 backfill = Table(

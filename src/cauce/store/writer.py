@@ -75,6 +75,7 @@ class RunWriter:
             "config": _sealed(sealer, info.config),
             "tags": msgpack.encode(info.tags),
             "asset_events": msgpack.encode(info.asset_events) if info.asset_events else None,
+            "target": info.target and msgpack.encode(info.target),
             "created_at": info.started_at,
         }
         inserted = connection.execute(run.insert(), row).inserted_primary_key

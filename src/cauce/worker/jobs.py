@@ -108,7 +108,7 @@ def evaluate(compiled: Compiled, job: Evaluate, call: int) -> Returned:
 
 def check_config(compiled: Compiled, job: CheckConfig) -> list[Problem]:
     try:
-        compiled.workflow.check_config(job.config)
+        compiled.check(job.config, job.target)
     except Exception as error:
         return problems_of(error, compiled.spec.place.file)
     return []

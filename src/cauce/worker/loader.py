@@ -12,11 +12,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from cauce import dropin
+from cauce.model.assets import AssetSpec
 from cauce.model.errors import describe
 from cauce.model.messages import Code
 from cauce.model.problems import Place, Problem, Refusal
 from cauce.model.spec import NodeSpec, WorkflowSpec
-from cauce.model.workflow import Workflow, finders, roots
+from cauce.model.targets import Target
+from cauce.model.workflow import Targetable, Workflow, finders, roots
 from cauce.worker.sources import Sources
 
 
@@ -26,11 +28,24 @@ class Compiled:
     spec: WorkflowSpec
     nodes: dict[str, NodeSpec]
 
+    def check(self, config: dict[str, Any], target: Target | None) -> None:
+        """Raise ``Refusal`` if a run cannot start with these."""
+        if target is None:
+            self.workflow.check_config(config)
+        elif isinstance(self.workflow, Targetable):
+            self.workflow.check_target(target, config)
+        else:
+            raise Refusal(f"{self.spec.id!r} has no partitions and no assets to choose.", self.spec.place)
+
 
 @dataclass
 class LoadedFile:
     workflows: dict[str, Compiled] = field(default_factory=dict)
     errors: list[Problem] = field(default_factory=list)
+
+    def assets(self) -> list[AssetSpec]:
+        implicit = [one.workflow for one in self.workflows.values() if one.spec.implicit]
+        return [asset for one in implicit if isinstance(one, Targetable) for asset in one.assets()]
 
 
 def compile_workflow(workflow: Workflow) -> Compiled:

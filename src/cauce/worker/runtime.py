@@ -12,10 +12,12 @@ from cauce.model.events import Event, LoggedEvent
 from cauce.model.messages import (
     Answer,
     ChangeMemo,
+    ChangePartitions,
     Fetched,
     GetAssetEvents,
     GetConnection,
     GetOutline,
+    GetPartitions,
     GetRuns,
     GetTasks,
     GetValues,
@@ -26,6 +28,7 @@ from cauce.model.messages import (
     StartRun,
     connection_key,
 )
+from cauce.model.partitions import PartitionChange
 from cauce.model.problems import Place, Problem
 from cauce.model.runs import AttemptId, FoundRun, NewRun, Outline, RunQuery, TaskRecord
 from cauce.model.starters import AssetEvent
@@ -65,6 +68,12 @@ class FileServices:
 
     def outline(self, workflow: str) -> Outline | None:
         return self._link.ask(GetOutline(workflow)).outline
+
+    def partitions(self, name: str) -> Sequence[str]:
+        return self._link.ask(GetPartitions(name)).keys
+
+    def change_partitions(self, change: PartitionChange) -> None:
+        self._link.ask(ChangePartitions(change))
 
     def add_secret(self, text: str) -> None:
         self._link.add_secret(text)
@@ -138,6 +147,16 @@ class TaskServices(RunServices):
 
     def put(self, name: str, value: Any, *, part: str = "", itemwise: bool = False) -> None:
         self._pending.values.append(self._keeper.store(self._attempt, name, part, value, itemwise))
+
+    def keep(self, name: str, value: Any, asset: str, partition: str | None) -> None:
+        stored = self._keeper.store(self._attempt, name, "", value, False)
+        self._pending.values.append(self._keeper.keep(stored, asset, partition))
+
+    def kept(self, asset: str, partition: str | None) -> Any:
+        return self._keeper.kept(asset, partition)
+
+    def storage(self) -> str | None:
+        return self._keeper.storage()
 
     def emit(self, event: Event) -> None:
         footprints.note_event(event)

@@ -109,7 +109,9 @@ class _Template:
             self._heritage.sources.read_late_imports()
         code = replace(plan.code, sources=self._heritage.sources.files)
         specs = [compiled.spec for compiled in file.workflows.values()]
-        loaded = Loaded(plan.name, code, specs, file.errors, list(self._services.warnings))
+        loaded = Loaded(
+            plan.name, code, specs, file.errors, list(self._services.warnings), assets=file.assets()
+        )
         if self._observer:
             return Imported(replace(loaded, reads=self._observer.reads()))
         method = plan.settings.start_method

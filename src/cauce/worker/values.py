@@ -11,11 +11,13 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Literal, Protocol
 
+from msgspec.structs import replace
+
 from cauce.lineage.observing import notebook
-from cauce.model.home import Home, sync_folder
+from cauce.model.home import Home, move_into_place, replacing, sync_folder
 from cauce.model.runs import AttemptId
 from cauce.model.runtime import current
-from cauce.model.values import Preview, StoredValue
+from cauce.model.values import NeverKept, Preview, StoredValue
 from cauce.worker.previews import preview
 
 SMALL = 16 * 1024
@@ -37,6 +39,13 @@ class Keeper(Protocol):
     def load(self, stored: StoredValue) -> Any: ...
 
     def item(self, stored: StoredValue, position: int) -> Any: ...
+
+    def keep(self, stored: StoredValue, asset: str, partition: str | None) -> StoredValue:
+        """Make a value that was just stored an asset's latest. Return its reference from now on."""
+
+    def kept(self, asset: str, partition: str | None) -> Any: ...
+
+    def storage(self) -> str | None: ...
 
 
 @dataclass(slots=True)
@@ -112,22 +121,41 @@ class Pickles:
 
     def load(self, stored: StoredValue) -> Any:
         with self._open(stored) as (file, end):
-            count = None if stored.format == "pickle" else _number_before(file, end, 1)
+            count = _number_before(file, end, 1) if stored.format == "items" else None
             file.seek(0)
             return pickle.load(file) if count is None else [pickle.load(file) for _ in range(count)]
 
     def item(self, stored: StoredValue, position: int) -> Any:
-        if stored.format == "pickle":
+        if stored.format != "items":
             return item_of(self.load(stored), position)
         with self._open(stored) as (file, end):
             count = _number_before(file, end, 1)
             file.seek(_number_before(file, end, 1 + count - range(count)[position]))
             return pickle.load(file)
 
+    def keep(self, stored: StoredValue, asset: str, partition: str | None) -> StoredValue:
+        path = self._home.kept(asset, partition)
+        if stored.file is None:
+            with replacing(path) as file:
+                file.write(stored.data or b"")
+            return stored
+        # The run keeps no copy, or each materialization of a large asset would add its size to the disk.
+        move_into_place(self._home.path / stored.file, path)
+        return replace(stored, format="kept", data=bytes(path.relative_to(self._home.path)), file=None)
+
+    def kept(self, asset: str, partition: str | None) -> Any:
+        if not (path := self._home.kept(asset, partition)).exists():
+            raise NeverKept
+        return self.load(StoredValue("", 0, "", "", "pickle", None, str(path.relative_to(self._home.path))))
+
+    def storage(self) -> str:
+        return str(self._home.storage)
+
     @contextmanager
     def _open(self, stored: StoredValue) -> Iterator[tuple[IO[bytes], int]]:
         """Yield a file, and where the value ends in it."""
-        path = stored.file and self._home.path / stored.file
+        name = os.fsdecode(stored.data or b"") if stored.format == "kept" else stored.file
+        path = name and self._home.path / name
         with path.open("rb") if path else io.BytesIO(stored.data or b"") as file:
             end = file.seek(0, os.SEEK_END)
             file.seek(max(0, end - len(_SECRETS_MARK)))

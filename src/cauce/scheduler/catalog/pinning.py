@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from cauce.engine.cron import zone as zone_of
+from cauce.model.cron import zone as zone_of
 from cauce.model.messages import Loaded
 from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import Schedule

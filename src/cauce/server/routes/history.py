@@ -17,7 +17,7 @@ from cauce.model.events import EventKind
 from cauce.model.problems import NotFound, suggest
 from cauce.model.runs import AttemptId, TaskRecord
 from cauce.model.states import State
-from cauce.scheduler.graphs import graph_of
+from cauce.scheduler.graphs import graph_of_run
 from cauce.server import log_files
 from cauce.server.access import OF_RUN, VIEWER
 from cauce.server.log_files import PIECE, LogText
@@ -80,7 +80,7 @@ _OF_RUN = OfTask(task=None, index=None, label=None, attempt=None)
 def tasks_named(connection: Connection, stored: StoredRun, name: str) -> list[TaskRecord]:
     if found := history.named(connection, stored.serial, name):
         return found
-    nodes = graph_of(connection, stored.version).links
+    nodes = graph_of_run(connection, stored).links
     # A queued run's tasks are not stored yet.
     if name in nodes:
         return [TaskRecord(name)]

@@ -13,7 +13,7 @@ from cauce.model.problems import Refusal
 from cauce.model.runs import task_label
 from cauce.model.states import State
 from cauce.model.values import Preview
-from cauce.scheduler.graphs import graph_of
+from cauce.scheduler.graphs import graph_of_run
 from cauce.server.access import OF_RUN, VIEWER
 from cauce.server.differences import shown_lines
 from cauce.server.objects import Page, Time, iso
@@ -121,7 +121,7 @@ def show_timeline(database: Store, id: str) -> Response:
     copies: dict[str, list[Struct]] = defaultdict(list)
     with database.read() as connection:
         stored = runs.find(connection, id)
-        nodes = graph_of(connection, stored.version).links
+        nodes = graph_of_run(connection, stored).links
         for span in history.spans(connection, stored.serial):
             bars[span[:2]] += (_Bar(*span[2:]),)
         for node, index, key, state in history.states(connection, stored.serial):

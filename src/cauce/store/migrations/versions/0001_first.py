@@ -128,6 +128,15 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "dynamic_partition",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("owner", sa.String(length=64), nullable=False),
+        sa.Column("digest", sa.String(length=64), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+        sa.UniqueConstraint("owner", "digest", name="dynamic_partition_key"),
+    )
+    op.create_table(
         "event",
         sa.Column("run", Serial, nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -437,6 +446,7 @@ def upgrade() -> None:
         sa.Column("config", sa.LargeBinary(), nullable=True),
         sa.Column("tags", sa.LargeBinary(), nullable=False),
         sa.Column("asset_events", sa.LargeBinary(), nullable=True),
+        sa.Column("target", sa.LargeBinary(), nullable=True),
         sa.Column("backfill", Serial, nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("tracing", sa.LargeBinary(), nullable=True),
