@@ -10,6 +10,7 @@ from cauce.dropin import airflow_names, lineage_names, provider_names
 from cauce.dropin.importer import Table, TableImporter, load
 
 _SQL = "airflow.providers.common.sql.hooks.sql"
+_SQL_OPERATORS = "airflow.providers.common.sql.operators.sql"
 _ALWAYS_OURS = ("airflow.providers.common.compat.assets", "airflow.providers.common.compat.lineage.entities")
 """Only our classes compile into a workflow's inlets and outlets."""
 _MANUAL = "docs/providers.md in Cauce's manual says which former names lead to their successors."
@@ -95,6 +96,9 @@ class AirflowImporter(TableImporter):
 
             # Its operators refuse a hook that is not its DbApiHook, and may be given a built-in one.
             DbApiHook.__bases__ = (module.DbApiHook,)
+        elif path == _SQL_OPERATORS:
+            # It would query the database before and after each task, to learn what the hook reports anyway.
+            module.BaseSQLOperator.get_openlineage_facets_on_start = lambda _: None
 
 
 class _Amending(SourceFileLoader):

@@ -7,13 +7,29 @@ from typing import Any
 
 from cauce.authoring.tasks import providers
 from cauce.authoring.tasks.datasets import Asset
+from cauce.authoring.tasks.extractors import OperatorLineage
 from cauce.lineage import naming
 from cauce.lineage.observing import notebook
+from cauce.lineage.sqltext import split
 from cauce.model.lineage import Session, Statement, Touch
 
 _OBSERVED = ("postgres", "mysql", "sqlite", "duckdb")
 """The connection types whose drivers are watched, which tells more."""
-_DIALECTS = {"mssql": "tsql", "awsathena": "athena"}
+_DIALECTS = {"mssql": "tsql", "awsathena": "athena"} | {
+    name: name
+    for name in (
+        "bigquery",
+        "databricks",
+        "hive",
+        "oracle",
+        "presto",
+        "redshift",
+        "snowflake",
+        "teradata",
+        "trino",
+    )
+}
+"""Any other system's SQL is read as standard SQL."""
 _MOST_STATEMENTS = 1_000
 
 
@@ -30,6 +46,32 @@ class DatabaseInfo:
     normalize_name_method: Any = None
 
 
+class SQLParser:
+    """It finds no tables, since no SQL is parsed in a task. They come from the statements that hooks report."""
+
+    def __init__(self, dialect: str | None = None, default_schema: str | None = None) -> None:
+        self.dialect, self.default_schema = dialect, default_schema
+
+    @staticmethod
+    def create_namespace(database_info: DatabaseInfo) -> str:
+        scheme, authority = database_info.scheme, database_info.authority
+        return naming.of_server(scheme, authority) if authority else scheme
+
+    @staticmethod
+    def split_sql_string(sql: str | list[str]) -> list[str]:
+        return [part for script in ([sql] if isinstance(sql, str) else sql) for part in split(script, "")]
+
+    @staticmethod
+    def normalize_sql(sql: str | list[str]) -> str:
+        return sql if isinstance(sql, str) else ";\n".join(sql)
+
+    def parse(self, sql: str | list[str]) -> None:
+        return None
+
+    def generate_openlineage_metadata_from_sql(self, *_: object, **__: object) -> OperatorLineage:
+        return OperatorLineage()
+
+
 class _Statements:
     """Each hook's SQL. Naming its database may take a query, so that waits until the task is over."""
 
@@ -44,8 +86,8 @@ class _Statements:
             schema = first.get("default_schema") or hook.get_openlineage_default_schema()
             noted.session(
                 Session(
-                    _DIALECTS.get(info.scheme, info.scheme),
-                    naming.of_server(info.scheme, info.authority) if info.authority else info.scheme,
+                    _DIALECTS.get(info.scheme, ""),
+                    SQLParser.create_namespace(info),
                     first.get("default_db") or info.database,
                     (schema,) if schema else (),
                     # A hook does not say what it commits, so only a task that succeeds has written.

@@ -52,7 +52,7 @@ _OFFERS = [
     ),
     # Lineage
     (_LINEAGE, "get_hook_lineage_collector HookLineageCollector", "lineage.hook sdk.lineage"),
-    (_LINEAGE, "DatabaseInfo", "providers.openlineage.sqlparser"),
+    (_LINEAGE, "DatabaseInfo SQLParser", "providers.openlineage.sqlparser"),
     # Utilities
     (
         _UTILS,

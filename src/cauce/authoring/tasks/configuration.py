@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from cauce.authoring.tasks import providers
 from cauce.authoring.tasks.backends import from_backend
 from cauce.authoring.tasks.exceptions import AirflowConfigException
 from cauce.model.runtime import current
@@ -118,9 +119,11 @@ class Configuration:
 
     def _read(self, section: str, key: str, fallback: Any, convert: Any, wanted: str) -> Any:
         name = _name(section, key)
-        if (text := _text(name)) is None:
-            if fallback is _ABSENT:
+        if (text := _text(name)) is None and fallback is _ABSENT:
+            if (option := providers.option(section.lower(), key.lower())) is None:
                 raise AirflowConfigException(f"Cauce has no airflow.cfg. Set {name}, or give fallback=.")
+            text, fallback = option.get("default"), None
+        if text is None:
             return fallback
         for secret in secrets_in(text, key):
             current().add_secret(secret)

@@ -83,6 +83,12 @@ def task_decorator(name: str, built_in: Iterable[str]) -> Any:
     raise AttributeError(f"There is no @task.{name}.{suggest(name, [*built_in, *decorators])}")
 
 
+def option(section: str, key: str) -> dict[str, Any] | None:
+    """Return a provider's description of one of its settings, which has the default."""
+    sections = (info.data.get("config", {}).get(section, {}) for info in installed().values())
+    return next((each["options"][key] for each in sections if key in each.get("options", ())), None)
+
+
 def offered(kind: str) -> list[tuple[str, Any]]:
     """Return every provider's entries of one kind, each with the name of its package."""
     return [(package, entry) for package, info in installed().items() for entry in info.data.get(kind, ())]
