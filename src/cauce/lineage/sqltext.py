@@ -23,6 +23,7 @@ _ROUTINE = re.compile(
 )
 _CLOSES_OTHER = re.compile(r"\s+(?:IF|LOOP|WHILE|REPEAT|FOR)\b", re.I)
 _TO_VALUES = re.compile(r"\s*(?:INSERT|REPLACE)\b(?:(?!\bFROM\b)[^';])*?\bVALUES", re.I)
+_NEXT_ROW = re.compile(r"\)\s*,\s*\(")
 _VALUE = r"(?:-?0|'\?'|NULL|TRUE|FALSE)(?:::\w+)?"
 _ROW = rf"\(\s*{_VALUE}(?:\s*,\s*{_VALUE})*+\s*\)"
 
@@ -53,6 +54,11 @@ def _lexer(dialect: str) -> re.Pattern[str]:
         rf"|(?P<number>(?:0[xX][\da-fA-F]++|{NUMBER})(?!\w))|(?P<word>\w[\w$]*)|(?P<sign>%%|\S)",
         re.S,
     )
+
+
+def prepare(dialect: str) -> None:
+    """Compile now what each process forked from this one would have to."""
+    _lexer(dialect)
 
 
 def tokens(sql: str, dialect: str) -> Iterator[re.Match[str]]:
@@ -116,11 +122,14 @@ def literals(sql: str, dialect: str) -> Iterator[re.Match[str]]:
 def shape(sql: str, dialect: str) -> str:
     """The statement with its values blanked and one of its rows. It has the same lineage."""
     sql = _with_one_row(sql, dialect)
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     for token in literals(sql, dialect):
         parts += sql[at : token.start()], "0" if token.lastgroup == "number" else "'?'"
         at = token.end()
     blanked = "".join(parts) + sql[at:]
+    if not _NEXT_ROW.search(blanked):
+        return blanked
     return re.sub(rf"(?i)(VALUES\s*{_ROW})(?:\s*,\s*{_ROW})++", r"\1", blanked)
 
 
@@ -138,15 +147,14 @@ def _with_one_row(sql: str, dialect: str) -> str:
 
 def pattern(sql: str, dialect: str) -> re.Pattern[str]:
     """Matches the statements that differ from this one only in their values."""
-    string, parts, at = string_pattern(dialect), [], 0
+    parts: list[str] = []
+    at = 0
     for token in literals(sql, dialect):
-        between = sql[at : token.start()]
-        if token.lastgroup == "number":
-            parts += re.escape(between.removesuffix("-")), rf"(?:-?+[0-9.]++(?:e[-+]?\d++)?+|NULL|{string})"
-        else:
-            parts += re.escape(between), rf"(?:{string}|NULL)"
+        sign = "-" if token.lastgroup == "number" else ""
+        parts.append(re.escape(sql[at : token.start()].removesuffix(sign)))
         at = token.end()
-    return re.compile("".join(parts) + re.escape(sql[at:]), re.S)
+    value = rf"(?:{string_pattern(dialect)}|-?{NUMBER}|NULL)"
+    return re.compile(value.join([*parts, re.escape(sql[at:])]), re.S)
 
 
 def names(sql: str, dialect: str) -> set[str]:

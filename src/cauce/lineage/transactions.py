@@ -35,21 +35,24 @@ class Transaction:
         self.dialect = dialect
         self.failed = False
         """The database will turn a commit into a rollback."""
+        self.has_work = False
         self._levels: list[tuple[str, dict[Work, int]]] = [("", {})]
 
     def add(self, work: Work, rows: int) -> None:
+        self.has_work = True
         level = self._levels[-1][1]
         level[work] = rows if (before := level.get(work, -1)) < 0 else before + max(rows, 0)
 
     def commit(self) -> None:
         if not self.failed:
+            # Of copies, since threads may share a connection.
             for _, level in self._levels:
-                for work, rows in level.items():
+                for work, rows in level.copy().items():
                     work.keep(rows)
         self.rollback()
 
     def rollback(self) -> None:
-        self.failed, self._levels = False, [("", {})]
+        self.failed, self.has_work, self._levels = False, False, [("", {})]
 
     def follow(self, kind: str, savepoint: str = "") -> None:
         """Take what ``control`` said of a statement that succeeded."""
@@ -59,6 +62,7 @@ class Transaction:
         elif kind == "rollback":
             self.rollback()
         elif kind == "save":
+            self.has_work = True
             self._levels.append((savepoint, {}))
         elif kind in ("back", "release"):
             depth = max((at for at, (name, _) in enumerate(self._levels) if name == savepoint), default=0)
@@ -70,7 +74,7 @@ class Transaction:
                 self._levels.append((savepoint, {}))
             else:
                 for _, level in left:
-                    for work, rows in level.items():
+                    for work, rows in level.copy().items():
                         self.add(work, rows)
 
     def add_from_script(self, work: Work, statement: str) -> None:

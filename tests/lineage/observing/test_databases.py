@@ -427,6 +427,17 @@ def test_sqlite_scripts_attachments_and_pandas(driver, tmp_path):
     assert seen.columns == {"orders.x": {"orders.id"}, "orders.y": {"orders.amount"}}
 
 
+@only("sqlite3")
+def test_sqlite_counts_only_the_repeats_that_were_committed(driver):
+    with watching() as seen, closing(driver.connect()) as connection:
+        for key in range(40):
+            connection.execute("INSERT INTO a VALUES (?, 0)", [key])
+            connection.execute(f"INSERT INTO b VALUES ({key}, {'NULL' if key > 30 else key})")
+            connection.rollback() if key % 4 == 3 else connection.commit()
+    assert [one.rows for one in seen.outputs.values()] == [30, 30]
+    assert driver.database.query("SELECT count(*) FROM b") == [(30,)]
+
+
 def test_databases_in_memory_or_in_temporary_files_are_left_out():
     with watching() as seen, tempfile.TemporaryDirectory() as folder:
         for path in (":memory:", f"{folder}/scratch.db", "file:x?mode=memory"):
@@ -501,11 +512,12 @@ def test_duckdb_names_an_attached_table_as_its_own_file_would(driver):
 def test_a_hooks_statements_are_parsed_and_noted_once(driver):
     hook = SqliteHook(connection=Connection("db", conn_type="sqlite", host=driver.database.name))
     with watching() as seen:
+        assert [len(chunk) for chunk in hook.get_df_by_chunks("SELECT id FROM orders", chunksize=2)] == [2, 1]
         hook.run("INSERT INTO a SELECT * FROM orders")
         hook.insert_rows("b", [(1, 1)])
         with closing(hook.get_conn()) as connection:
             connection.execute("SELECT * FROM c")
-    assert [one.origin for one in seen.statements] == ["parsed", "parsed", "observed"]
+    assert [one.origin for one in seen.statements] == ["parsed", "parsed", "parsed", "observed"]
 
 
 @only("sqlite3")

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sqlglot.dialects.dialect import Dialect, Dialects, NormalizationStrategy
+from sqlglot.dialects.dialect import Dialect, NormalizationStrategy
 
 from cauce.cli.exchange import read_mapping
 from cauce.cli.output import show, show_json, show_table
 from cauce.lineage.sql import Dataset, Name, Source, analyse
+from cauce.lineage.sql.analysis import DIALECTS
 from cauce.lineage.sqltext import dialect_of
 from cauce.model.lineage import Column, Session, Statement
 from cauce.model.problems import Refusal
 
 
 def explain(dialect: str, schema: Path | None, as_json: bool) -> int:
-    known = sorted(one.value for one in Dialects if one.value)
-    if (spoken := dialect_of(dialect)) not in known:
-        raise Refusal(f"There is no dialect {dialect!r}. Choose from: {', '.join(known)}.")
+    if (spoken := dialect_of(dialect)) not in DIALECTS:
+        raise Refusal(f"There is no dialect {dialect!r}. Choose from: {', '.join(DIALECTS)}.")
     tables = dict(_tables(read_mapping(schema), schema)) if schema else {}
     if Dialect.get_or_raise(spoken).normalization_strategy is NormalizationStrategy.UPPERCASE:
         tables = {

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 from sqlglot import exp
+from sqlglot.dialects.dialect import Dialects
 
 from cauce.lineage.naming import Name
 from cauce.lineage.sql.catalog import Catalog, is_temporary
@@ -17,6 +18,7 @@ from cauce.lineage.sqltext import opening, shape, split
 from cauce.lineage.transactions import Transaction, control
 from cauce.model.lineage import Column, Origin, Session, Statement
 
+DIALECTS = sorted(one.value for one in Dialects if one.value)
 _LONGEST = 1_000_000
 
 
@@ -59,7 +61,9 @@ def _followed(script: list[str], dialect: str) -> list[_Part]:
 
 
 def analyse(session: Session) -> Analysis:
-    """Raises only for a dialect that sqlglot lacks. Statements that cannot be read are listed."""
+    """Statements that cannot be read are listed. A dialect that sqlglot lacks is read as standard SQL."""
+    if session.dialect not in DIALECTS:
+        session = replace(session, dialect="")
     reader = _Reader(session)
     for statement in session.statements:
         parts = split(statement.sql, session.dialect)
@@ -116,18 +120,8 @@ class _Reader:
             if not statement.kept and not (isinstance(tree, exp.Copy) and not tree.args.get("kind")):
                 continue
             total = self._write(write, statement.origin)
-            # The count is of the outermost change, and deleted rows are not rows written.
-            counted = (
-                isinstance(tree, exp.Insert | exp.Update | exp.Merge | exp.Copy) or write.rows.influences
-            )
-            counted = counted or any(one.sources for one in write.rows.fields)
-            is_view = isinstance(tree, exp.Create) and tree.kind == "VIEW"
-            if (
-                alone
-                and write is effects.writes[-1]
-                and counted
-                and not (is_view or isinstance(tree, exp.Delete | exp.Alter))
-            ):
+            # The count is of the outermost change.
+            if alone and write is effects.writes[-1] and _adds_rows(tree):
                 total.count(statement.rows)
 
     def _write(self, write: Write, origin: Origin) -> _Total:
@@ -217,3 +211,9 @@ def _gives_tables_rows(tree: exp.Expr) -> bool:
         and bool(tree.args.get("from_"))
         and not tree.find(exp.AggFunc, exp.Group, exp.Distinct, exp.Join)
     )
+
+
+def _adds_rows(tree: exp.Expr) -> bool:
+    if isinstance(tree, exp.Create):
+        return tree.kind == "TABLE" and bool(tree.expression)
+    return isinstance(tree, exp.Insert | exp.Update | exp.Merge | exp.Copy | exp.Query)

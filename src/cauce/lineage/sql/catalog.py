@@ -1,6 +1,7 @@
 """Which dataset a name in a statement means, and what columns it has by then."""
 
 import posixpath
+import re
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect, NormalizationStrategy
@@ -31,6 +32,10 @@ _OWN_PREFIXES = {
 
 def is_temporary(name: Name) -> bool:
     return name.namespace.endswith(IN_MEMORY)
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"^(?:[^.]+\.)?(?:public|main|dbo)\.", "", name.lower())
 
 
 class Catalog:
@@ -133,13 +138,8 @@ class Catalog:
         live = self.live.get(key, ()) if name.namespace != FILE else ()
         if not live and not self.namespace:
             # With no database to fill in the rest, `orders` and `public.orders` are one table.
-            ours = f".{name.name.lower()}"
-            near = [
-                key
-                for key in self.live
-                if ours.endswith(f".{key.lower()}") or f".{key.lower()}".endswith(ours)
-            ]
-            live = self.live[near[0]] if len(near) == 1 else ()
+            near = [columns for key, columns in self.live.items() if _bare(key) == _bare(name.name)]
+            live = near[0] if len(near) == 1 else ()
         made = self.made.get(name)
         return made if made and [one.name for one in made] != [one.name for one in live] else live
 
@@ -147,4 +147,5 @@ class Catalog:
         if name is None or is_temporary(name):
             return self.temporary.get(name or Name("", ""), Relation([Field(REST)]))
         columns = self.columns(name) or [Column(REST)]
-        return Relation([Field(one.name, frozenset({Source(name, one.name)}), one.type) for one in columns])
+        fields = [Field(one.name, frozenset({Source(name, one.name)}), one.type) for one in columns]
+        return Relation(fields, table=name)

@@ -30,7 +30,8 @@ def publishable(sql: str, dialect: str = "") -> str:
     """The text with ``***`` for passwords, keys and tokens. It need not be valid, nor one statement."""
     if not _ANY.search(sql):
         return sql
-    parts, at, rest, named, bare, last = [], 0, False, False, False, ""
+    parts: list[str] = []
+    at, rest, named, bare, last = 0, False, False, False, ""
     for token in tokens(sql, dialect):
         kind, text = token.lastgroup, token[0]
         shown = text

@@ -40,6 +40,9 @@ _RESPELLED = [
         (r"^(INSERT\b.*?)\bOVERRIDING\s+(?:SYSTEM|USER)\s+VALUE\b", r"\1"),
         (r"^EXPLAIN\s+(?:ANALY[SZ]E(?:\s+VERBOSE)?|\([^)]*\bANALY[SZ]E\b(?!\s+(?:FALSE|OFF))[^)]*\))\s*", ""),
         (rf"^DECLARE\s+{_NAME}\s+[\w\s]*?CURSOR\s+(?:WITH(?:OUT)?\s+HOLD\s+)?FOR\b", ""),
+        (r"^(CREATE\b.*)\bWITH\s+DATA$", r"\1"),
+        (r"^(CREATE\s+MATERIALIZED\b.*)\bWITH\s+NO\s+DATA$", r"\1"),
+        (r"^(CREATE\b[^(]*?\bAS)\s+((?:UN)?PIVOT\s.*)", r"\1 SELECT * FROM (\2)"),
         (r"^TABLE\s", "SELECT * FROM "),
         (r"^TRUNCATE\s+(?!TABLE\b)", "TRUNCATE TABLE "),
         (r"^(CREATE\b.*)\bWITH\s+(?:CASCADED\s+|LOCAL\s+)?CHECK\s+OPTION$", r"\1"),
@@ -128,7 +131,8 @@ def _tree(text: str, dialect: str) -> exp.Expr:
 
 def _without_parameters(sql: str, dialect: str) -> str:
     """With one spelling for parameters, and no comments."""
-    parts, at, last = [], 0, ""
+    parts: list[str] = []
+    at, last = 0, ""
     for token in tokens(sql, dialect):
         kind, text = token.lastgroup, token[0]
         if kind == "parameter":

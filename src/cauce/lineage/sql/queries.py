@@ -109,7 +109,7 @@ class Queries:
         with_ = node.args.get("with_")
         for cte in with_.expressions if with_ else ():
             name, columns, body = self.alias(cte), self.aliases(cte), cte.this.unnest()
-            recurs = with_.args.get("recursive") or self.catalog.dialect in ("sqlite", "tsql", "oracle")
+            recurs = cte.parent.args.get("recursive") or self.catalog.dialect in ("sqlite", "tsql", "oracle")
             if recurs and isinstance(body, exp.Union):
                 named.ctes[name] = Relation([Field(REST)])
                 named.ctes[name] = self.query(body.this, named).renamed(columns)
@@ -345,7 +345,8 @@ class Queries:
             value = value.this
         if isinstance(value, exp.Column):
             found = self._column(value, scope)
-            return found._replace(name=self.alias(node) or found.name)
+            written = value.name if self.catalog.dialect == "mysql" else found.name
+            return found._replace(name=self.alias(node) or written)
         name, kind = self.alias(node), None
         if isinstance(value, exp.Cast):
             kind = value.to.sql(self.catalog.dialect)

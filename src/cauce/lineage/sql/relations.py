@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from cauce.lineage.naming import Name
 from cauce.lineage.sql.results import DIRECT, Source, Subtype
 
 Sources = frozenset[Source]
@@ -26,6 +27,8 @@ class Field(NamedTuple):
 class Relation:
     fields: list[Field] = field(default_factory=list)
     influences: Sources = frozenset()
+    table: Name | None = None
+    """If it is a table, whose listed columns may be out of date."""
 
     @property
     def is_known(self) -> bool:
@@ -43,7 +46,7 @@ class Relation:
             return found
         rests = [one for one in self.fields if one.name == REST]
         if len(rests) != 1:
-            return Field(name)
+            return Field(name, frozenset([Source(self.table, name)] if self.table else []))
         sources = (one._replace(column=name) if one.column == REST else one for one in rests[0].sources)
         return Field(name, frozenset(sources))
 

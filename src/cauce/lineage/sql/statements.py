@@ -242,7 +242,7 @@ class Effects:
     def _create(self, tree: exp.Create) -> None:
         table = tree.this.this if isinstance(tree.this, exp.Schema) else tree.this
         name = self.catalog.locate(table, bool(tree.find(exp.TemporaryProperty)), creating=True)
-        fields = []
+        fields: list[Field] = []
         parts = [*tree.this.expressions, *getattr(tree.args.get("properties"), "expressions", ())]
         for part in parts:
             if isinstance(part, exp.LikeProperty):

@@ -114,8 +114,8 @@ class _Journal(Journal):
             "ORDER BY column_index",
         )
         return [
-            (f"{sqltext.database_in(attached.get(alias, alias))}.{table}", *rest)
-            for alias, table, *rest in rows
+            (f"{sqltext.database_in(attached.get(alias, alias))}.{table}", column, kind)
+            for alias, table, column, kind in rows
         ]
 
     def entered(self, connection: Any, log: Log, entry: Entry) -> None:
@@ -208,11 +208,15 @@ def watch(module: ModuleType, patches: Patches) -> None:
     connection_type = module.DuckDBPyConnection
     _plain["execute"] = connection_type.execute
 
+    def default() -> Any:
+        found = module.default_connection  # A function since DuckDB 1.2.
+        return found() if callable(found) else found
+
     def observed(name: str, original: Any, is_method: bool) -> Any:
         @wraps(original)
         def call(*args: Any, **kwargs: Any) -> Any:
             rest, bound = args[is_method:], partial(original, *args, **kwargs)
-            connection = args[0] if is_method else kwargs.get("connection") or module.default_connection()
+            connection = args[0] if is_method else kwargs.get("connection") or default()
             if not isinstance(connection, connection_type):
                 return bound()
             if name in _RUNS:

@@ -1,8 +1,11 @@
 """Statements that SQLAlchemy or a hook hands to a driver that has no observer of its own."""
 
 import sys
+from collections.abc import Callable, Generator
+from contextlib import closing
 from functools import partial
-from types import ModuleType
+from itertools import islice
+from types import GeneratorType, ModuleType
 from typing import Any
 
 from cauce.lineage.naming import of_server
@@ -96,16 +99,29 @@ def watch_hooks(module: ModuleType, patches: Patches) -> None:
             return original(hook, *args, **kwargs)
         book = noted.page(Logs)
         seen = book.statements_seen
+
+        def note() -> None:
+            if book.statements_seen != seen:
+                book.observed_hooks.add(type(hook))
+            elif type(hook) not in book.observed_hooks:
+                _note(hook, name, args, kwargs)
+                book.statements_seen = seen
+
         result = original(hook, *args, **kwargs)
-        if book.statements_seen != seen:
-            book.observed_hooks.add(type(hook))
-        elif type(hook) not in book.observed_hooks:
-            _note(hook, name, args, kwargs)
-            book.statements_seen = seen
+        if isinstance(result, GeneratorType):
+            return _then(result, note)
+        note()
         return result
 
     def cover(hook: type) -> None:
-        for name in ("run", "get_df", "get_pandas_df", "get_df_by_chunks", "insert_rows"):
+        for name in (
+            "run",
+            "get_df",
+            "get_pandas_df",
+            "get_df_by_chunks",
+            "get_pandas_df_by_chunks",
+            "insert_rows",
+        ):
             if name in vars(hook):
                 patches.wrap(hook, name, partial(call, name))
 
@@ -117,6 +133,16 @@ def watch_hooks(module: ModuleType, patches: Patches) -> None:
     cover(base)
     # A provider's hook may have a `run` that never calls its parent's.
     patches.replace(base, "__init_subclass__", classmethod(subclassed))
+
+
+def _then(chunks: Generator[Any, None, None], note: Callable[[], None]) -> Generator[Any, None, None]:
+    """The query runs only when its first chunk is asked for."""
+    with closing(chunks):
+        first = list(islice(chunks, 1))
+        note()
+        while first:
+            yield first.pop()
+        yield from chunks
 
 
 @harmless

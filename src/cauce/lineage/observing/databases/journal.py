@@ -142,6 +142,8 @@ class Journal:
 
     def _first_seen(self, connection: Any, text: str, has_values: bool, cursor: Any) -> Entry | None:
         book = (noted := notebook.current()) and noted.page(Logs)
+        if text in ("BEGIN", "COMMIT", "ROLLBACK"):  # A loop may run these as often as anything.
+            return self.end(text.lower())
         parts = sqltext.split(text, self.dialect)
         openings = [sqltext.opening(part, self.dialect) for part in parts]
         is_script, moves = len(parts) > 1, [opening for opening in openings if _MOVES.match(opening)]

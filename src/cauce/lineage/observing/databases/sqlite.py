@@ -7,9 +7,10 @@ import os
 from collections.abc import Iterable, Iterator
 from functools import cache
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 from urllib.parse import unquote, urlsplit
 
+from cauce.lineage import sqltext
 from cauce.lineage.observing import notebook
 from cauce.lineage.observing.databases import embedded
 from cauce.lineage.observing.databases.journal import Journal, Table, disguised, ending, observe
@@ -19,7 +20,8 @@ from cauce.lineage.observing.patching import Patches
 from cauce.model.lineage import IN_MEMORY
 
 _FACTORY = 5
-_MOST_HOT = 256
+_MOST_HOT = 64
+_MOST_ALIKE = 16
 
 
 class _Tally:
@@ -37,6 +39,7 @@ class _Journal(Journal):
         self.hot: dict[str, _Tally] = {}
         """Statements that have run since the transaction last changed."""
         self.alike: list[tuple[Matcher, _Tally]] = []
+        self._tallies: list[_Tally] = []
         self.path = IN_MEMORY
         self.is_watched = False
         """The task has an authorizer or a trace callback, which would see our questions."""
@@ -53,11 +56,14 @@ class _Journal(Journal):
             or not self.log
         ):
             return
+        if len(self._tallies) >= _MOST_HOT or len(self.alike) >= _MOST_ALIKE:
+            self.gather()
         self.log.book.gatherers.add(self.gather)
-        if entry.matches and len(self.alike) < 8 and entry.matches(sql):
-            self.alike.append((entry.matches, _Tally(entry)))
-        elif len(self.hot) < _MOST_HOT:
-            self.hot[sql] = _Tally(entry)
+        self._tallies.append(tally := _Tally(entry))
+        if entry.matches and entry.matches(sql):
+            self.alike.append((entry.matches, tally))
+        elif len(sql) < 10_000:
+            self.hot[sql] = tally
 
     def ran(self, connection: Any, sql: Any, cursor: Any = None, rows: int = -1) -> Entry | None:
         if self._autocommits == connection.in_transaction:
@@ -68,9 +74,19 @@ class _Journal(Journal):
         self._autocommits = not connection.in_transaction
         return entry
 
+    def committed(self) -> None:
+        """Its statements stay hot, since they are kept whatever becomes of their next repeats."""
+        if self.transaction.has_work:
+            self.transaction.commit()
+        for tally in self._tallies:
+            if tally.rows > 0:
+                tally.entry.keep(tally.rows)
+            tally.rows = 0
+
     def gather(self) -> None:
-        if self.hot or self.alike:
-            for tally in [*self.hot.values(), *(tally for _, tally in self.alike)]:
+        if self._tallies:
+            tallies, self._tallies = self._tallies, []
+            for tally in tallies:
                 if tally.rows > 0:
                     self.transaction.add(tally.entry, tally.rows)
             self.hot.clear()
@@ -132,10 +148,12 @@ def _path(database: Any) -> str:
 
 def watch(module: ModuleType, patches: Patches) -> None:
     plain = module.Connection, module.Cursor
+    ours, _ = _classes(*plain)
+    sqltext.prepare("sqlite")
 
     def connect(original: Any, /, *args: Any, **kwargs: Any) -> Any:
         given = args[_FACTORY] if len(args) > _FACTORY else kwargs.get("factory", plain[0])
-        if not (factory := _over(given, _classes(*plain)[0])):
+        if not (factory := _over(given, ours)):
             return original(*args, **kwargs)
         if len(args) > _FACTORY:
             args = (*args[:_FACTORY], factory, *args[_FACTORY + 1 :])
@@ -150,12 +168,12 @@ def watch(module: ModuleType, patches: Patches) -> None:
 
 
 @harmless
-def _over(given: Any, ours: type) -> Any:
+def _over(given: Any, ours: Any) -> Any:
     """The user's class with ours beneath it, so that we see what it does in the end."""
     if given is ours.__base__:
         return ours
     if isinstance(given, type) and issubclass(given, ours.__mro__[-2]):
-        return given if issubclass(given, ours) else _subclass(given, ours)
+        return given if issubclass(given, ours) else _subclass(cast(Any, given), ours)
     if noted := notebook.current():
         noted.gap("A sqlite3 factory that is not a class hid its statements.")
     return None
@@ -168,7 +186,7 @@ def _subclass(given: type, ours: type) -> Any:
 
 @cache
 def _classes(plain_connection: Any, plain_cursor: Any) -> tuple[type, type]:
-    new_cursor, run = plain_connection.cursor, plain_cursor.execute
+    new_cursor, commit, run = plain_connection.cursor, plain_connection.commit, plain_cursor.execute
 
     class Cursor(plain_cursor):  # type: ignore[misc]
         __slots__ = ()
@@ -181,8 +199,8 @@ def _classes(plain_connection: Any, plain_cursor: Any) -> tuple[type, type]:
                 self.connection._cauce.failed(self.connection, error)
                 raise
             journal = self.connection._cauce
-            if sql in journal.hot:
-                journal.hot[sql].rows += self.rowcount
+            if (tally := journal.hot.get(sql)) is not None:
+                tally.rows += self.rowcount
                 return self
             for matches, tally in journal.alike:
                 if matches(sql):
@@ -222,8 +240,8 @@ def _classes(plain_connection: Any, plain_cursor: Any) -> tuple[type, type]:
                 self._cauce.failed(self, error)
                 raise
             journal = self._cauce
-            if sql in journal.hot:
-                journal.hot[sql].rows += cursor.rowcount
+            if (tally := journal.hot.get(sql)) is not None:
+                tally.rows += cursor.rowcount
                 return cursor
             for matches, tally in journal.alike:
                 if matches(sql):
@@ -239,7 +257,12 @@ def _classes(plain_connection: Any, plain_cursor: Any) -> tuple[type, type]:
             return new_cursor(self, Cursor).executescript(script)
 
         def commit(self) -> None:
-            ending(self._cauce, self, "commit", super().commit)
+            try:
+                commit(self)
+            except BaseException as error:
+                self._cauce.failed(self, error)
+                raise
+            self._cauce.committed()
 
         def rollback(self) -> None:
             self._cauce.settle(self)
