@@ -141,8 +141,9 @@ def _url(text: str) -> URL:
         url = URL.create("unknown")
     if "@" in (url.host or ""):
         raise Refusal("The URL's password has an @ in it. Write that as %40.")
+    path = Path(url.database or "").expanduser()
     match url.get_backend_name():
-        case "sqlite" if (path := Path(url.database or "").expanduser()).is_file():
+        case "sqlite" if path.is_file():
             return URL.create(
                 "sqlite", database=path.absolute().as_uri(), query={"mode": "ro", "uri": "true"}
             )

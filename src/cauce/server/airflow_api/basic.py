@@ -6,6 +6,7 @@ import threading
 import time
 from base64 import b64decode
 
+from sqlalchemy import Connection
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
@@ -52,8 +53,7 @@ class Basic:
         with self._database.read() as connection:
             user = users.get(connection, name=place[0], disabled=False)
             if user and hmac.compare_digest(proved, self._digest(user, password)):
-                role = roles.get(connection, user.role)
-                return role and Identity(user.name, role.name, role.rank, role.workflows, user.id)
+                return _identity(connection, user)
         self._proved.pop(place, None)
         return None
 
@@ -64,16 +64,22 @@ class Basic:
             audit.add(
                 connection, audit.Entry(time.time(), name, place[1], "sign_in", *called, {"way": "basic"})
             )
-            if user is None or (role := roles.get(connection, user.role)) is None:
+            if user is None:
                 return None
+            caller = _identity(connection, user)
         if len(self._proved) >= _MOST_KEPT:
             self._proved.clear()
         self._proved[place] = self._digest(user, password)
-        return Identity(user.name, role.name, role.rank, role.workflows, user.id)
+        return caller
 
     def _digest(self, user: users.User, password: str) -> bytes:
         """With the stored hash in it, it ends when the password is changed."""
         return hmac.digest(self._key, f"{user.password}\0{password}".encode(), "sha256")
+
+
+def _identity(connection: Connection, user: users.User) -> Identity | None:
+    role = roles.get(connection, user.role)
+    return Identity(user.name, role.name, role.rank, role.workflows, user.id) if role else None
 
 
 def _decoded(given: bytes) -> str:
