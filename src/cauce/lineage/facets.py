@@ -61,8 +61,10 @@ def stamped(**facets: Json | None) -> Json:
 
 
 def from_user(facets: Json, hide: Hiding) -> Json:
-    stamp = {"_producer": PRODUCER, "_schemaURL": _BASE}
-    return {name: stamp | _hidden(facet, hide) for name, facet in facets.items() if isinstance(facet, dict)}
+    """A facet keeps its own stamp, if it has one."""
+    return stamped(
+        **{name: _hidden(facet, hide) for name, facet in facets.items() if isinstance(facet, dict)}
+    )
 
 
 def dataset(name: Name, use: Use, hide: Hiding, *, writes: bool) -> Json:

@@ -244,6 +244,20 @@ def test_no_secret_is_in_an_event(store, monkeypatch):
     assert {one["namespace"] for one in end["outputs"]} == {"postgres://db:5432", "file"}
 
 
+def test_a_tasks_own_facets_are_stamped_and_its_gaps_are_told(sim):
+    sim.add(workflow(node("a")))
+    sim.trigger()
+    shell = {"sourceCode": {"language": "bash", "sourceCode": "ls"}, "odd": 1}
+    sim.leave(
+        "a", Footprint(job_facets=shell, run_facets={"mine": {"_producer": "urn:me"}}, gaps=("Too many",))
+    )
+    end = end_of(sim.events(), "flow.a")
+    assert end["job"]["facets"].keys() == {"jobType", "sourceCode"}
+    assert end["job"]["facets"]["sourceCode"]["_schemaURL"].endswith("/SourceCodeJobFacet")
+    assert end["run"]["facets"]["mine"]["_producer"] == "urn:me"
+    assert end["run"]["facets"]["extractionError"]["errors"] == [{"errorMessage": "Too many"}]
+
+
 def test_source_code_can_be_left_out(store):
     sim = Traced(store, lineage_source_code=False)
     sim.add(workflow(node("a", function=Place("flow.py", 1))), b"def a(): private()\n")
