@@ -7,7 +7,7 @@ from tests.support.noting import noted, settled, start
 UNPAUSED = {"AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "False"}
 
 
-def test_timetables_with_code_make_each_run_once_and_their_runs_can_be_looked_up(server):
+def test_timetables_with_code_make_each_run_once_and_their_runs_can_be_looked_up(server, cauce):
     start(
         server,
         UNPAUSED,
@@ -35,7 +35,8 @@ def test_timetables_with_code_make_each_run_once_and_their_runs_can_be_looked_up
 
         class Soon(Timetable):
             def next_dagrun_info(self, *, last_automated_data_interval, restriction):
-                return None if last_automated_data_interval else DagRunInfo.exact(pendulum.now().add(seconds=1))
+                soon = DagRunInfo.exact(pendulum.now().add(seconds=1))
+                return None if last_automated_data_interval else soon
 
         class Stuck(Timetable):
             def next_dagrun_info(self, **_):
@@ -57,7 +58,7 @@ def test_timetables_with_code_make_each_run_once_and_their_runs_can_be_looked_up
         with DAG("asker", schedule=None):
             @task
             def ask(ti):
-                runs = DagRun.find(dag_id="weekdays", state="success", execution_start_date=datetime(2024, 3, 2))
+                runs = DagRun.find("weekdays", state="success", execution_start_date=datetime(2024, 3, 2))
                 note(
                     "asked",
                     [run.logical_date.day for run in runs],
@@ -85,7 +86,8 @@ def test_timetables_with_code_make_each_run_once_and_their_runs_can_be_looked_up
 
     server.stop()
     server.start(env=UNPAUSED)
-    server.ended(server.trigger("asker", config={"why": "test"}))
+    asked = server.trigger("asker", config={"why": "test"})
+    assert server.ended(asked).states == {"ask": "success"}, cauce("runs", "logs", asked, "ask").stdout
     states = {"day": "success", "latest": "success", "publish": "skipped"}
     assert noted(server, "asked") == [
         [[4, 5], states, [], "2024-03-01", "2024-03-05", "skipped", False, {"why": "test"}]
@@ -111,16 +113,26 @@ def test_aliases_names_and_partitions_start_runs(server):
         @asset(schedule=Asset.ref(name="raw"))
         def clean(raw, context):
             events = context["inlet_events"][raw]
-            note("clean", raw.uri, len(events), events[-1].extra, context["triggering_asset_events"][raw][0].uri)
+            (cause,) = context["triggering_asset_events"][raw]
+            note("clean", raw.uri, events[-1].extra, len(events), cause.uri)
 
         with DAG("through"):
-            task(lambda outlet_events: outlet_events[alias].add(Asset("s3://b/x")), task_id="a", outlets=[alias])()
+            @task(outlets=[alias])
+            def resolve(outlet_events):
+                outlet_events[alias].add(Asset("s3://b/x"))
+            resolve()
 
         with DAG("on_alias", schedule=alias | Asset("s3://b/x")):
-            task(lambda triggering_asset_events: note("alias", [e.uri for e in triggering_asset_events[alias]]), task_id="a")()
+            @task
+            def see(triggering_asset_events):
+                note("alias", [event.uri for event in triggering_asset_events[alias]])
+            see()
 
         with DAG("regions", schedule=PartitionedAtRuntime()):
-            task(lambda outlet_events, params: outlet_events[sales].add_partitions(params["keys"]), task_id="a", outlets=[sales])()
+            @task(outlets=[sales])
+            def ingest(outlet_events, params):
+                outlet_events[sales].add_partitions(params["keys"])
+            ingest()
 
         whole = RollupMapper(upstream_mapper=FixedKeyMapper("all"), window=SegmentWindow(["us", "eu"]))
         for name, mapper in {"each": AllowedKeyMapper(["us", "eu"]), "whole": whole}.items():
@@ -134,7 +146,7 @@ def test_aliases_names_and_partitions_start_runs(server):
     server.loaded("unpartitioned")
     for number in (1, 2):
         server.ended(server.trigger("raw"))
-        assert noted(server, "clean", number)[-1] == ["s3://b/raw", number, {"run": number}, "s3://b/raw"]
+        assert noted(server, "clean", number)[-1] == ["s3://b/raw", {"run": number}, number, "s3://b/raw"]
     server.trigger("through")
     assert noted(server, "alias", 1) == [[["s3://b/x"]]]
 

@@ -91,7 +91,7 @@ def test_a_task_yields_metadata_and_returns_its_value():
 
         load()
     assert dag.test().get_task_instance("load").xcom_pull("load") == "done"
-    assert list(kept[0].updates()) == [
+    assert [AssetUpdate(one.name, one.extra) for one in kept[0].updates()] == [
         AssetUpdate(ORDERS.uri, {"rows": 3, "bytes": 9}),
         AssetUpdate("monday", {"day": 1}),
         AssetUpdate("tuesday"),

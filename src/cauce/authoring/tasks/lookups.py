@@ -22,11 +22,11 @@ from cauce.authoring.tasks.variable import mask_secret
 from cauce.authoring.tasks.xcom_arg import RETURN_KEY
 from cauce.model.runs import FoundRun, RunQuery, RunRecord, TaskRecord
 from cauce.model.runtime import RunRuntime, Value, current
-from cauce.model.states import ACTIVE, State
+from cauce.model.states import State
 from cauce.model.values import ValueQuery
 
 _MOST_RUNS = 50_000
-_RUN_STATES = (*ACTIVE, State.SUCCESS, State.FAILED, State.CANCELLED)
+_RUN_STATES = (State.QUEUED, State.RUNNING, State.SUCCESS, State.FAILED, State.CANCELLED)
 
 
 class _OtherRun:
