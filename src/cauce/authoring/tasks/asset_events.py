@@ -205,7 +205,8 @@ class OutletEvents(_ByAsset):
             own = [(event.outlet, event.extra)] if isinstance(event.outlet, Asset) else []
             for asset, extra in (*own, *event.added):
                 names = list(dict.fromkeys([asset.uri, asset.name, event.outlet.compile()]))
-                for key in dict.fromkeys(event.partition_keys or [partition]):
+                keys: Sequence[str | None] = event.partition_keys
+                for key in dict.fromkeys(keys or [partition]):
                     found_as = tuple(names if key is None else map(partitions_of, names))
                     yield AssetUpdate(
                         asset.uri, _as_json(asset, extra), key, () if found_as == (asset.uri,) else found_as

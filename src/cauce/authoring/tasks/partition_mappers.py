@@ -281,7 +281,7 @@ class FanOutMapper(PartitionMapper):
         **options: Any,
     ) -> None:
         super().__init__(**options)
-        if (chosen := downstream_mapper or (window.finer and window.finer())) is None:
+        if (chosen := downstream_mapper or (window.finer() if window.finer else None)) is None:
             raise BadDefinition(f"A FanOutMapper over a {type(window).__name__} needs downstream_mapper=.")
         self.upstream_mapper, self.window, self.downstream_mapper = upstream_mapper, window, chosen
 

@@ -1,8 +1,9 @@
 """The task and the callback that send an email."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from cauce.authoring.tasks.fields import deferred_in
 from cauce.authoring.tasks.notifier import BaseNotifier
 from cauce.authoring.tasks.operator import BaseOperator
 from cauce.operators.mail.sending import Addresses, SmtpHook, send_email
@@ -50,8 +51,14 @@ class EmailOperator(BaseOperator):
         self.mime_subtype, self.mime_charset = mime_subtype, mime_charset
         self.conn_id, self.custom_headers = conn_id, custom_headers
 
+    # An attachment that ends in .html is a path, and no template to be read.
+
+    def data_inputs(self) -> Iterable[tuple[str, Any]]:
+        return [
+            (name, deferred_in(value) if name == "files" else value) for name, value in super().data_inputs()
+        ]
+
     def render_template_fields(self, context: Any, jinja_env: Any = None) -> None:
-        # An attachment that ends in .html is a path, and no template to be read.
         files, self.files = self.files, []
         super().render_template_fields(context, jinja_env)
         endings, self.template_ext = self.template_ext, ()
