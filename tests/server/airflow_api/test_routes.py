@@ -7,6 +7,7 @@ from cauce.model.runs import Deferral, TaskRecord
 from cauce.model.states import State
 from cauce.server import passwords
 from cauce.server.airflow_api import tasks
+from cauce.server.throttle import Throttle
 from tests.support.api import Caller, guess_catch_up
 
 PASSWORD = "correct horse"
@@ -61,7 +62,12 @@ def test_basic_is_hashed_once_and_follows_its_user(api, hashes):
     assert Caller(api.url)("GET", "/api/v1/dags", None, {"Authorization": "Basic é"}).status == 401
 
 
-def test_every_way_in_shares_one_throttle_which_a_remembered_password_does_not_pass(api, hashes):
+@pytest.fixture
+def stopped_clock(monkeypatch):
+    monkeypatch.setattr("cauce.server.app.Throttle", lambda: Throttle(lambda: 0.0))
+
+
+def test_every_way_in_shares_a_throttle_that_no_remembered_password_passes(stopped_clock, api, hashes):
     basic(api, "ana").get("/api/v1/dags")
     assert any(basic(api, "ana", "wrong")("GET", "/api/v1/dags").status == 429 for _ in range(8))
     assert basic(api, "ana")("GET", "/api/v1/dags").status == 429
