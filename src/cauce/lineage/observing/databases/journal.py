@@ -102,9 +102,7 @@ class Journal:
 
     @harmless
     def before(self, connection: Any, sql: Any) -> None:
-        if not (noted := notebook.current()) or (
-            self.log and self.log.known.get(sql if type(sql) is str else "")
-        ):
+        if not (noted := notebook.current()):
             return
         if not self.asks_first and (self.log or self.template or (type(sql) is str and ";" not in sql)):
             return
@@ -129,6 +127,11 @@ class Journal:
             self.log = None
         text, has_values = self.template or ((sql, False) if type(sql) is str else self.text(sql, connection))
         entry = (self.log and self.log.find(text)) or self._first_seen(connection, text, has_values, cursor)
+        self.count(connection, entry, rows)
+        return entry
+
+    @harmless
+    def count(self, connection: Any, entry: Entry | None, rows: int) -> None:
         if entry:
             # An unbuffered MySQL cursor says 2**64 - 1.
             rows = rows if self._counts and rows < 1 << 62 else -1
@@ -138,7 +141,6 @@ class Journal:
                 self.transaction.add(entry, rows)
         if not self.in_transaction(connection):
             self.transaction.commit()
-        return entry
 
     def _first_seen(self, connection: Any, text: str, has_values: bool, cursor: Any) -> Entry | None:
         book = (noted := notebook.current()) and noted.page(Logs)
@@ -261,13 +263,19 @@ def observe(
     journal: Journal, connection: Any, sql: Any, cursor: Any, call: Any, /, *args: Any, **kwargs: Any
 ) -> Any:
     """Make a driver's call that runs ``sql``, and note what came of it."""
-    journal.before(connection, sql)
+    log = journal.log
+    is_plain = log and type(sql) is str and not journal.template and not log.book.is_finished
+    if not (entry := log.find(sql) if log and is_plain else None):
+        journal.before(connection, sql)
     try:
         result = call(*args, **kwargs)
     except BaseException as error:
         journal.failed(connection, error, sql)
         raise
-    journal.ran(connection, sql, cursor, rows_of(cursor))
+    if entry:
+        journal.count(connection, entry, rows_of(cursor))
+    else:
+        journal.ran(connection, sql, cursor, rows_of(cursor))
     return result
 
 

@@ -65,14 +65,12 @@ class _Journal(Journal):
         elif len(sql) < 10_000:
             self.hot[sql] = tally
 
-    def ran(self, connection: Any, sql: Any, cursor: Any = None, rows: int = -1) -> Entry | None:
-        if self._autocommits == connection.in_transaction:
-            self.gather()
-        entry = super().ran(connection, sql, cursor, rows)
-        if entry is None or entry.reshapes:
+    @harmless
+    def count(self, connection: Any, entry: Entry | None, rows: int) -> None:
+        if entry is None or entry.reshapes or self._autocommits == connection.in_transaction:
             self.gather()
         self._autocommits = not connection.in_transaction
-        return entry
+        super().count(connection, entry, rows)
 
     def committed(self) -> None:
         """Its statements stay hot, since they are kept whatever becomes of their next repeats."""
