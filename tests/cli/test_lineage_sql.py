@@ -30,7 +30,7 @@ def test_case(explain, case):
 
 
 def test_a_nested_schema_in_a_dialect_of_capitals(explain):
-    sql = "\ufeffcreate table x as select * from raw.orders".encode()
+    sql = "\ufeffcreate table x as select * -- all\rfrom raw.orders".encode()
     done = explain(sql, "--json", dialect="snowflake", schema={"raw": {"orders": ["id"]}})
     assert json.loads(done.stdout)["columns"] == {"X.ID": ["RAW.ORDERS.ID"]}
 

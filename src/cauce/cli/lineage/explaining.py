@@ -58,9 +58,11 @@ def _script() -> str:
         )
     data = sys.stdin.buffer.read()
     try:
-        return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise Refusal(f"The SQL is not UTF-8: see byte {error.start}.") from None
+    # Or a comment would run on to the end.
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _tables(level: dict[Any, Any], file: Path, above: str = "") -> Iterator[tuple[str, tuple[Column, ...]]]:
