@@ -117,6 +117,8 @@ class NodeSpec(Data, frozen=True):
     email_on_retry: bool = False
     kind: str = ""
     """What users call it, such as the operator's class."""
+    title: str | None = None
+    """Shown on the graph in place of its id."""
     group: str | None = None
     doc: str | None = None
     place: Place | None = None

@@ -27,6 +27,7 @@ class GraphTask(TypedDict):
 
     id: str
     kind: NotRequired[str]
+    title: NotRequired[str]
     upstream: NotRequired[list[str]]
     inputs: NotRequired[list[GraphInput]]
     outputs: NotRequired[list[GraphOutput]]
@@ -83,6 +84,7 @@ def _task(node: NodeSpec, spec: WorkflowSpec) -> GraphTask:
     fields = {
         "id": node.id,
         "kind": node.kind,
+        "title": node.title,
         "upstream": node.upstream,
         "inputs": [
             {"name": one.name, "type": one.type, "sources": [[fed.node, fed.output] for fed in one.sources]}

@@ -16,7 +16,7 @@ BUNDLE = Path(__file__).with_name("ui")
 
 _INDEX = BUNDLE / "index.html"
 _NAME = re.compile(r"[\w.-]{1,100}", re.ASCII)
-_SECTIONS = {"", "workflows", "runs", "backfills", "admin", "account", "reference", "sign-in"}
+_SECTIONS = {"", "workflows", "runs", "backfills", "lineage", "admin", "account", "reference", "sign-in"}
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"

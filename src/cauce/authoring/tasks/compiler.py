@@ -130,6 +130,7 @@ def _node(task: BaseOperator, needs: Iterable[str], priority: int, decides_run: 
         email_on_failure=bool(task.email and task.email_on_failure),
         email_on_retry=bool(task.email and task.email_on_retry),
         kind=task.operator_name,
+        title=_text(task.task_display_name),
         group=_id_of(task.task_group),
         doc=_text(task.doc_md or task.doc or task.doc_rst or task.doc_yaml or task.doc_json),
         place=task.defined_at,

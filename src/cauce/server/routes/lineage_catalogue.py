@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from typing_extensions import TypedDict
 
 from cauce.server.access import FILTERED, VIEWER, Caller
@@ -23,6 +23,12 @@ from cauce.store.lineage import catalogue, columns, history, tables
 from cauce.store.lineage.keys import EVERY_COLUMN
 
 router = APIRouter(prefix="/api/lineage", tags=["lineage"])
+
+
+class LineageStatus(TypedDict):
+    """`capturing` says whether the server's runs are recorded. Others' events are taken either way."""
+
+    capturing: bool
 
 
 class Namespace(TypedDict):
@@ -81,6 +87,11 @@ class Candidate(TypedDict):
     dataset: DatasetName
     address: str
     column: str | None
+
+
+@router.get("/status", openapi_extra=VIEWER | FILTERED)
+def show_lineage_status(request: Request) -> LineageStatus:
+    return {"capturing": request.app.state.settings.lineage}
 
 
 @router.get("/namespaces", openapi_extra=VIEWER | FILTERED)
