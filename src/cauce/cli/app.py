@@ -27,6 +27,11 @@ Config = Annotated[
 LogicalDate = Annotated[
     str | None, Option(metavar="TIME", help="ISO 8601, in UTC unless it says otherwise. [default: now]")
 ]
+Select = Annotated[
+    list[str] | None,
+    Option(metavar="ASSETS", help="Only these assets, such as `orders`, `*orders` or `group:sales`."),
+]
+Partition = Annotated[str | None, Option(metavar="KEY", help="A partition's key, or a range: FIRST...LAST.")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -46,17 +51,30 @@ def options(
 
 @app.command()
 def run(
-    file: Annotated[Path, Argument(help="A Python file with a DAG or a job.")],
+    file: Annotated[Path, Argument(help="A Python file with a DAG, a job or assets.")],
     workflow: Annotated[str | None, Argument(help="Which one, if the file has several.")] = None,
     config: Config = None,
     logical_date: LogicalDate = None,
     slots: Slots = None,
     as_json: AsJson = False,
+    select: Select = None,
+    partition: Partition = None,
 ) -> None:
     """Run a workflow here and now."""
     from cauce.cli.running import run_file
 
-    raise Exit(run_file(file, workflow, config or [], logical_date, slots, as_json))
+    raise Exit(
+        run_file(
+            file,
+            workflow,
+            config or [],
+            logical_date,
+            slots,
+            as_json,
+            select=select or (),
+            partition=partition,
+        )
+    )
 
 
 @job.command()
@@ -67,9 +85,10 @@ def execute(
     logical_date: LogicalDate = None,
     slots: Slots = None,
     as_json: AsJson = False,
+    partition: Partition = None,
 ) -> None:
     """Run a job here and now."""
-    run(file, name, config, logical_date, slots, as_json)
+    run(file, name, config, logical_date, slots, as_json, None, partition)
 
 
 @app.command()

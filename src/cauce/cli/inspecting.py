@@ -10,6 +10,7 @@ from typing import Any
 from cauce.cli.output import nearby, parse_time, show, show_json, show_problems, show_table
 from cauce.engine.ticks import ticks_after
 from cauce.executors.local import LocalExecutor
+from cauce.model.assets import AssetSpec
 from cauce.model.home import Home
 from cauce.model.messages import Answer, Ask, GetVariable, Loaded, SetVariable
 from cauce.model.problems import Place, Problem, Refusal
@@ -39,12 +40,23 @@ def inspect_path(path: Path, upcoming: int, after: str | None, as_json: bool) ->
         winner, duplicates = judge(id, {file: claim for file, (_, claim) in by_file.items()})
         errors += duplicates.values()
         workflows.append(_workflow_json(by_file[winner][0], upcoming, moment))
+    # A file that gathers a project's assets has the last word on them, and a mere mention the first.
+    widest_last = sorted(loads, key=lambda loaded: len(loaded.assets))
+    every = sorted(
+        (one for loaded in widest_last for one in loaded.assets),
+        key=lambda one: (one.declared, one.role != "external"),
+    )
+    assets = [_asset_json(asset) for _, asset in sorted({one.key: one for one in every}.items())]
     if as_json:
         listed = {"errors": list(map(_problem_json, errors)), "warnings": list(map(_problem_json, warnings))}
-        show_json({"workflows": workflows, "assets": [], **listed})
+        show_json({"workflows": workflows, "assets": assets, **listed})
     else:
         for workflow in workflows:
-            _show_workflow(workflow)
+            if not workflow["implicit"]:
+                _show_workflow(workflow)
+        if assets:
+            rows = ([one["key"], one["group"], one["role"], ", ".join(one["upstream"])] for one in assets)
+            show_table(["ASSET", "GROUP", "ROLE", "AFTER"], rows)
         if not workflows:
             show("No workflows were found.")
         show_problems("warning", warnings)
@@ -94,9 +106,24 @@ def _workflow_json(spec: WorkflowSpec, upcoming: int, after: datetime) -> dict[s
         "file": spec.place.file,
         "line": spec.place.line,
         "style": spec.style,
+        "implicit": spec.implicit,
         "defaults": spec.defaults,
         "tasks": list(map(node_object, spec.nodes)),
         "upcoming": list(map(tick_object, ticks)),
+    }
+
+
+def _asset_json(asset: AssetSpec) -> dict[str, Any]:
+    return {
+        "key": asset.key,
+        "upstream": [one.asset for one in asset.upstream],
+        "role": asset.role,
+        "group": asset.group,
+        "partitioned": asset.partitions is not None,
+        "checks": [check.name for check in asset.checks],
+        "workflow": asset.workflow,
+        "file": asset.place and asset.place.file,
+        "line": asset.place and asset.place.line,
     }
 
 

@@ -3,13 +3,15 @@
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
+
+from msgspec.structs import replace
 
 from cauce.cli.output import parse_time, printable, reader_may_leave, show_problems
 from cauce.executors.local import LocalExecutor
@@ -19,6 +21,7 @@ from cauce.model.outbox import Tracing
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal, suggest
 from cauce.model.spec import WorkflowSpec
 from cauce.model.states import State
+from cauce.model.targets import Target
 from cauce.scheduler.loading import Loader, code_for, schedule_problems
 from cauce.server.relay.configuration import checked
 from cauce.store.bells import Bell
@@ -37,6 +40,9 @@ def run_file(
     slots: int | None,
     as_json: bool,
     conf: dict[str, Any] | None = None,
+    *,
+    select: Sequence[str] = (),
+    partition: str | None = None,
 ) -> int:
     if not file.is_file():
         fix = "Name one file in it; `cauce inspect` lists them." if file.is_dir() else "Check the path."
@@ -50,11 +56,21 @@ def run_file(
         from cauce.scheduler.config_file import Config
 
         config = Config(configs, conf)
-        loaded, spec = session.load(workflow)
-        if problems := session.check_config(spec, config.values):
-            hint = [] if configs or conf is not None else [Problem("Give a config file with `-c FILE`.")]
+        loaded, target = session.load(), None
+        if select or partition is not None:
+            from cauce.cli.targeting import targeted
+
+            workflow, target = targeted(loaded.assets, workflow, select, partition)
+        spec = _choose(loaded, workflow)
+        if problems := session.check_config(spec, config.values, target):
+            about_config = any(one.key is not None for one in problems) or not (loaded.assets or target)
+            hint = (
+                []
+                if configs or conf is not None or not about_config
+                else [Problem("Give a config file with `-c FILE`.")]
+            )
             raise ManyRefusals([*map(config.placed, problems), *hint])
-        info = launch.manual_run(spec, run_id, config.values, moment, time.time())
+        info = replace(launch.manual_run(spec, run_id, config.values, moment, time.time()), target=target)
         created = launch.create(
             session.database, info, spec, loaded.code, session.owner.id, tracing=session.trace()
         )
@@ -82,8 +98,11 @@ def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
         raise Refusal("The run's file is gone. Put it back, or make a new run.", Place(old.file))
     with ExitStack() as stack:
         session = _Session(stack, info.id, Code(old.file, old.workdir, old.roots), info.workflow)
-        loaded, spec = session.load(info.workflow)
-        if problems := session.check_config(spec, stored.unsealed(session.database.sealer).info.config):
+        loaded = session.load()
+        spec = _choose(loaded, info.workflow)
+        if problems := session.check_config(
+            spec, stored.unsealed(session.database.sealer).info.config, info.target
+        ):
             raise ManyRefusals(
                 [*problems, Problem("The run's config no longer fits its code. Make a new run.")]
             )
@@ -125,20 +144,19 @@ class _Session:
         with self.database.write() as connection:
             compile_all(connection.dialect)
 
-    def load(self, wanted: str | None) -> tuple[Loaded, WorkflowSpec]:
+    def load(self) -> Loaded:
         loaded = self._loader.loaded()
         if loaded.output:
             print(printable(loaded.output).removesuffix("\n"), file=sys.stderr)
         show_problems("warning", loaded.warnings)
         if loaded.errors:
             raise ManyRefusals(loaded.errors)
-        spec = _choose(loaded, wanted)
-        if problems := schedule_problems(spec):
-            raise ManyRefusals(problems)
-        return loaded, spec
+        return loaded
 
-    def check_config(self, spec: WorkflowSpec, config: dict[str, Any]) -> list[Problem]:
-        return self._loader.check_config(self._run_id, spec.id, config)
+    def check_config(
+        self, spec: WorkflowSpec, config: dict[str, Any], target: Target | None
+    ) -> list[Problem]:
+        return self._loader.check_config(self._run_id, spec.id, config, target)
 
     def trace(self) -> Tracing | None:
         """See to lineage until the session ends. Return how the run is to be reported."""
@@ -219,14 +237,21 @@ def _choose(loaded: Loaded, wanted: str | None) -> WorkflowSpec:
     place, listed = Place(loaded.code.file), ", ".join(sorted(known))
     if not known:
         raise Refusal(
-            "This file defines no DAG and no job. A function decorated with @dag must also be called.", place
+            "This file defines no DAG and no job, nor any asset. "
+            "A function decorated with @dag must also be called.",
+            place,
         )
     # A sensor of no job is a workflow without tasks.
     runnable = [spec for spec in loaded.workflows if spec.nodes] or loaded.workflows
+    runnable = [spec for spec in runnable if not spec.implicit] or runnable
+    or_assets = ". Or choose assets with --select." if loaded.assets else ""
     if wanted is None and len(runnable) > 1:
-        raise Refusal(f"This file has several workflows. Name one of them: {listed}", place)
+        raise Refusal(f"This file has several workflows. Name one of them: {listed}{or_assets}", place)
     if wanted is not None and wanted not in known:
         is_config = wanted.endswith((".yaml", ".yml", ".json"))
         hint = " Put `-c` before a config file." if is_config else suggest(wanted, known)
         raise Refusal(f"There is no workflow {wanted!r}.{hint} This file has: {listed}", place)
-    return known[wanted] if wanted else runnable[0]
+    spec = known[wanted] if wanted else runnable[0]
+    if problems := schedule_problems(spec):
+        raise ManyRefusals(problems)
+    return spec

@@ -13,6 +13,7 @@ def _from(module: str, names: str, **renamed: str) -> dict[str, str]:
 _ERRORS = _from(
     "errors",
     """
+    DagsterAssetCheckFailedError DagsterExecutionLoadInputError DagsterInvalidPropertyError
     DagsterConfigMappingFunctionError DagsterError DagsterExecutionStepExecutionError
     DagsterInvalidConfigDefinitionError DagsterInvalidConfigError
     DagsterInvalidDefinitionError DagsterInvalidInvocationError
@@ -20,19 +21,113 @@ _ERRORS = _from(
     DagsterResourceFunctionError DagsterStepOutputNotFoundError DagsterTypeCheckDidNotPass
     DagsterTypeCheckError DagsterUnknownResourceError DagsterUserCodeExecutionError
     """,
-)
+) | {"DagsterUnknownPartitionError": "cauce.model.partition_keys:UnknownPartition"}
+
+_ASSETS = {
+    **_from(
+        "assets.decorators",
+        """
+        SourceAsset asset asset_check graph_asset graph_multi_asset multi_asset multi_asset_check
+        multi_observable_source_asset observable_source_asset
+        """,
+    ),
+    **_from("assets.definition", "AssetsDefinition", AssetChecksDefinition="AssetsDefinition"),
+    **_from("assets.specs", "AssetCheckSpec AssetDep AssetIn AssetOut AssetSpec"),
+    **_from("assets.results", "AssetCheckResult DataVersionsByPartition MaterializeResult ObserveResult"),
+    **_from("assets.selection", "AssetSelection"),
+    **_from(
+        "assets.named_jobs",
+        "materialize materialize_to_memory",
+        define_asset_job="UnresolvedAssetJobDefinition",
+    ),
+    **_from(
+        "assets.gathering",
+        """
+        load_asset_checks_from_current_module load_asset_checks_from_modules
+        load_asset_checks_from_package_module load_asset_checks_from_package_name
+        load_assets_from_current_module load_assets_from_modules load_assets_from_package_module
+        load_assets_from_package_name map_asset_specs with_resources
+        """,
+    ),
+    **_from(
+        "assets.automation",
+        "AutoMaterializePolicy AutoMaterializeRule AutomationCondition FreshnessPolicy",
+        LegacyFreshnessPolicy="FreshnessPolicy",
+    ),
+}
+
+_PARTITIONS = {
+    **_from(
+        "partitions.definitions",
+        """
+        AddDynamicPartitionsRequest DeleteDynamicPartitionsRequest DynamicPartitionsDefinition
+        MultiPartitionKey MultiPartitionsDefinition PartitionKeyRange PartitionsDefinition
+        StaticPartitionsDefinition TimeWindow
+        """,
+    ),
+    **_from(
+        "partitions.timed",
+        """
+        DailyPartitionsDefinition HourlyPartitionsDefinition MonthlyPartitionsDefinition
+        TimeWindowPartitionsDefinition WeeklyPartitionsDefinition
+        """,
+    ),
+    **_from(
+        "partitions.mappings",
+        """
+        AllPartitionMapping BackfillPolicy DimensionPartitionMapping IdentityPartitionMapping
+        LastPartitionMapping MultiPartitionMapping MultiToSingleDimensionPartitionMapping PartitionMapping
+        SpecificPartitionsPartitionMapping StaticPartitionMapping TimeWindowPartitionMapping
+        """,
+    ),
+    **_from(
+        "partitions.config",
+        """
+        PartitionedConfig daily_partitioned_config dynamic_partitioned_config hourly_partitioned_config
+        monthly_partitioned_config partitioned_config static_partitioned_config weekly_partitioned_config
+        """,
+    ),
+    **_from("partitions.schedules", "build_schedule_from_partitioned_job"),
+}
+
+_STORAGE = {
+    **_from(
+        "storage.managers",
+        """
+        IOManager IOManagerDefinition InMemoryIOManager InputManager input_manager io_manager mem_io_manager
+        """,
+    ),
+    **_from("storage.models", "ConfigurableIOManager ConfigurableIOManagerFactory FilesystemIOManager"),
+    **_from("storage.files", "UPathIOManager fs_io_manager"),
+    **_from(
+        "storage.contexts",
+        "InputContext OutputContext",
+        build_input_context="InputContext",
+        build_output_context="OutputContext",
+    ),
+}
 
 NATIVE: dict[str, str] = {
     **_ERRORS,
+    **_ASSETS,
+    **_PARTITIONS,
+    **_STORAGE,
     **_from("op", "op OpDefinition"),
     **_from("graph", "graph GraphDefinition"),
     **_from("job", "job JobDefinition validate_run_config"),
-    **_from("definitions", "Definitions"),
+    **_from(
+        "definitions",
+        "Definitions repository",
+        RepositoryDefinition="Definitions",
+        definitions="LazyDefinitions",
+    ),
+    **_from("instance", "DagsterInstance"),
+    **_from("events", "AssetCheckEvaluation AssetCheckSeverity DataVersion"),
     **_from("ports", "In Out DynamicOut GraphIn GraphOut"),
     **_from(
         "events", "Output DynamicOutput AssetMaterialization AssetObservation ExpectationResult TypeCheck"
     ),
-    **_from("metadata", "AssetKey MetadataValue TableColumn TableRecord TableSchema"),
+    **_from("metadata", "AssetCheckKey AssetKey MetadataValue TableColumn TableRecord TableSchema"),
     **_from("retries", "Backoff Failure Jitter RetryPolicy RetryRequested"),
     **_from(
         "dagster_types",
@@ -52,10 +147,17 @@ NATIVE: dict[str, str] = {
         ResourceDependency="ResourceParam",
     ),
     **_from("resource_models", "ConfigurableResource"),
-    **_from("context", "OpExecutionContext", TypeCheckContext="OpExecutionContext"),
+    **_from(
+        "context",
+        "OpExecutionContext",
+        TypeCheckContext="OpExecutionContext",
+        AssetExecutionContext="OpExecutionContext",
+        AssetCheckExecutionContext="OpExecutionContext",
+    ),
     **_from(
         "invocation",
-        "build_resources",
+        "build_asset_context build_resources",
+        build_asset_check_context="build_asset_context",
         build_op_context="DirectOpContext",
         build_init_resource_context="DirectResourceContext",
     ),

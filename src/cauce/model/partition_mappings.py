@@ -119,9 +119,10 @@ class Edge(NamedTuple):
                 own, other = _calendar(downstream), _calendar(upstream)
                 wanted = []
                 for start, end in _spans(downstream, keys):
-                    # A look back stops at the first partition, which has nothing before it.
+                    # An offset stops at the first partition and at the last.
                     start = max(own.shifted(start, start_offset), min(start, other.first))
-                    end = own.shifted(end, end_offset) if end_offset else end
+                    if end_offset:
+                        end = min(own.shifted(end, end_offset), max(end, other.limit(present.now)))
                     wanted += other.overlapping(start, end)
                 return wanted
             case ByDimension():

@@ -68,10 +68,7 @@ class Calendar:
     def limit(self, now: datetime) -> datetime:
         """Return the moment before which the partitions that exist now all start."""
         spec = self._spec
-        limit = self.floor(now if spec.end is None or spec.end_offset >= 0 else min(now, spec.end))
-        if spec.end_offset > 0:
-            limit = max(limit, self.first)
-        limit = self.shifted(limit, spec.end_offset)
+        limit = self.shifted(self.floor(now), spec.end_offset)
         return limit if spec.end is None else min(limit, self.floor(spec.end))
 
     def last(self, now: datetime) -> datetime | None:

@@ -10,7 +10,6 @@ from dagster import (
     DagsterInvalidConfigError,
     DagsterInvalidDefinitionError,
     DagsterResourceFunctionError,
-    Out,
     RetryPolicy,
     graph,
     op,
@@ -43,9 +42,8 @@ def test_a_name_that_is_lacking_gets_a_suggestion():
 @pytest.mark.parametrize(
     ("define", "named"),
     [
-        (lambda: Out(io_manager_key="s3"), "io_manager_key"),
         (lambda: job_of(one, hooks={print}), "hooks"),
-        (lambda: job_of(one, resource_defs={"io_manager": object()}), "io_manager"),
+        (lambda: job_of(one, logger_defs={"json": print}), "custom loggers"),
         (lambda: op(retry_polcy=RetryPolicy())(lambda: 1), "retry_polcy"),
     ],
 )

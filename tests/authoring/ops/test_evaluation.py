@@ -122,7 +122,7 @@ def test_only_the_resources_that_a_sensor_needs_are_set_up_and_torn_down():
         (lambda: RunRequest(run_config=config(), tags={"dagster/max_runtime": 5}), "Put it on the job"),
         (lambda: RunRequest(7), "run_key cannot be of type int"),
         (lambda context: context.update_cursor(7), "cursor cannot be of type int"),
-        (lambda context: context.instance, "no Dagster instance"),
+        (lambda context: context.instance.wipe(), "instance has no 'wipe'"),
     ],
 )
 def test_an_answer_that_cannot_be_run_or_stored_is_the_sensors_error(answer, words):

@@ -13,29 +13,20 @@ from cauce.model.problems import Place
 _NAME = re.compile(r"[A-Za-z0-9_]+")
 
 _NEEDS = {
-    "asset_check_keys": "assets",
-    "asset_events": "assets",
-    "asset_checks": "assets",
-    "asset_key": "assets",
-    "asset_partitions": "assets",
-    "asset_selection": "assets",
-    "assets": "assets",
-    "dynamic_partitions_requests": "partitions",
+    "asset_events": "reporting assets from a sensor",
+    "event_loop": "running on a given event loop",
     "executor": "executor definitions",
     "executor_def": "executor definitions",
+    "default_executor_def": "executor definitions",
     "hooks": "hooks",
-    "input_manager_key": "I/O managers",
-    "instance": "Dagster instances",
-    "instance_ref": "Dagster instances",
-    "io_manager_key": "I/O managers",
+    "hook_defs": "hooks",
+    "instance_ref": "references to instances",
+    "is_virtual": "virtual assets",
     "loader": "type loaders",
     "logger_defs": "custom loggers",
+    "default_logger_defs": "custom loggers",
     "loggers": "custom loggers",
-    "partition_key": "partitions",
-    "partition_key_range": "partitions",
-    "partitions_def": "partitions",
-    "repository_def": "repositories",
-    "stale_assets_only": "assets",
+    "stale_assets_only": "selecting stale assets in a run request",
 }
 
 

@@ -231,3 +231,7 @@ def recording(name: str) -> Iterator[Body]:
         yield _open[-1]
     finally:
         _open.pop()
+
+
+def is_recording() -> bool:
+    return bool(_open)

@@ -4,8 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from cauce.authoring.ops.asset_context import AssetProperties
 from cauce.authoring.ops.errors import DagsterInvariantViolationError
 from cauce.authoring.ops.events import UserEvent
+from cauce.authoring.ops.instance import DagsterInstance
 from cauce.authoring.ops.logs import log
 from cauce.authoring.ops.resources import Resources
 from cauce.authoring.ops.runs import DagsterRun, InRun
@@ -32,9 +34,9 @@ class OpInGraph:
         return self.id.split(".")
 
 
-class OpExecutionContext(InRun):
+class OpExecutionContext(InRun, AssetProperties):
     log = log
-    has_partition_key = has_assets_def = False
+    instance: DagsterInstance
     op: OpInGraph
 
     def __init__(
@@ -58,6 +60,9 @@ class OpExecutionContext(InRun):
 
     @property
     def op_execution_context(self) -> "OpExecutionContext":
+        return self
+
+    def get_op_execution_context(self) -> "OpExecutionContext":
         return self
 
     @property
@@ -84,7 +89,7 @@ class OpExecutionContext(InRun):
 
     @property
     def selected_output_names(self) -> set[str]:
-        return set(self.op_def.outs)
+        return {name for name in self.op_def.outs if not self._assets or self._assets.is_selected(name)}
 
     def describe_op(self) -> str:
         return f'op "{self.op}"'
@@ -110,7 +115,8 @@ class OpExecutionContext(InRun):
         self, metadata: Mapping[str, Any], output_name: str | None = None, mapping_key: str | None = None
     ) -> None:
         outputs = self.op_def.outs
-        name = next(iter(outputs)) if output_name is None and len(outputs) == 1 else output_name
+        values = [name for name, port in outputs.items() if not port.is_check] or list(outputs)
+        name = values[0] if output_name is None and len(values) == 1 else output_name
         if name is None or name not in outputs:
             fault = f"needs an output_name, one of {', '.join(outputs)}"
         elif outputs[name].is_dynamic != (mapping_key is not None):

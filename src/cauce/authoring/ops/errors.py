@@ -1,8 +1,9 @@
 """The exceptions that Dagster files catch by name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
-from cauce.model.problems import ManyRefusals, Problem, Refusal
+from cauce.model.problems import ManyRefusals, Place, Problem, Refusal
 
 
 class DagsterError(Exception):
@@ -18,7 +19,7 @@ class DagsterInvalidConfigDefinitionError(DagsterInvalidDefinitionError):
 
 
 class DagsterInvalidSubsetError(DagsterError, Refusal):
-    """A selection names no op of the job."""
+    """A selection names what the job does not have."""
 
 
 class DagsterInvalidConfigError(DagsterError, ManyRefusals):
@@ -38,6 +39,18 @@ class DagsterInvariantViolationError(DagsterError):
 
 class DagsterStepOutputNotFoundError(DagsterInvariantViolationError):
     """An op ended without a required output."""
+
+
+class DagsterInvalidPropertyError(DagsterInvariantViolationError, AttributeError):
+    """An object was asked for what it does not have."""
+
+
+class DagsterAssetCheckFailedError(DagsterError):
+    """A blocking check failed."""
+
+
+class DagsterExecutionLoadInputError(DagsterError):
+    """An upstream asset has no stored value."""
 
 
 class DagsterUnknownResourceError(DagsterError, AttributeError):
@@ -82,3 +95,14 @@ class DagsterConfigMappingFunctionError(DagsterUserCodeExecutionError, Refusal):
 
 def one_line(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
+
+
+@contextmanager
+def refusing_as(
+    kind: type[Refusal], place: Place | None = None, prefix: str = "", *, otherwise: Place | None = None
+) -> Iterator[None]:
+    """Give a refusal from the plain data the class that users catch, and the place to fix it at."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise kind(f"{prefix}{refusal}", place or refusal.problems[0].place or otherwise) from None

@@ -1,6 +1,6 @@
 """Schedules and sensors, as the worker and the scheduler see them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from math import isfinite
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -10,13 +10,18 @@ from msgspec import MsgspecError, msgpack
 from cauce.authoring.ops import requests
 from cauce.authoring.ops.config.configurable import as_plain
 from cauce.authoring.ops.errors import DagsterError, DagsterInvalidDefinitionError
+from cauce.authoring.ops.partitions.definitions import present
+from cauce.authoring.ops.partitions.slices import tags_of
 from cauce.authoring.ops.workflow import JobWorkflow
 from cauce.model.errors import describe
+from cauce.model.partition_keys import Present
+from cauce.model.partitions import PartitionChange
 from cauce.model.problems import Place, Refusal
 from cauce.model.runs import Attempt, RunInfo, RunRecord
 from cauce.model.runtime import RunRuntime, TaskRuntime
 from cauce.model.spec import Deadline, WorkflowSpec
 from cauce.model.starters import Evaluation, Occasion, RunRequest
+from cauce.model.targets import Target
 
 if TYPE_CHECKING:
     from cauce.authoring.ops.starter import StarterDefinition
@@ -53,28 +58,46 @@ class BoundStarter:
         tags = {}
         if starter.kind == "schedule":
             tags[".dagster/scheduled_execution_time"] = context.scheduled_execution_time.isoformat()
-        asked = tuple(self._checked(request, tags) for request in result.run_requests)
+        changes = tuple(request.compile() for request in result.dynamic_partitions_requests)
+        now = _present_after(changes)
+        asked = tuple(self._checked(request, tags, now) for request in result.run_requests)
         try:
             # A message that the worker cannot decode would be lost with its cause.
-            encoded = msgpack.encode(Evaluation(asked, result.cursor, result.skip_message), enc_hook=_as_text)
+            encoded = msgpack.encode(
+                Evaluation(asked, result.cursor, result.skip_message, partitions=changes), enc_hook=_as_text
+            )
             return msgpack.decode(encoded, type=Evaluation)
         except (MsgspecError, OverflowError, TypeError, UnicodeError) as error:
             raise Refusal(f"{starter} gave an answer that cannot be stored: {error}", starter.place) from None
 
-    def _checked(self, request: requests.RunRequest, tags: Mapping[str, str]) -> RunRequest:
+    def _checked(self, request: requests.RunRequest, tags: Mapping[str, str], now: Present) -> RunRequest:
         starter = self.definition
         workflow = self._jobs[request.job_name or starter.job_name]
         job, key = workflow.job, request.run_key or None
         try:
             config = _plain(request.run_config, "run_config")
-            workflow.check_config(config)
+            workflow.check_target(target := job.target_of(request), config, now)
             if request.tags.get(_TIMEOUT_TAG) not in (None, job.run_tags.get(_TIMEOUT_TAG)):
                 raise Refusal(f"The tag {_TIMEOUT_TAG!r} cannot differ between runs. Put it on the job.")
         except Refusal as refusal:
             run = f"a run of {job.name!r}" + (f" with the key {key!r}" if key else "")
             raise Refusal(f"{starter} asked for {run} that cannot start.\n{refusal}", starter.place) from None
         keyed = {"dagster/run_key": key} if key else {}
-        return RunRequest(key, config, {**request.tags, **tags, **keyed}, job.name)
+        tags = {**request.tags, **tags, **keyed, **tags_of(target.partition)}
+        return RunRequest(key, config, tags, workflow.id, target=None if target == Target() else target)
+
+
+def _present_after(changes: Sequence[PartitionChange]) -> Present:
+    """A request may be for a key that is added with it."""
+    now = present()
+
+    def keys(name: str) -> list[str]:
+        found = list(now.dynamic(name))
+        for change in (one for one in changes if one.name == name):
+            found = change.applied_to(found)
+        return found
+
+    return Present(now.now, keys)
 
 
 def _plain(value: Any, path: str) -> Any:

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
 from typing import Any, Generic, TypeVar
 
 from cauce.authoring.ops.arguments import checked_name
-from cauce.authoring.ops.metadata import AssetKey, MetadataValue, as_metadata, recorded
-from cauce.model.events import Event, EventKind
+from cauce.authoring.ops.errors import DagsterInvariantViolationError
+from cauce.authoring.ops.metadata import AssetCheckKey, AssetKey, MetadataValue, as_metadata, recorded
+from cauce.model.events import AssetReport, Event, EventKind
 
 RESULT = "result"
 """The name of an output that is not given one."""
@@ -22,25 +25,49 @@ class _Record:
         return f"{type(self).__name__}({', '.join(f'{name}={v!r}' for name, v in vars(self).items())})"
 
 
+class Result(_Record):
+    """What an asset's or a check's function may give in the place of an ``Output``."""
+
+
+@dataclass(frozen=True)
+class DataVersion:
+    value: str
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.value, str):
+            raise DagsterInvariantViolationError(f"A DataVersion is text, not a {type(self.value).__name__}.")
+
+
 class Output(_Record, Generic[T]):
+    is_empty = False
+    """It stands for a result that has no value to store."""
+
     def __init__(
         self,
         value: T,
         output_name: str = RESULT,
         metadata: Mapping[str, Any] | None = None,
+        data_version: DataVersion | None = None,
         *,
         tags: Mapping[str, str] | None = None,
     ) -> None:
+        if not isinstance(data_version, DataVersion | None):
+            raise DagsterInvariantViolationError(
+                f"{data_version!r} is not a data version. Wrap it: DataVersion(...)."
+            )
         self.value = value
+        self.data_version = data_version
         self.output_name = output_name
         self.metadata = as_metadata(metadata)
         self.tags = tags
 
     def with_metadata(self, metadata: Mapping[str, Any] | None) -> "Output[T]":
-        return Output(self.value, self.output_name, metadata, tags=self.tags)
+        return Output(self.value, self.output_name, metadata, self.data_version, tags=self.tags)
 
 
 class DynamicOutput(_Record, Generic[T]):
+    is_empty = False
+
     def __init__(
         self, value: T, mapping_key: str, output_name: str = RESULT, metadata: Mapping[str, Any] | None = None
     ) -> None:
@@ -74,9 +101,14 @@ class _AssetEvent(_Record):
         return " ".join(self.asset_key.parts)
 
     def as_event(self) -> Event:
-        labels = {name: value for name in ("partition", "tags") if (value := getattr(self, name))}
-        metadata = recorded(as_metadata(labels) | self.metadata)
-        return Event(self.kind, self.asset_key.to_user_string(), self.description, metadata=metadata)
+        tags, key = dict(self.tags), self.asset_key.to_user_string()
+        partition = None if self.partition is None else str(self.partition)
+        versions = (tags.pop(f"dagster/{of}_version", None) for of in ("data", "code"))
+        report = AssetReport(key, partition, *(version and str(version) for version in versions))
+        labels = {name: value for name, value in (("partition", partition), ("tags", tags)) if value}
+        return Event(
+            self.kind, key, self.description, None, recorded(as_metadata(labels) | self.metadata), report
+        )
 
 
 class AssetMaterialization(_AssetEvent):
@@ -91,6 +123,35 @@ class AssetMaterialization(_AssetEvent):
 
 class AssetObservation(_AssetEvent):
     kind = EventKind.OBSERVATION
+
+
+class AssetCheckSeverity(Enum):
+    WARN = "WARN"
+    ERROR = "ERROR"
+
+
+@dataclass(frozen=True)
+class AssetCheckEvaluation:
+    asset_key: AssetKey
+    check_name: str
+    passed: bool
+    metadata: Mapping[str, Any] | None = None
+    severity: AssetCheckSeverity = AssetCheckSeverity.ERROR
+    description: str | None = None
+    blocking: bool | None = None
+    partition: str | None = None
+
+    @property
+    def asset_check_key(self) -> AssetCheckKey:
+        return AssetCheckKey(self.asset_key, self.check_name)
+
+    def as_event(self) -> Event:
+        key, partition = self.asset_check_key.plain, self.partition and str(self.partition)
+        report = AssetReport(
+            key.asset, partition, check=key.name, warns=self.severity is AssetCheckSeverity.WARN
+        )
+        metadata = recorded(as_metadata(self.metadata))
+        return Event(EventKind.CHECK, str(key), self.description, bool(self.passed), metadata, report)
 
 
 class ExpectationResult(_Record):
@@ -121,5 +182,5 @@ class TypeCheck(_Record):
         self.metadata = as_metadata(metadata)
 
 
-UserEvent = AssetMaterialization | AssetObservation | ExpectationResult
+UserEvent = AssetCheckEvaluation | AssetMaterialization | AssetObservation | ExpectationResult
 AnyOutput = Output[Any] | DynamicOutput[Any]

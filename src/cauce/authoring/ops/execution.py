@@ -1,25 +1,30 @@
 """One attempt at one op."""
 
 from collections.abc import AsyncIterator, Awaitable, Iterator
+from functools import cached_property
 from inspect import isasyncgen, iscoroutine, isgenerator
 from typing import TYPE_CHECKING, Any
 
 from cauce.authoring.ops.config.reading import ABSENT
 from cauce.authoring.ops.context import OpExecutionContext, OpInGraph
-from cauce.authoring.ops.dagster_types import Nothing
-from cauce.authoring.ops.events import AnyOutput, DynamicOutput, UserEvent
+from cauce.authoring.ops.dagster_types import PASSED, Nothing
+from cauce.authoring.ops.events import AnyOutput, AssetMaterialization, DynamicOutput, Output, UserEvent
 from cauce.authoring.ops.job_config import Resolved
 from cauce.authoring.ops.metadata import recorded
-from cauce.authoring.ops.outputs import admit, check_type, from_return, implied, insist
-from cauce.authoring.ops.plan import Feed, Open, Step, Tap
+from cauce.authoring.ops.outputs import admit, check_type, expanded, from_return, implied, insist
+from cauce.authoring.ops.plan import Feed, Open, Step, Tap, Upstream
+from cauce.authoring.ops.ports import DEFAULT_MANAGER
+from cauce.authoring.ops.provision import Provision
 from cauce.authoring.ops.retries import NEVER, Failure, policy_after
 from cauce.model.events import Event, EventKind
 from cauce.model.runs import Attempt, Ending, Extent, Outcome, RunInfo
 from cauce.model.runtime import TaskRuntime
+from cauce.model.starters import AssetUpdate
 from cauce.model.states import State
 from cauce.model.values import ValueQuery
 
 if TYPE_CHECKING:
+    from cauce.authoring.ops.storage.transfer import Transfer
     from cauce.authoring.ops.workflow import JobWorkflow
 
 
@@ -33,12 +38,14 @@ class OpExecution:
         self._may_retry = True
         self._loads = 0
         """How many stored values the latest input was made of."""
+        self._updated: dict[str, list[str]] = {}
+        """The assets that it has materialized, with their partitions."""
 
     def run(self) -> Outcome:
         step, attempt = self._step, self._attempt
-        resolved, run = self._workflow.settle(self._run)
+        resolved, run, covered = self._workflow.settle(self._run)
         self._may_retry = resolved.settings.retries
-        with self._workflow.resources_for(step, resolved, run) as provision:
+        with self._workflow.resources_for(step, resolved, run, self._runtime) as provision:
             context = OpExecutionContext(
                 run,
                 provision.only(step.definition.required_resource_keys),
@@ -48,13 +55,30 @@ class OpExecution:
                 attempt.key,
             )
             context.op = OpInGraph(step.name, step.definition, step.tags, step.id)
+            context.instance, context._covered = provision.instance, covered
+            context._assets = self._workflow.job.assets_of(step, covered)
+            self._setting: tuple[OpExecutionContext, Resolved, Provision] = context, resolved, provision
             self._take(context, step.definition.apply(context, self._inputs(context, resolved)))
             for output in implied(context):
                 self._accept(context, output)
+        if context._assets:
+            context._assets.conclude()
         produced: dict[str, Extent] = {
             name: None if None in keys else tuple(map(str, keys)) for name, keys in context._produced.items()
         }
-        return Outcome(State.SUCCESS, produced)
+        updates = (
+            AssetUpdate(key, {"partitions": keys} if keys else {}) for key, keys in self._updated.items()
+        )
+        return Outcome(State.SUCCESS, produced, updated=tuple(updates))
+
+    @cached_property
+    def _transfer(self) -> "Transfer":
+        from cauce.authoring.ops.storage.transfer import Transfer
+
+        return Transfer(self._workflow, self._step, *self._setting, self._runtime)
+
+    def _is_managed(self, key: str | None) -> bool:
+        return key in self._setting[2].built
 
     def judge(self, error: BaseException) -> Outcome:
         failure = error if isinstance(error, Failure) else error.__cause__
@@ -75,9 +99,13 @@ class OpExecution:
         self._runtime.emit(event)
         self._workflow.note(original)
 
-    def _report(self, event: UserEvent) -> None:
+    def _report(self, event: UserEvent, *, at_once: bool = True) -> None:
         self._emit(event.as_event(), event)
-        self._runtime.flush()
+        if isinstance(event, AssetMaterialization):
+            partitions = self._updated.setdefault(event.asset_key.to_user_string(), [])
+            partitions += [] if event.partition is None else [str(event.partition)]
+        if at_once:
+            self._runtime.flush()
 
     def _inputs(self, context: OpExecutionContext, resolved: Resolved) -> dict[str, Any]:
         inputs = {}
@@ -86,7 +114,7 @@ class OpExecution:
             if kind is Nothing:
                 continue
             self._loads = 0
-            value = self._load(self._step.feeds[name], resolved)
+            value = self._load(name, self._step.feeds[name], resolved)
             inputs[name] = value = port.default_value if value is ABSENT else value
             verdict = check_type(context, kind, value, label)
             event = Event(
@@ -96,17 +124,26 @@ class OpExecution:
             insist(context, kind, verdict, label)
         return inputs
 
-    def _load(self, feed: Feed, resolved: Resolved) -> Any:
+    def _load(self, name: str, feed: Feed, resolved: Resolved) -> Any:
         if isinstance(feed, list):
-            values = (self._load(member, resolved) for member in feed)
+            values = (self._load(name, member, resolved) for member in feed)
             return [value for value in values if value is not ABSENT]
+        manager = self._step.manager_of(name, feed)
+        if isinstance(feed, Upstream):
+            self._loads += 1
+            return self._transfer.load_asset(name, manager or feed.manager, feed)
         if isinstance(feed, Open):
+            if manager:
+                self._loads += 1
+                return self._transfer.load(name, manager)
             return resolved.inputs.get(feed.key, feed.port.default_value)
         found = self._runtime.pull(self._query(feed))
         self._loads += len(found)
-        if feed.collected:
-            return [value.load() for value in found]
-        return found[0].load() if found else ABSENT
+        if manager and self._is_managed(manager):
+            values = (self._transfer.load_output(name, manager, feed, value) for value in found)
+        else:
+            values = (value.load() for value in found)
+        return list(values) if feed.collected else next(values, ABSENT)
 
     def _query(self, tap: Tap) -> ValueQuery:
         nodes, name = (tap.source.node,), tap.source.output
@@ -125,7 +162,7 @@ class OpExecution:
         events: Iterator[Any] = result if isgenerator(result) else from_return(context, result)
         try:
             for event in events:
-                self._accept(context, event)
+                self._accept(context, event, goes_on=isgenerator(result))
         finally:
             # Its `finally` blocks may use resources, which are about to be torn down.
             if isgenerator(result):
@@ -138,22 +175,45 @@ class OpExecution:
             self._take(context, await result)
         else:
             async for event in result:
-                self._accept(context, event)
+                self._accept(context, event, goes_on=True)
 
-    def _accept(self, context: OpExecutionContext, event: object) -> None:
-        if isinstance(event, UserEvent):
-            self._report(event)
-        else:
-            self._store(context, admit(context, event))
+    def _accept(self, context: OpExecutionContext, given: object, *, goes_on: bool = False) -> None:
+        for event in expanded(context, given):
+            if isinstance(event, UserEvent):
+                self._report(event)
+            else:
+                self._store(context, admit(context, event))
+                # A generator may work on for hours, and what it has made so far should show.
+                if goes_on and context._assets:
+                    self._runtime.flush()
 
     def _store(self, context: OpExecutionContext, output: AnyOutput) -> None:
-        name = output.output_name
+        name, assets = output.output_name, context._assets
         part = output.mapping_key if isinstance(output, DynamicOutput) else ""
-        kind, label = self._step.definition.outs[name].dagster_type, f"output {name!r}"
-        verdict = check_type(context, kind, output.value, label)
+        port, label = self._step.definition.outs[name], f"output {name!r}"
+        kind, has_value = port.dagster_type, self._has_value(context, output)
+        verdict = PASSED if output.is_empty else check_type(context, kind, output.value, label)
         metadata = recorded(verdict.metadata | output.metadata)
         title = f"{name}[{part}]" if part else name
         event = Event(EventKind.OUTPUT, title, verdict.description, verdict.success, metadata)
-        self._emit(event, (output, verdict, verdict.success and kind is not Nothing))
+        self._emit(event, (output, verdict, verdict.success and has_value))
         insist(context, kind, verdict, label)
-        self._runtime.put(name, output.value, part=part)
+        added = {}
+        if has_value and (
+            self._is_managed(port.io_manager_key) or (assets and assets.made_by(self._step.id, name))
+        ):
+            added = self._transfer.store(output, part)
+        else:
+            self._runtime.put(name, output.value if has_value else None, part=part)
+        if assets and isinstance(output, Output):
+            for report in assets.events_of(output, output.metadata | added):
+                self._report(report, at_once=False)
+
+    def _has_value(self, context: OpExecutionContext, output: AnyOutput) -> bool:
+        name, assets = output.output_name, context._assets
+        port = self._step.definition.outs[name]
+        if output.is_empty or port.is_check or port.dagster_type is Nothing:
+            return False
+        if assets and not assets.is_selected(name) and assets.definition.node_def is self._step.definition:
+            return False
+        return not (port.is_bare and output.value is None and port.io_manager_key == DEFAULT_MANAGER)

@@ -1,10 +1,10 @@
 """``@graph``: ops wired together, not yet bound to resources or config."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from cauce.authoring.ops.arguments import as_tags, checked_name, described, place_of, refuse_others
-from cauce.authoring.ops.composition import DynamicHandle, Handle, NodeDefinition, recording
+from cauce.authoring.ops.composition import DynamicHandle, Handle, Node, NodeDefinition, recording
 from cauce.authoring.ops.config.configurable import ConfigMapping
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
 from cauce.authoring.ops.events import RESULT
@@ -65,6 +65,12 @@ class GraphDefinition(NodeDefinition):
                 )
             self.outs[output] = Out() if handle is value else DynamicOut()
             self.returned[output] = handle
+
+    @classmethod
+    def of_nodes(cls, name: str, nodes: Iterable[Node]) -> Self:
+        graph = cls(lambda: None, name=name)
+        graph.node_dict = {node.name: node for node in nodes}
+        return graph
 
     def __str__(self) -> str:
         return f"Graph {self.name!r}"

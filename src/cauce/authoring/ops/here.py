@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from uuid import uuid4
 
 from msgspec.structs import replace
 
@@ -15,9 +14,11 @@ from cauce.authoring.ops.errors import (
     one_line,
 )
 from cauce.authoring.ops.history import history
+from cauce.authoring.ops.instance import DagsterInstance
 from cauce.authoring.ops.job import JobDefinition
 from cauce.authoring.ops.job_config import Resolved
 from cauce.authoring.ops.logs import log
+from cauce.authoring.ops.partitions.slices import Slice
 from cauce.authoring.ops.plan import Step
 from cauce.authoring.ops.provision import Provision
 from cauce.authoring.ops.result import ExecuteInProcessResult
@@ -25,16 +26,29 @@ from cauce.authoring.ops.retries import RetryRequested, policy_after
 from cauce.authoring.ops.runs import DagsterRun
 from cauce.authoring.ops.workflow import JobWorkflow
 from cauce.model.runs import RunInfo
+from cauce.model.runtime import TaskRuntime, using
 from cauce.model.spec import WorkflowSpec
+from cauce.model.targets import Target
 
 
 class _Here(JobWorkflow):
-    def __init__(self, job: JobDefinition, config: dict[str, Any], run: DagsterRun, fail_fast: bool) -> None:
+    keeps_values = True
+
+    def __init__(
+        self,
+        job: JobDefinition,
+        config: dict[str, Any],
+        run: DagsterRun,
+        covered: Slice | None,
+        provision: Provision,
+        fail_fast: bool,
+    ) -> None:
         super().__init__(job)
         self.resolved = self.config.resolve(config)
         self.run = run
         self.fail_fast = fail_fast
-        self.provision = Provision()
+        self.provision = provision
+        self.covered = covered
         self.originals: list[object] = []
 
     def compile(self) -> WorkflowSpec:
@@ -46,11 +60,16 @@ class _Here(JobWorkflow):
     def check_config(self, config: dict[str, Any]) -> None:
         """Already done, since resources are built before the run."""
 
-    def settle(self, run: RunInfo) -> tuple[Resolved, DagsterRun]:
-        return self.resolved, self.run
+    def settle(self, run: RunInfo) -> tuple[Resolved, DagsterRun, Slice | None]:
+        return self.resolved, self.run, self.covered
+
+    def narrowed(self, target: Target | None, node: str | None = None) -> JobWorkflow:
+        return self
 
     @contextmanager
-    def resources_for(self, step: Step, resolved: Resolved, run: DagsterRun) -> Iterator[Provision]:
+    def resources_for(
+        self, step: Step, resolved: Resolved, run: DagsterRun, runtime: TaskRuntime
+    ) -> Iterator[Provision]:
         yield self.provision
 
     def note(self, original: object) -> None:
@@ -58,17 +77,21 @@ class _Here(JobWorkflow):
 
 
 def execute(
-    job: JobDefinition, config: dict[str, Any], run_id: str | None, tags: dict[str, str], raise_on_error: bool
+    job: JobDefinition,
+    config: dict[str, Any],
+    run: DagsterRun,
+    covered: Slice | None,
+    instance: DagsterInstance,
+    raise_on_error: bool,
 ) -> ExecuteInProcessResult:
-    run = job.run_of(run_id or str(uuid4()), config, tags)
-    workflow = _Here(job, config, run, fail_fast=raise_on_error)
+    workflow = _Here(job, config, run, covered, Provision(instance), fail_fast=raise_on_error)
     done, fault, level = None, None, log.level
     log.setLevel(workflow.resolved.settings.log_level)
     try:
-        with workflow.provision as provision:
+        with using(instance.runtime), workflow.provision as provision:
             provision.build(workflow.table, workflow.resolved.resources, run)
             # The config stays here: it may hold live objects, which the store could not take.
-            done = run_in_process(workflow, run_id=run.run_id, tags=tags)
+            done = run_in_process(workflow, run_id=run.run_id, tags=dict(run.tags))
             if raise_on_error and done.errors:
                 raise _to_raise(workflow, done)
     except DagsterResourceFunctionError as error:

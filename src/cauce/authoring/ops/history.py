@@ -32,6 +32,7 @@ class DagsterEventType(StrEnum):
     STEP_EXPECTATION_RESULT = "STEP_EXPECTATION_RESULT"
     ASSET_MATERIALIZATION = "ASSET_MATERIALIZATION"
     ASSET_OBSERVATION = "ASSET_OBSERVATION"
+    ASSET_CHECK_EVALUATION = "ASSET_CHECK_EVALUATION"
 
 
 Type = DagsterEventType
@@ -66,6 +67,7 @@ class DagsterEvent:
 
     step_input_data = step_output_data = step_failure_data = property(lambda event: event.event_specific_data)
     step_materialization_data = asset_observation_data = step_expectation_result_data = step_input_data
+    asset_check_evaluation_data = step_input_data
 
     @property
     def event_type_value(self) -> str:
@@ -88,10 +90,17 @@ class DagsterEvent:
         return self.event_specific_data.materialization
 
     @property
-    def asset_key(self) -> Any:
+    def _about_asset(self) -> Any:
         data = self.event_specific_data
-        about = getattr(data, "materialization", None) or getattr(data, "asset_observation", None)
-        return about and about.asset_key
+        return getattr(data, "materialization", None) or getattr(data, "asset_observation", None)
+
+    @property
+    def asset_key(self) -> Any:
+        return self._about_asset and self._about_asset.asset_key
+
+    @property
+    def partition(self) -> Any:
+        return self._about_asset and self._about_asset.partition
 
 
 _USER_EVENTS = {
@@ -126,6 +135,10 @@ class _Translator:
                 label = task.label if task else task_label(logged.node, UNMAPPED)
                 for event_type, data in self._translate(logged, logged.node):
                     yield DagsterEvent(event_type, label, SimpleNamespace(**data), logged.event.message)
+                if logged.event.kind is EventKind.CHECK:
+                    yield DagsterEvent(
+                        Type.ASSET_CHECK_EVALUATION, label, next(self._originals), logged.event.message
+                    )
 
     def _translate(self, logged: LoggedEvent, node: str) -> Iterator[tuple[DagsterEventType, dict[str, Any]]]:
         name = logged.event.name

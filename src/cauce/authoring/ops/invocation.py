@@ -13,20 +13,30 @@ from cauce.authoring.ops.context import OpExecutionContext, OpInGraph
 from cauce.authoring.ops.dagster_types import DagsterType, Nothing
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvalidInvocationError
 from cauce.authoring.ops.events import UserEvent
-from cauce.authoring.ops.outputs import admit, from_return, implied, insist
+from cauce.authoring.ops.instance import DagsterInstance
+from cauce.authoring.ops.outputs import admit, expanded, from_return, implied, insist
+from cauce.authoring.ops.partitions.definitions import PartitionKeyRange
+from cauce.authoring.ops.partitions.slices import Slice
 from cauce.authoring.ops.provision import Provision
 from cauce.authoring.ops.resources import InitResourceContext, Resources
 from cauce.authoring.ops.runs import DagsterRun
 
 if TYPE_CHECKING:
+    from cauce.authoring.ops.assets.step import StepAssets
     from cauce.authoring.ops.op import OpDefinition
 
 
 class OwnsResources:
     """Tears its resources down at the end of a ``with`` block, or else when it is dropped."""
 
-    def _build(self, given: Mapping[str, object] | None, section: Any, run: DagsterRun) -> Resources:
-        self._provision = Provision()
+    def _build(
+        self,
+        given: Mapping[str, object] | None,
+        section: Any,
+        run: DagsterRun,
+        instance: DagsterInstance | None = None,
+    ) -> Resources:
+        self._provision = Provision(instance)
         self._provision.build_outside_run(given or {}, as_plain(section) or {}, run)
         weakref.finalize(self, self._provision.close)
         return self._provision.only(given or ())
@@ -40,10 +50,16 @@ class OwnsResources:
 
 class DirectResourceContext(InitResourceContext, OwnsResources):
     def __init__(
-        self, config: Any = None, resources: Mapping[str, object] | None = None, **others: object
+        self,
+        config: Any = None,
+        resources: Mapping[str, object] | None = None,
+        instance: DagsterInstance | None = None,
+        **others: object,
     ) -> None:
         refuse_others("build_init_resource_context", others)
-        super().__init__(config, self._build(resources, None, DagsterRun()), DagsterRun())
+        super().__init__(
+            config, self._build(resources, None, DagsterRun(), instance), DagsterRun(), None, instance
+        )
 
 
 class DirectOpContext(OpExecutionContext, OwnsResources):
@@ -56,6 +72,9 @@ class DirectOpContext(OpExecutionContext, OwnsResources):
         config: Any = None,
         mapping_key: str | None = None,
         run_tags: Mapping[str, str] | None = None,
+        instance: DagsterInstance | None = None,
+        partition_key: str | None = None,
+        partition_key_range: PartitionKeyRange | None = None,
         **others: object,
     ) -> None:
         refuse_others("build_op_context", others)
@@ -64,14 +83,19 @@ class DirectOpContext(OpExecutionContext, OwnsResources):
         run = DagsterRun(tags=run_tags or {})
         self._events: list[UserEvent] = []
         given = config if op_config is None else op_config
-        built = self._build(resources, resources_config, run)
+        built = self._build(resources, resources_config, run, instance)
+        self.instance = self._provision.instance
+        self._partition = partition_key, partition_key_range
+        self._covered = Slice.given(None, *self._partition)
         super().__init__(run, built, given, self._events.append, mapping_key=mapping_key)
 
     def get_events(self) -> list[UserEvent]:
         return list(self._events)
 
     @contextmanager
-    def _calling(self, op: "OpDefinition", config: Any, resources: Mapping[str, object]) -> Iterator[None]:
+    def _calling(
+        self, op: "OpDefinition", config: Any, resources: Mapping[str, object], assets: "StepAssets | None"
+    ) -> Iterator[None]:
         before = self.op_config, self.resources
         for name, by_argument, by_context in (
             ("config", config is not None, self.op_config is not None),
@@ -81,6 +105,12 @@ class DirectOpContext(OpExecutionContext, OwnsResources):
                 raise DagsterInvalidInvocationError(
                     f"{op} got {name} as arguments and in its context. Keep one."
                 )
+        self._assets = assets
+        if assets:
+            assets.covered = self._covered = Slice.given(assets.definition.partitions_def, *self._partition)
+            own = assets.definition.resource_defs.items()
+            needed = op.required_resource_keys - vars(self.resources).keys()
+            resources = {**{key: one for key, one in own if key in needed}, **resources}
         if missing := sorted(op.required_resource_keys - resources.keys() - vars(self.resources).keys()):
             raise DagsterInvalidDefinitionError(
                 f"{op} needs the resource {missing[0]!r}. Give it in build_op_context(resources=...)."
@@ -93,28 +123,43 @@ class DirectOpContext(OpExecutionContext, OwnsResources):
                 self.op_config = op.checked_config(self.op_config if config is None else config)
                 if resources:
                     provision.build_outside_run(resources, {}, self.run)
-                    self.resources = provision.only(resources)
+                    self.resources = Resources(vars(self.resources) | vars(provision.only(resources)))
                 yield
         finally:
             self.op_config, self.resources = before
 
 
+def build_asset_context(
+    resources: Mapping[str, object] | None = None,
+    resources_config: Mapping[str, Any] | None = None,
+    asset_config: Any = None,
+    **options: Any,
+) -> DirectOpContext:
+    return DirectOpContext(resources, asset_config, resources_config, **options)
+
+
 @contextmanager
 def build_resources(
-    resources: Mapping[str, object], *, resource_config: Mapping[str, Any] | None = None, **others: object
+    resources: Mapping[str, object],
+    *,
+    resource_config: Mapping[str, Any] | None = None,
+    instance: DagsterInstance | None = None,
+    **others: object,
 ) -> Iterator[Resources]:
     refuse_others("build_resources", others)
-    with DirectOpContext(resources, resources_config=resource_config) as context:
+    with DirectOpContext(resources, resources_config=resource_config, instance=instance) as context:
         yield context.resources
 
 
-def invoke(op: "OpDefinition", args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def invoke(
+    op: "OpDefinition", args: tuple[Any, ...], kwargs: dict[str, Any], assets: "StepAssets | None" = None
+) -> Any:
     context, args = _context_of(op, args, kwargs)
     inputs = _by_name(op, args, kwargs)
     config = inputs.pop("config", None)
     resources = {name: inputs.pop(name) for name in op.resource_parameters if name in inputs}
     with ExitStack() as call:
-        call.enter_context(context._calling(op, config, resources))
+        call.enter_context(context._calling(op, config, resources, assets))
         result = op.apply(context, _checked_inputs(context, inputs))
         if isgenerator(result):
             return _stream(context, result, call.pop_all())
@@ -171,9 +216,10 @@ def _check(context: OpExecutionContext, kind: DagsterType, value: Any, port: str
 
 
 def _checked_event(context: OpExecutionContext, event: Any) -> Any:
-    if not isinstance(event, UserEvent):
-        name = admit(context, event).output_name
-        _check(context, context.op_def.outs[name].dagster_type, event.value, f"output {name!r}")
+    for output in (admit(context, one) for one in expanded(context, event) if not isinstance(one, UserEvent)):
+        if not output.is_empty:
+            name = output.output_name
+            _check(context, context.op_def.outs[name].dagster_type, output.value, f"output {name!r}")
     return event
 
 

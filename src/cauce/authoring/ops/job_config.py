@@ -1,6 +1,6 @@
 """The schema of a job's run config, and what a run's config means for each op and resource."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,7 @@ from cauce.authoring.ops.config.scalars import Anything
 from cauce.authoring.ops.config.schema import UNDECLARED, Field, Shape
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
 from cauce.authoring.ops.graph import GraphDefinition
-from cauce.authoring.ops.plan import Plan
+from cauce.authoring.ops.plan import Plan, members
 from cauce.authoring.ops.provision import ResourceTable
 from cauce.authoring.ops.run_settings import SECTIONS, RunSettings
 
@@ -27,6 +27,7 @@ class Resolved:
     ops: dict[Key, Any] = field(default_factory=dict)
     """An op with no config may be absent."""
     inputs: dict[Key, Any] = field(default_factory=dict)
+    outputs: dict[Key, Any] = field(default_factory=dict)
 
 
 class _Owned(Field):
@@ -94,7 +95,10 @@ class JobConfig:
         needed: list[str],
         given: ConfigMapping | Mapping[str, Any] | None,
         input_values: Mapping[str, Any],
+        is_elsewhere: Callable[[str], bool],
     ) -> None:
+        """``is_elsewhere`` tells the ops that are not in this graph, and whose config is passed over."""
+        self._is_elsewhere = is_elsewhere
         self._graph = graph
         self._table = table
         self._needed = needed
@@ -104,6 +108,9 @@ class JobConfig:
             step.key[:n] for step in plan.steps.values() for n in range(2, len(step.key) + 1, 2)
         }
         self._inputs = self._open_inputs(plan)
+        self._outputs: dict[Key, dict[str, Field]] = {}
+        if any(one.input_field or one.output_field for one in table.definitions.values()):
+            self._add_managed(plan)
 
         ops = self._ops_of(graph, ())
         sections: dict[str, Shape] = {
@@ -112,7 +119,7 @@ class JobConfig:
             "inputs": Shape(self._inputs.get((), {})),
             **SECTIONS,
         }
-        self._defaults = {} if given is None or isinstance(given, ConfigMapping) else dict(given)
+        self._defaults = {} if given is None or isinstance(given, ConfigMapping) else self._own(dict(given))
         for name, default in self._defaults.items():
             if name in sections and isinstance(default, Mapping):
                 sections[name] = sections[name].with_defaults(default)
@@ -138,6 +145,24 @@ class JobConfig:
                     )
         return fields
 
+    def _add_managed(self, plan: Plan) -> None:
+        """An I/O manager may take config for each input and output."""
+        managers = self._table.definitions
+        for step in plan.steps.values():
+            for name, feed in step.feeds.items():
+                for key in filter(None, (step.manager_of(name, member) for member in members(feed))):
+                    if key in managers and (wanted := managers[key].input_field):
+                        self._inputs.setdefault(step.key, {})[name] = wanted
+            for name, port in step.definition.outs.items():
+                manager = None if port.is_check else managers.get(port.io_manager_key)
+                if manager and manager.output_field:
+                    self._outputs.setdefault(step.key, {})[name] = manager.output_field
+
+    def _own(self, config: dict[str, Any]) -> dict[str, Any]:
+        if not (isinstance(config, Mapping) and isinstance(ops := config.get("ops"), Mapping)):
+            return config
+        return {**config, "ops": {name: entry for name, entry in ops.items() if not self._is_elsewhere(name)}}
+
     def _ops_of(self, graph: GraphDefinition, key: Key) -> Shape:
         nodes = graph.node_dict.items()
         return _Ops({name: self._entry(node.definition, (*key, "ops", name)) for name, node in nodes})
@@ -147,7 +172,8 @@ class JobConfig:
             return _IGNORED
         fields: dict[str, Any] = {}
         if not isinstance(definition, GraphDefinition):
-            if definition.config_field is UNDECLARED and not definition.mappings and key not in self._inputs:
+            has_ports = key in self._inputs or key in self._outputs
+            if definition.config_field is UNDECLARED and not definition.mappings and not has_ports:
                 return _PLAIN
             fields["config"] = _Owned(definition)
         elif definition.mappings:
@@ -156,6 +182,8 @@ class JobConfig:
             fields["ops"] = self._ops_of(definition, key)
         if key in self._inputs:
             fields["inputs"] = self._inputs[key]
+        if key in self._outputs:
+            fields["outputs"] = self._outputs[key]
         return Field(fields)
 
     def _resource(self, key: str) -> Field:
@@ -174,7 +202,7 @@ class JobConfig:
             name: value for name, value in self._defaults.items() if name not in self._shape.fields
         }:
             config = stray | config
-        tree = self._shape.read(config, (), reading)
+        tree = self._shape.read(self._own(config), (), reading)
         held = self._table.read_configs(
             (key for key in self._needed if key not in self._table.keys), {}, reading
         )
@@ -192,6 +220,8 @@ class JobConfig:
     ) -> None:
         for name, value in entry.get("inputs", {}).items():
             resolved.inputs.setdefault((*key, "inputs", name), value)
+        for name, value in entry.get("outputs", {}).items():
+            resolved.outputs[(*key, "outputs", name)] = value
         if not isinstance(definition, GraphDefinition):
             resolved.ops[key] = entry.get("config")
             return

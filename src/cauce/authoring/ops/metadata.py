@@ -1,17 +1,18 @@
-"""Typed values that describe an output or an event."""
+"""Typed values that describe an output or an event, and the keys of what they describe."""
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, is_dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from cauce.authoring.ops.errors import DagsterInvariantViolationError
+from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvariantViolationError
 from cauce.model.events import Metadata
+from cauce.model.targets import CheckKey
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, order=True)
 class AssetKey:
     parts: tuple[str, ...]
 
@@ -37,6 +38,51 @@ class AssetKey:
     @staticmethod
     def from_user_string(text: str) -> "AssetKey":
         return AssetKey(text.split("/"))
+
+    @staticmethod
+    def from_coercible(given: Any) -> "AssetKey":
+        if not isinstance(given, AssetKey | str | list | tuple):
+            raise DagsterInvalidDefinitionError(
+                f"A {type(given).__name__} does not name an asset. Give the asset, its key or its name."
+            )
+        return given if isinstance(given, AssetKey) else AssetKey(given)
+
+    def has_prefix(self, prefix: Sequence[str]) -> bool:
+        return self.path[: len(prefix)] == list(prefix)
+
+    def to_python_identifier(self, suffix: str | None = None) -> str:
+        return "__".join(filter(None, (*self.parts, suffix))).replace("-", "_")
+
+
+class AssetCheckKey(NamedTuple):
+    asset_key: AssetKey
+    name: str
+
+    @property
+    def plain(self) -> CheckKey:
+        return CheckKey(self.asset_key.to_user_string(), self.name)
+
+    def to_user_string(self) -> str:
+        return str(self.plain)
+
+
+class AssetLike:
+    """An asset's definition or its spec, as code that does not import those recognises them."""
+
+    key: AssetKey
+
+    @property
+    def keys(self) -> set[AssetKey]:
+        return {self.key}
+
+
+def assets_in(namespace: Mapping[str, Any]) -> Iterator[AssetLike]:
+    """Yield those among a module's globals, and those in its lists."""
+    for value in namespace.values():
+        # By the real class, since isinstance would wake a lazy proxy.
+        found = value if type(value) is list else [value]
+        if all(issubclass(type(one), AssetLike) for one in found):
+            yield from found
 
 
 @dataclass(frozen=True)
@@ -149,6 +195,17 @@ def recorded(entries: Mapping[str, MetadataValue]) -> dict[str, Metadata]:
         label: Metadata(entry.kind, json.loads(json.dumps(entry.value, default=_plain)))
         for label, entry in entries.items()
     }
+
+
+def described_metadata(entries: Mapping[str, Any]) -> dict[str, Metadata]:
+    """A definition's may hold any object, for its I/O manager. Such a one is shown by its class."""
+    shown = {}
+    for label, value in entries.items():
+        try:
+            shown |= recorded({label: _as_value(label, value)})
+        except (DagsterInvariantViolationError, TypeError, ValueError):
+            shown[label] = Metadata("text", f"({type(value).__name__})")
+    return shown
 
 
 def _plain(value: object) -> object:

@@ -1,11 +1,11 @@
 """Holds what an op returns or yields to what it declared."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from typing import Any
 
 from cauce.authoring.ops.context import OpExecutionContext
-from cauce.authoring.ops.dagster_types import DagsterType, Nothing
+from cauce.authoring.ops.dagster_types import DagsterType
 from cauce.authoring.ops.errors import (
     DagsterError,
     DagsterInvariantViolationError,
@@ -24,14 +24,21 @@ def _violation(context: OpExecutionContext, fault: str) -> DagsterInvariantViola
     return DagsterInvariantViolationError(f"Op {context.op.name!r} {fault}")
 
 
-def from_return(context: OpExecutionContext, result: Any) -> Iterator[AnyOutput]:
-    """Yield the outputs that a returned value stands for."""
-    ports = context.op_def.outs
+def from_return(context: OpExecutionContext, result: Any) -> Iterator[object]:
+    """Yield the events that a returned value stands for."""
+    if context._assets and (results := context._assets.returned(result)) is not None:
+        yield from results
+        return
+    ports = {name: port for name, port in context.op_def.outs.items() if not port.is_check}
+    if context.op_def.outs and not ports:
+        raise _violation(
+            context, f"is a check, and returned a {type(result).__name__}. Return an AssetCheckResult."
+        )
     if isinstance(result, UserEvent):
         raise _violation(context, f"returned an {type(result).__name__}. Yield it, or use context.log_event.")
     if len(ports) == 1:
         result = (result,)
-    elif result is None and all(port.dagster_type is Nothing and port.is_required for port in ports.values()):
+    elif result is None and all(port.is_implied for port in ports.values()):
         return
     elif not ports:
         raise _violation(
@@ -69,6 +76,11 @@ def _named(context: OpExecutionContext, output: AnyOutput, name: str) -> AnyOutp
     return output
 
 
+def expanded(context: OpExecutionContext, event: object) -> Iterable[object]:
+    """An asset's result stands for its output, and for those of its checks."""
+    return context._assets.translated(event) if context._assets else (event,)
+
+
 def admit(context: OpExecutionContext, output: object) -> AnyOutput:
     """Count an output as produced, and return it with the metadata that was added for it."""
     if not isinstance(output, Output | DynamicOutput):
@@ -94,13 +106,19 @@ def admit(context: OpExecutionContext, output: object) -> AnyOutput:
 
 def implied(context: OpExecutionContext) -> Iterator[AnyOutput]:
     """Once an op has ended, yield the Nothing outputs that it left out. Refuse any other omission."""
+    selected = context.selected_output_names
     for name, port in context.op_def.outs.items():
-        if name in context._produced or not port.is_required:
+        if name in context._produced or not port.is_required or name not in selected:
             continue
         if port.is_dynamic:
             context._produced[name] = {}
-        elif port.dagster_type is Nothing:
+        elif port.is_implied:
             yield Output(None, name)
+        elif port.is_check:
+            raise DagsterStepOutputNotFoundError(
+                f"Op {context.op.name!r} ended without a result for its check {name!r}. "
+                "Yield an AssetCheckResult."
+            )
         else:
             raise DagsterStepOutputNotFoundError(
                 f"Op {context.op.name!r} ended without its output {name!r}. "

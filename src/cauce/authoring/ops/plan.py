@@ -1,7 +1,7 @@
 """A graph flattened into steps, each of which knows where its inputs come from."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from cauce.authoring.ops.composition import Handle, Node
 from cauce.authoring.ops.config.reading import ABSENT, Key
@@ -9,7 +9,7 @@ from cauce.authoring.ops.dagster_types import Nothing
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
 from cauce.authoring.ops.graph import GraphDefinition
 from cauce.authoring.ops.op import OpDefinition
-from cauce.authoring.ops.ports import In
+from cauce.authoring.ops.ports import DEFAULT_MANAGER, In
 from cauce.authoring.ops.retries import RetryPolicy
 from cauce.model.problems import Place
 from cauce.model.spec import GroupSpec, Source
@@ -23,6 +23,8 @@ class Tap:
     scope: Source | None
     """The dynamic output for each of whose parts it has a value. That may be itself."""
     collected: bool = False
+    manager: str | None = None
+    """The key of the I/O manager that stores it, if it has a value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,10 +35,18 @@ class Open:
     port: In
 
 
-Feed = Tap | Open | list[Tap | Open]
+@dataclass(frozen=True, slots=True)
+class Upstream:
+    """An asset's latest value, whether or not this run has made it."""
+
+    asset: str
+    manager: str
 
 
-def members(feed: Feed) -> list[Tap | Open]:
+Feed = Tap | Open | Upstream | list[Tap | Open | Upstream]
+
+
+def members(feed: Feed) -> list[Tap | Open | Upstream]:
     return feed if isinstance(feed, list) else [feed]
 
 
@@ -56,12 +66,32 @@ class Step:
     def taps(self) -> Iterator[Tap]:
         return (tap for feed in self.feeds.values() for tap in members(feed) if isinstance(tap, Tap))
 
+    def manager_of(self, name: str, member: Tap | Open | Upstream) -> str | None:
+        """Return the key of the manager that loads a part of an input."""
+        port = self.definition.ins[name]
+        if port.dagster_type is Nothing:
+            return None
+        return port.input_manager_key or (None if isinstance(member, Open) else member.manager)
+
+    def resource_keys(self, given: Container[str]) -> set[str]:
+        """Those of its code and its I/O managers. The default manager is needed only if it is ``given``."""
+        keys = {
+            self.manager_of(name, member) for name, feed in self.feeds.items() for member in members(feed)
+        }
+        keys.update(port.io_manager_key for port in self.definition.outs.values() if not port.is_check)
+        managers = {key for key in keys if key and (key != DEFAULT_MANAGER or key in given)}
+        return managers | self.definition.required_resource_keys
+
     def open_inputs(self) -> Iterator[tuple[Open, bool]]:
         """Yield each with whether a run must give it."""
         for name, feed in self.feeds.items():
             port = self.definition.ins[name]
             for member in members(feed):
-                if isinstance(member, Open) and port.dagster_type is not Nothing:
+                if (
+                    isinstance(member, Open)
+                    and port.dagster_type is not Nothing
+                    and not port.input_manager_key
+                ):
                     has_default = member is feed and port.default_value is not ABSENT
                     yield member, not has_default and member.port.default_value is ABSENT
 
@@ -78,13 +108,25 @@ class _Inside:
 
 
 class Plan:
-    def __init__(self, graph: GraphDefinition) -> None:
+    def __init__(
+        self, graph: GraphDefinition, assets: Mapping[str, Mapping[str, Upstream]] | None = None
+    ) -> None:
+        """``assets`` feeds inputs of the outermost nodes."""
+        self._assets = assets or {}
         self.steps: dict[str, Step] = {}
         self.groups: list[GroupSpec] = []
         self.outputs: dict[tuple[str, str], Tap] = {}
         """By the id of an op or a graph and the output's name. The id of the whole is empty."""
         inputs: dict[str, Feed] = {name: Open(("inputs", name), port) for name, port in graph.ins.items()}
         self._add_graph(graph, _Inside("", (), inputs, {}, None))
+
+    def ancestry(self, path: str) -> set[str]:
+        """Return a step and all that feed it."""
+        found, pending = {path}, [path]
+        for step in pending:
+            pending += (new := {tap.source.node for tap in self.steps[step].taps()} - found)
+            found |= new
+        return found
 
     def _add_graph(self, graph: GraphDefinition, inside: _Inside) -> None:
         for node in graph.node_dict.values():
@@ -96,6 +138,7 @@ class Plan:
                 for name, port in node.definition.ins.items()
             }
             path = inside.prefix + node.name
+            feeds.update(self._assets.get(path, {}))
             tags = {**inside.tags, **node.definition.tags, **node.call.tags}
             policy = node.call.retry_policy
             if isinstance(definition := node.definition, OpDefinition):
@@ -126,7 +169,11 @@ class Plan:
         self.steps[step.id] = step
         for name, port in step.definition.outs.items():
             source = Source(step.id, name)
-            self.outputs[step.id, name] = Tap(source, source if port.is_dynamic else step.scope)
+            self.outputs[step.id, name] = Tap(
+                source,
+                source if port.is_dynamic else step.scope,
+                manager=None if port.dagster_type is Nothing else port.io_manager_key,
+            )
 
     def _feed(self, argument: Handle | list[Handle], node: Node, inside: _Inside) -> Feed:
         if isinstance(argument, list):
@@ -142,7 +189,7 @@ class Plan:
         if argument.node is None:
             return inside.inputs[argument.name]
         tap = self.outputs[inside.prefix + argument.node, argument.name]
-        return Tap(tap.source, tap.scope, collected=True) if argument.collected else tap
+        return replace(tap, collected=True) if argument.collected else tap
 
 
 def _scope(feeds: dict[str, Feed], node: Node) -> Source | None:

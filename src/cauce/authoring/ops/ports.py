@@ -3,14 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from inspect import Parameter, isasyncgenfunction, isgeneratorfunction
-from typing import Any, get_args, get_origin
+from typing import Any, Self, get_args, get_origin
 
 from cauce.authoring.ops.arguments import checked_name, refuse_others
 from cauce.authoring.ops.config.reading import ABSENT
 from cauce.authoring.ops.dagster_types import ANY, DagsterType, Nothing, resolve_type
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
-from cauce.authoring.ops.events import RESULT, DynamicOutput, Output
+from cauce.authoring.ops.events import RESULT, DynamicOutput, Output, Result
 from cauce.authoring.ops.signatures import UNANNOTATED
+
+DEFAULT_MANAGER = "io_manager"
+"""Unless there is a resource of this key, Cauce stores the value itself."""
 
 
 class In:
@@ -20,9 +23,12 @@ class In:
         description: str | None = None,
         default_value: Any = ABSENT,
         metadata: Mapping[str, Any] | None = None,
+        *,
+        input_manager_key: str | None = None,
         **others: object,
     ) -> None:
         refuse_others("In", others)
+        self.input_manager_key = input_manager_key
         self.dagster_type = resolve_type(dagster_type)
         self.is_typed = dagster_type is not UNANNOTATED
         self.description = description
@@ -39,13 +45,16 @@ class Out:
     is_dynamic = False
     is_wrapped: bool | None = None
     """Whether the return annotation says that the value comes in an ``Output``. None without one."""
+    is_check = False
+    is_bare = False
+    """Only an asset's spec declares it. It need not have a value, nor even be yielded."""
 
     def __init__(
         self,
         dagster_type: Any = UNANNOTATED,
         description: str | None = None,
         is_required: bool = True,
-        *,
+        io_manager_key: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         code_version: str | None = None,
         **others: object,
@@ -57,6 +66,23 @@ class Out:
         self.is_required = is_required
         self.metadata = metadata or {}
         self.code_version = code_version
+        self.io_manager_key = io_manager_key or DEFAULT_MANAGER
+
+    @classmethod
+    def of_spec(cls, is_required: bool, io_manager_key: str | None) -> Self:
+        port = cls(is_required=is_required, io_manager_key=io_manager_key)
+        port.is_bare = True
+        return port
+
+    @classmethod
+    def of_check(cls, *, is_required: bool) -> Self:
+        port = cls(is_required=is_required)
+        port.is_check = True
+        return port
+
+    @property
+    def is_implied(self) -> bool:
+        return self.is_required and (self.dagster_type is Nothing or self.is_bare)
 
 
 class DynamicOut(Out):
@@ -111,6 +137,9 @@ def outputs_of(
     # A generator's annotation describes its events, not its values.
     if returns is UNANNOTATED or not outputs or isgeneratorfunction(function) or isasyncgenfunction(function):
         return outputs
+    results = (returns, *get_args(returns)) if get_origin(returns) is tuple else (returns,)
+    if any(port.is_bare for port in outputs.values()) or any(map(_is_result, results)):
+        return outputs
     annotations = (returns,) if len(outputs) == 1 else get_args(returns)
     if len(outputs) > 1 and (get_origin(returns) is not tuple or len(annotations) != len(outputs)):
         raise DagsterInvalidDefinitionError(
@@ -133,6 +162,10 @@ def _expect(kind: type, argument: str, owner: str, declared: Mapping[str, object
 
 def _is_output(annotation: Any) -> bool:
     return (get_origin(annotation) or annotation) is Output
+
+
+def _is_result(annotation: Any) -> bool:
+    return isinstance(kind := get_origin(annotation) or annotation, type) and issubclass(kind, Result)
 
 
 def _is_dynamic_list(annotation: Any) -> bool:

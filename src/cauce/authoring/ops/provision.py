@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from cauce.authoring.ops.config.reading import ABSENT, Reading
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterResourceFunctionError, one_line
+from cauce.authoring.ops.instance import DagsterInstance
 from cauce.authoring.ops.logs import log
 from cauce.authoring.ops.resources import InitResourceContext, Resources, as_resource
 from cauce.authoring.ops.runs import DagsterRun
@@ -71,7 +72,8 @@ class ResourceTable:
 class Provision:
     """Resources that are set up. Leaving it tears them down, last first."""
 
-    def __init__(self) -> None:
+    def __init__(self, instance: DagsterInstance | None = None) -> None:
+        self.instance = instance or DagsterInstance()
         self.built: dict[str, Any] = {}
         self._entered: list[tuple[str, AbstractContextManager[Any]]] = []
 
@@ -80,7 +82,9 @@ class Provision:
         for key, config in configs.items():
             definition = table.definitions[key]
             nested = {field: self.built[link] for field, link in table.links[key].items()}
-            context = InitResourceContext(config, self.only(definition.required_resource_keys), run, nested)
+            context = InitResourceContext(
+                config, self.only(definition.required_resource_keys), run, nested, self.instance
+            )
             try:
                 self.built[key], manager = definition.start(context)
                 if manager is not None:

@@ -8,6 +8,8 @@ from typing import Any, Self
 from cauce.authoring.ops.arguments import as_tags, refuse_others
 from cauce.authoring.ops.config.configurable import as_plain
 from cauce.authoring.ops.errors import DagsterInvariantViolationError
+from cauce.authoring.ops.metadata import AssetCheckKey, AssetKey
+from cauce.authoring.ops.partitions.definitions import AddDynamicPartitionsRequest
 
 
 def expect(value: object, kind: Any, what: str, advice: str) -> None:
@@ -21,6 +23,9 @@ class RunRequest:
     run_config: dict[str, Any]
     tags: dict[str, str]
     job_name: str | None
+    asset_selection: list[AssetKey] | None
+    partition_key: str | None
+    asset_check_keys: list[AssetCheckKey] | None
 
     def __init__(
         self,
@@ -28,6 +33,10 @@ class RunRequest:
         run_config: Any = None,
         tags: Mapping[str, Any] | None = None,
         job_name: str | None = None,
+        asset_selection: Sequence[AssetKey] | None = None,
+        *,
+        partition_key: str | None = None,
+        asset_check_keys: Sequence[AssetCheckKey] | None = None,
         **others: object,
     ) -> None:
         refuse_others("RunRequest", others)
@@ -36,7 +45,15 @@ class RunRequest:
         expect(config, Mapping, "A run_config", "Give a dict or a RunConfig.")
         expect(tags, Mapping, "A run's tags", "Give a dict.")
         expect(job_name, str, "A job_name", "Give the job's name.")
+        expect(partition_key, str, "A partition_key", "Make it text with str().")
+        for keys, what in ((asset_selection, "An asset_selection"), (asset_check_keys, "asset_check_keys")):
+            expect(keys, list | tuple | set | frozenset, what, "Give a list of keys.")
         self.run_key = run_key
+        self.partition_key = partition_key
+        self.asset_selection = (
+            None if asset_selection is None else list(map(AssetKey.from_coercible, asset_selection))
+        )
+        self.asset_check_keys = None if asset_check_keys is None else list(asset_check_keys)
         # A loop may go on to change the same dict for its next request.
         self.run_config = deepcopy(dict(config or {}))
         self.tags = as_tags(tags)
@@ -65,6 +82,7 @@ class SensorResult:
         run_requests: Sequence[RunRequest] | None = None,
         skip_reason: str | SkipReason | None = None,
         cursor: str | None = None,
+        dynamic_partitions_requests: Sequence[AddDynamicPartitionsRequest] | None = None,
         **others: object,
     ) -> None:
         refuse_others("SensorResult", others)
@@ -74,6 +92,9 @@ class SensorResult:
             skip_reason if isinstance(skip_reason, SkipReason | None) else SkipReason(skip_reason)
         )
         self.cursor = cursor
+        self.dynamic_partitions_requests = list(dynamic_partitions_requests or ())
+        for request in self.dynamic_partitions_requests:
+            expect(request, AddDynamicPartitionsRequest, "A partitions' request", "Use build_add_request().")
 
 
 @dataclass
@@ -83,6 +104,7 @@ class TickResult:
     run_requests: list[RunRequest] = field(default_factory=list)
     skip_message: str | None = None
     cursor: str | None = None
+    dynamic_partitions_requests: list[AddDynamicPartitionsRequest] = field(default_factory=list)
 
     @classmethod
     def of(cls, answers: Sequence[object], starter: object) -> Self:

@@ -63,6 +63,10 @@ class ConfigurableResource(Config, DefinesResource, Generic[T]):
         model, values = type(self), dict(self)
         return _define(model, values, Field(shape_of(model), config_of(model, values)))
 
+    @classmethod
+    def _complete(cls, definition: ResourceDefinition) -> None:
+        """Add what a kind of resource knows of itself."""
+
     def get_resource_context(self) -> InitResourceContext:
         if self._resource_context is None:
             raise DagsterInvariantViolationError(f"This {type(self).__name__} is not part of a run yet.")
@@ -99,4 +103,5 @@ def _define(
     definition.name = model.__name__
     definition.model = model
     definition.nested = {name: values[name] for name in model._resource_fields() if name in values}
+    model._complete(definition)
     return definition

@@ -7,11 +7,13 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from cauce.authoring.ops.arguments import described, refuse_others
 from cauce.authoring.ops.config.configurable import Configurable, field_for
+from cauce.authoring.ops.config.schema import Field
 from cauce.authoring.ops.errors import (
     DagsterInvalidDefinitionError,
     DagsterInvalidInvocationError,
     DagsterUnknownResourceError,
 )
+from cauce.authoring.ops.instance import DagsterInstance
 from cauce.authoring.ops.logs import log
 from cauce.authoring.ops.runs import DagsterRun, InRun
 from cauce.model.problems import suggest
@@ -50,11 +52,13 @@ class InitResourceContext(InRun):
         resources: Resources,
         run: DagsterRun,
         nested: Mapping[str, Any] | None = None,
+        instance: DagsterInstance | None = None,
     ) -> None:
         self.resource_config = resource_config
         self.resources = resources
         self.run = run
         self.log = log
+        self.instance = DagsterInstance() if instance is None else instance
         self.nested = nested or {}
         """The built resources of ``ResourceDefinition.nested``."""
 
@@ -62,6 +66,9 @@ class InitResourceContext(InRun):
 class ResourceDefinition(Configurable):
     nested: Mapping[str, object] = {}
     """Resources that it holds as objects, by field, rather than naming them by key."""
+    input_field: Field | None = None
+    output_field: Field | None = None
+    """For an I/O manager, the config that each of its inputs and outputs takes."""
 
     def __init__(
         self,

@@ -4,9 +4,16 @@ from typing import Any
 
 from cauce.authoring.in_process import InProcessRun
 from cauce.authoring.ops.errors import DagsterInvariantViolationError
-from cauce.authoring.ops.events import RESULT, AssetMaterialization, AssetObservation, ExpectationResult
+from cauce.authoring.ops.events import (
+    RESULT,
+    AssetCheckEvaluation,
+    AssetMaterialization,
+    AssetObservation,
+    ExpectationResult,
+)
 from cauce.authoring.ops.history import DagsterEvent, Type
 from cauce.authoring.ops.job import JobDefinition
+from cauce.authoring.ops.metadata import AssetKey
 from cauce.authoring.ops.runs import DagsterRun, InRun
 from cauce.model.problems import suggest
 
@@ -42,6 +49,11 @@ class ExecuteInProcessResult(InRun):
     def output_value(self, output_name: str = RESULT) -> Any:
         return self.output_for_node("", output_name)
 
+    def asset_value(self, asset_key: Any) -> Any:
+        return self.output_for_node(
+            *self.job_def.output_of(AssetKey.from_coercible(asset_key).to_user_string())
+        )
+
     @property
     def all_node_events(self) -> list[DagsterEvent]:
         return [event for event in self.all_events if event.is_step_event]
@@ -72,6 +84,9 @@ class ExecuteInProcessResult(InRun):
 
     def get_asset_observation_events(self) -> list[DagsterEvent]:
         return self._of(Type.ASSET_OBSERVATION)
+
+    def get_asset_check_evaluations(self) -> list[AssetCheckEvaluation]:
+        return [event.event_specific_data for event in self._of(Type.ASSET_CHECK_EVALUATION)]
 
     def get_run_success_event(self) -> DagsterEvent:
         return self._end(Type.RUN_SUCCESS)

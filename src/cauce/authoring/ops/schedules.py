@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from cauce.authoring.ops.config.configurable import RunConfig
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvariantViolationError
 from cauce.authoring.ops.requests import RunRequest, TickResult, answers_in
-from cauce.authoring.ops.starter import DefaultStatus, StarterDefinition, Target
+from cauce.authoring.ops.starter import DefaultStatus, StarterDefinition, Target, split_target
 from cauce.authoring.ops.tick_context import ScheduleEvaluationContext
 from cauce.model.starters import Occasion, Schedule
 
@@ -23,7 +23,7 @@ class ScheduleDefinition(StarterDefinition[ScheduleEvaluationContext]):
         *,
         cron_schedule: str | Sequence[str] | None = None,
         job: Target | None = None,
-        target: Target | None = None,
+        target: Any = None,
         run_config: Any = None,
         run_config_fn: Callable[..., Any] | None = None,
         tags_fn: Callable[..., Mapping[str, Any]] | None = None,
@@ -34,7 +34,8 @@ class ScheduleDefinition(StarterDefinition[ScheduleEvaluationContext]):
         **options: Any,
     ) -> None:
         """Dagster does not use ``environment_vars`` either."""
-        super().__init__(name, execution_fn, [job, target], **options)
+        target, assets = split_target(target)
+        super().__init__(name, execution_fn, [job, target], assets=assets, **options)
         if len(self.job_names) != 1:
             raise DagsterInvalidDefinitionError(f"{self} needs exactly one of job, job_name and target.")
         sources = {"run_config": run_config, "run_config_fn": run_config_fn, "execution_fn": execution_fn}

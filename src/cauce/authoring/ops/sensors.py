@@ -5,7 +5,7 @@ from typing import Any
 
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvariantViolationError
 from cauce.authoring.ops.requests import RunRequest, SensorResult, TickResult, answers_in
-from cauce.authoring.ops.starter import DefaultStatus, StarterDefinition, Target
+from cauce.authoring.ops.starter import DefaultStatus, StarterDefinition, Target, split_target
 from cauce.authoring.ops.tick_context import SensorEvaluationContext
 from cauce.model.starters import Occasion, Sensor
 
@@ -23,15 +23,21 @@ class SensorDefinition(StarterDefinition[SensorEvaluationContext]):
         evaluation_fn: Callable[..., Any] | None = None,
         job: Target | None = None,
         jobs: Sequence[Target] | None = None,
-        target: Target | None = None,
+        target: Any = None,
+        asset_selection: Any = None,
         minimum_interval_seconds: float | None = None,
         **options: Any,
     ) -> None:
         if not callable(evaluation_fn):
             raise DagsterInvalidDefinitionError("A sensor needs a function as its evaluation_fn.")
-        if sum(map(bool, (job, jobs, target))) > 1:
-            raise DagsterInvalidDefinitionError("A sensor takes only one of job, jobs and target.")
-        super().__init__(name, evaluation_fn, jobs or [job, target], **options)
+        if sum(map(bool, (job, jobs, target, asset_selection))) > 1:
+            raise DagsterInvalidDefinitionError(
+                "A sensor takes only one of job, jobs, target and asset_selection."
+            )
+        target, assets = split_target(target)
+        super().__init__(
+            name, evaluation_fn, jobs or [job, target], assets=assets or asset_selection, **options
+        )
         seconds = 30 if minimum_interval_seconds is None else minimum_interval_seconds
         if not (isinstance(seconds, int | float) and 0 <= seconds < _LONGEST_INTERVAL):
             raise DagsterInvalidDefinitionError(
@@ -57,15 +63,18 @@ class SensorDefinition(StarterDefinition[SensorEvaluationContext]):
 
     def evaluate_tick(self, context: SensorEvaluationContext) -> TickResult:
         answers = answers_in(self._apply(context))
-        cursor = context.cursor
+        cursor, changes = context.cursor, []
         if len(answers) == 1 and isinstance(whole := answers[0], SensorResult):
             if whole.cursor and context.cursor_updated:
                 raise DagsterInvariantViolationError(
                     f"{self} set its cursor both with update_cursor and in its SensorResult. Keep one."
                 )
             answers, cursor = list(whole.run_requests) or [whole.skip_reason], whole.cursor or cursor
+            changes = whole.dynamic_partitions_requests
         result = TickResult.of(answers, self)
-        return TickResult(list(map(self._addressed, result.run_requests)), result.skip_message, cursor)
+        return TickResult(
+            list(map(self._addressed, result.run_requests)), result.skip_message, cursor, changes
+        )
 
     def _addressed(self, request: RunRequest) -> RunRequest:
         if not self.job_names:

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from cauce.authoring.ops.arguments import as_tags, checked_name, described, place_of, refuse_others
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvalidInvocationError
 from cauce.authoring.ops.graph import GraphDefinition
-from cauce.authoring.ops.job import JobDefinition
+from cauce.authoring.ops.job import JobDefinition, UnresolvedJob
 from cauce.authoring.ops.requests import TickResult
 from cauce.authoring.ops.resources import is_resource_annotation
 from cauce.authoring.ops.signatures import parameters_of
@@ -18,7 +18,12 @@ from cauce.model.starters import AnyStarter, Occasion
 
 T = TypeVar("T")
 Context = TypeVar("Context", bound=TickContext)
-Target = JobDefinition | GraphDefinition
+Target = JobDefinition | GraphDefinition | UnresolvedJob
+
+
+def split_target(target: Any) -> tuple[Target | None, Any]:
+    """Tell a job from assets."""
+    return (target, None) if isinstance(target, Target) else (None, target)
 
 
 class DefaultStatus(StrEnum):
@@ -37,6 +42,7 @@ class StarterDefinition(Generic[Context]):
         jobs: Sequence[Target | None],
         *,
         job_name: str | None = None,
+        assets: Any = None,
         description: str | None = None,
         default_status: DefaultStatus = DefaultStatus.STOPPED,
         required_resource_keys: Iterable[str] | None = None,
@@ -47,6 +53,12 @@ class StarterDefinition(Generic[Context]):
     ) -> None:
         refuse_others(f"A {self.kind}", others)
         self.jobs = [job for job in jobs if job is not None]
+        if assets is not None:
+            from cauce.authoring.ops.assets.named_jobs import anonymous_job
+
+            if not (label := name or getattr(function, "__name__", None)):
+                raise DagsterInvalidDefinitionError(f"A {self.kind} of assets needs a name. Add name=...")
+            self.jobs.append(anonymous_job(label, assets))
         for job in self.jobs:
             if not isinstance(job, Target):
                 raise DagsterInvalidDefinitionError(
@@ -106,6 +118,10 @@ class StarterDefinition(Generic[Context]):
         if len(targets) != 1:
             raise DagsterInvalidDefinitionError(f"{self} was given {len(targets)} jobs, and not one.")
         return targets[0]
+
+    def resolved(self, job: JobDefinition) -> "StarterDefinition[Context]":
+        """Return it as it is once its one job is known."""
+        return self
 
     def compile(self) -> AnyStarter:
         raise NotImplementedError

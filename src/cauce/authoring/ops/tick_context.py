@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import NoReturn
 
 from cauce.authoring.ops.arguments import refuse_others
 from cauce.authoring.ops.config.reading import Reading
 from cauce.authoring.ops.errors import DagsterInvariantViolationError
+from cauce.authoring.ops.instance import DagsterInstance
 from cauce.authoring.ops.invocation import OwnsResources
 from cauce.authoring.ops.logs import log
 from cauce.authoring.ops.provision import ResourceTable
@@ -17,8 +17,11 @@ from cauce.authoring.ops.runs import DagsterRun
 class TickContext(OwnsResources):
     log = log
 
-    def __init__(self, resources: Mapping[str, object] | None) -> None:
-        self.resources = self._build(resources, None, DagsterRun())
+    def __init__(
+        self, resources: Mapping[str, object] | None, instance: DagsterInstance | None = None
+    ) -> None:
+        self.resources = self._build(resources, None, DagsterRun(), instance)
+        self.instance = self._provision.instance
 
     def add_resources(self, given: Mapping[str, object], keys: Iterable[str] | None = None) -> None:
         """Set up some of these, or all, for as long as the context lasts."""
@@ -29,13 +32,6 @@ class TickContext(OwnsResources):
         self._provision.build(table, configs, DagsterRun())
         vars(self.resources).update(vars(self._provision.only(chosen)))
 
-    @property
-    def instance(self) -> NoReturn:
-        raise DagsterInvariantViolationError(
-            "Cauce has no Dagster instance. Keep a sensor's state in context.cursor, and use run keys "
-            "against repeated runs."
-        )
-
 
 class ScheduleEvaluationContext(TickContext):
     def __init__(
@@ -43,10 +39,12 @@ class ScheduleEvaluationContext(TickContext):
         *,
         scheduled_execution_time: datetime | None = None,
         resources: Mapping[str, object] | None = None,
+        instance: DagsterInstance | None = None,
+        repository_def: object = None,
         **others: object,
     ) -> None:
         refuse_others("build_schedule_context", others)
-        super().__init__(resources)
+        super().__init__(resources, instance)
         self._time = scheduled_execution_time
 
     @property
@@ -65,7 +63,9 @@ class SensorEvaluationContext(TickContext):
         cursor: str | None = None,
         sensor_name: str | None = None,
         resources: Mapping[str, object] | None = None,
+        instance: DagsterInstance | None = None,
         definitions: object = None,
+        repository_def: object = None,
         last_run_key: str | None = None,
         last_tick_completion_time: float | None = None,
         last_sensor_start_time: float | None = None,
@@ -73,7 +73,7 @@ class SensorEvaluationContext(TickContext):
     ) -> None:
         """Dagster needs ``definitions`` only to look up partitions and assets."""
         refuse_others("build_sensor_context", others)
-        super().__init__(resources)
+        super().__init__(resources, instance)
         self.update_cursor(cursor)
         self.cursor_updated = False
         self.sensor_name = sensor_name

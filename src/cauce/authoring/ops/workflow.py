@@ -1,28 +1,36 @@
 """A job, as the worker and the engine see it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from cauce.authoring.ops.arguments import number_in_tag
 from cauce.authoring.ops.events import RESULT
 from cauce.authoring.ops.execution import OpExecution
+from cauce.authoring.ops.instance import DagsterInstance
 from cauce.authoring.ops.job_config import JobConfig, Resolved
 from cauce.authoring.ops.logs import log
+from cauce.authoring.ops.partitions.definitions import present
+from cauce.authoring.ops.partitions.slices import Slice
 from cauce.authoring.ops.plan import Step, Tap, members
 from cauce.authoring.ops.provision import Provision, ResourceTable
 from cauce.authoring.ops.retries import NEVER
 from cauce.authoring.ops.run_settings import CONFIG_LIMITS, own_limit
 from cauce.authoring.ops.runs import DagsterRun
 from cauce.lineage.source_code import function_place
+from cauce.model.assets import AssetSpec
+from cauce.model.partition_keys import Present
 from cauce.model.problems import Place, Refusal
 from cauce.model.runs import Attempt, RunInfo, RunRecord
 from cauce.model.runtime import RunRuntime, TaskRuntime
 from cauce.model.spec import Deadline, InputSpec, ItemsOf, NodeSpec, OutputSpec, Source, WorkflowSpec
 from cauce.model.starters import Evaluation, Occasion
 from cauce.model.states import Rule
+from cauce.model.targets import Target
 
 if TYPE_CHECKING:
     from cauce.authoring.ops.evaluation import BoundStarter
@@ -34,8 +42,14 @@ def _scope_name(scope: Source) -> str:
 
 
 class JobWorkflow:
-    def __init__(self, job: "JobDefinition") -> None:
+    keeps_values = False
+    """The run has each output's value even if an I/O manager stores it."""
+
+    def __init__(self, job: "JobDefinition", id: str | None = None, *, is_complete: bool = False) -> None:
+        """A job that is not complete may yet get its resources from another file."""
         self.job = job
+        self.id = id or job.name
+        self._is_complete = is_complete
         self.starters: dict[str, BoundStarter] = {}
 
     @cached_property
@@ -43,18 +57,30 @@ class JobWorkflow:
         return ResourceTable(self.job.resource_defs)
 
     def _needed(self, step: Step) -> list[str]:
-        return self.table.needed(step.definition.required_resource_keys, f"Op {step.id!r}", step.place)
+        keys = step.resource_keys(self.table.definitions)
+        return self.table.needed(keys, f"Op {step.id!r}", step.place) if keys else []
+
+    def narrowed(self, target: Target | None, node: str | None = None) -> "JobWorkflow":
+        if (job := self.job.narrowed(target, node)) is self.job:
+            return self
+        part = JobWorkflow(job, self.id)
+        part.table = self.table
+        return part
 
     @cached_property
     def config(self) -> JobConfig:
         job = self.job
         needed = dict.fromkeys(key for step in job.plan.steps.values() for key in self._needed(step))
-        return JobConfig(job.graph, job.plan, self.table, list(needed), job.config, job.input_values)
+        return JobConfig(
+            job.graph, job.plan, self.table, list(needed), job.config, job.input_values, job.is_elsewhere
+        )
 
     def _config_schema(self) -> dict[str, Any] | None:
         try:
             return self.config.json_schema()
         except Refusal:
+            if self._is_complete:
+                raise
             # Another file may yet bind its resources or inputs. Until then, only a run is refused.
             return None
 
@@ -62,7 +88,7 @@ class JobWorkflow:
         job = self.job
         steps = job.plan.steps.values()
         return WorkflowSpec(
-            id=job.name,
+            id=self.id,
             place=job.place or Place("<unknown>"),
             nodes=tuple(map(self._node, steps)),
             scopes={_scope_name(step.scope): ItemsOf(step.scope) for step in steps if step.scope},
@@ -72,6 +98,8 @@ class JobWorkflow:
             max_active_tasks=own_limit(job.config),
             config_limits=CONFIG_LIMITS,
             config_schema=self._config_schema(),
+            partitions=job.partitions_def and job.partitions_def.spec,
+            implicit=job.is_implicit,
             style="dagster",
             description=job.description,
             tags=tuple(f"{key}={value}" if value else key for key, value in job.tags.items()),
@@ -88,10 +116,12 @@ class JobWorkflow:
             inputs.append(
                 InputSpec(name, tuple(dict.fromkeys(sources)), str(op.ins[name].dagster_type), required)
             )
+        fields = self.job.node_fields(step, inputs)
         return NodeSpec(
             id=step.id,
-            upstream=tuple(dict.fromkeys(source.node for port in inputs for source in port.sources)),
-            inputs=tuple(inputs),
+            upstream=tuple(
+                dict.fromkeys(source.node for port in fields["inputs"] for source in port.sources)
+            ),
             outputs=tuple(
                 OutputSpec(name, str(port.dagster_type), port.is_dynamic) for name, port in op.outs.items()
             ),
@@ -106,17 +136,28 @@ class JobWorkflow:
             priority=number_in_tag(step.tags, "dagster/priority", step.place) or 0,
             pool=op.pool,
             pool_optional=op.pool is not None,
-            kind="op",
             group=step.id.rpartition(".")[0] or None,
             doc=op.description,
             place=step.place,
             function=function_place(op.function),
+            **fields,
         )
 
     def check_config(self, config: dict[str, Any]) -> None:
-        self.config.resolve(config)
+        self.check_target(Target(), config)
+
+    def check_target(self, target: Target, config: dict[str, Any], now: Present | None = None) -> None:
+        self.job.check_target(target, now or present())
+        self.narrowed(target).config.resolve(self.job.config_for(target.partition, config))
+
+    def assets(self) -> Sequence[AssetSpec]:
+        return [replace(asset, workflow=self.id) for asset in self.job.declared_assets()]
 
     def warm(self) -> None:
+        if self.job.has_assets or any(
+            one.resource_keys(self.table.definitions) for one in self.job.plan.steps.values()
+        ):
+            import_module("cauce.authoring.ops.storage.transfer")
         if any(step.definition.is_async for step in self.job.plan.steps.values()):
             import_module("asyncio")
 
@@ -135,24 +176,27 @@ class JobWorkflow:
 
         return JobWorkflow(job(chain))
 
-    def settle(self, run: RunInfo) -> tuple[Resolved, DagsterRun]:
+    def settle(self, run: RunInfo) -> tuple[Resolved, DagsterRun, Slice | None]:
         """Read the run's config, in the attempt's own process: mappings are the user's code."""
-        resolved = self.config.resolve(run.config)
+        job, choice = self.job, run.target and run.target.partition
+        covered, config = job.covered(choice), job.config_for(choice, run.config)
+        resolved = self.config.resolve(config)
         log.setLevel(resolved.settings.log_level)
-        return resolved, self.job.run_of(run.id, run.config, run.tags)
+        return resolved, job.run_of(run.id, config, run.tags, choice), covered
 
     @contextmanager
-    def resources_for(self, step: Step, resolved: Resolved, run: DagsterRun) -> Iterator[Provision]:
-        with Provision() as provision:
-            if step.definition.required_resource_keys:
-                provision.build(self.table, {key: resolved.resources[key] for key in self._needed(step)}, run)
+    def resources_for(
+        self, step: Step, resolved: Resolved, run: DagsterRun, runtime: TaskRuntime
+    ) -> Iterator[Provision]:
+        with Provision(DagsterInstance(runtime.storage())) as provision:
+            provision.build(self.table, {key: resolved.resources[key] for key in self._needed(step)}, run)
             yield provision
 
     def note(self, original: object) -> None:
         """Take the object behind an event that an attempt has just emitted."""
 
     def open(self, run: RunInfo, attempt: Attempt, runtime: TaskRuntime) -> OpExecution:
-        return OpExecution(self, run, attempt, runtime)
+        return OpExecution(self.narrowed(run.target, attempt.id.node), run, attempt, runtime)
 
     def conclude(self, run: RunRecord, runtime: RunRuntime) -> None:
         """Jobs have no callbacks."""

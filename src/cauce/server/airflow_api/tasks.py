@@ -12,7 +12,7 @@ from cauce.model.problems import NotFound, Refusal
 from cauce.model.runs import UNMAPPED, TaskRecord
 from cauce.model.spec import NodeSpec
 from cauce.model.states import State
-from cauce.scheduler.graphs import graph_of
+from cauce.scheduler.graphs import graph_of_run
 from cauce.server.access import OF_WORKFLOW, VIEWER
 from cauce.server.airflow_api.dialects import Version
 from cauce.server.airflow_api.routing import Json, Paging, Spoken, listed, route
@@ -93,7 +93,7 @@ def _tasks(connection: Connection, stored: StoredRun, node: str | None) -> list[
     found = runs.tasks(connection, stored.serial, *([] if node is None else [tables.task.c.node == node]))
     if stored.record.state is State.QUEUED:
         # Its tasks are stored when it starts.
-        missing = graph_of(connection, stored.version).links.keys() - {task.node for task in found}
+        missing = graph_of_run(connection, stored).links.keys() - {task.node for task in found}
         found += (TaskRecord(name) for name in sorted(missing) if node in (None, name))
     return found
 
@@ -107,7 +107,7 @@ def _state(task: TaskRecord) -> TaskInstanceState | None:
 
 
 def _instance(connection: Connection, stored: StoredRun, task: TaskRecord, version: Version) -> Json:
-    links, info = graph_of(connection, stored.version).links.get(task.node), stored.record.info
+    links, info = graph_of_run(connection, stored).links.get(task.node), stored.record.info
     node = links.spec if links else NodeSpec(task.node)
     instance = {
         "dag_id": info.workflow,

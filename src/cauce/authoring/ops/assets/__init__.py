@@ -1,0 +1,1 @@
+"""Assets: ops and graphs whose outputs have lasting names. They compile to jobs."""

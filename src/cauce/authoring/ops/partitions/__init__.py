@@ -1,0 +1,1 @@
+"""Partitions, as users define them and as a context shows them."""

@@ -1,0 +1,1 @@
+"""I/O managers: where outputs are stored, and inputs loaded from."""
