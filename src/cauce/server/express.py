@@ -8,7 +8,7 @@ from cauce.server.access import may_send
 
 
 def is_event(scope: Scope) -> bool:
-    return scope["path"] == "/api/v1/lineage" and scope["method"] == "POST"
+    return (scope["method"], scope["path"]) == ("POST", "/api/v1/lineage")
 
 
 class Express:

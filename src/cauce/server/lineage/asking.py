@@ -7,6 +7,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 from msgspec import json
+from sqlalchemy import Table
 
 from cauce.model.problems import NotFound
 from cauce.server.callers import Identity
@@ -16,7 +17,7 @@ from cauce.store.lineage import catalogue, tables
 from cauce.store.lineage.view import Found, View
 from cauce.store.lineage.walks import Kind
 
-TABLES = {"job": tables.job, "dataset": tables.dataset}
+TABLES: dict[Kind, Table] = {"job": tables.job, "dataset": tables.dataset}
 
 Words = Annotated[str, Query(max_length=250)]
 Depth = Annotated[int, Query(ge=1, le=1000, description="How many jobs a path may go through.")]

@@ -9,9 +9,11 @@ from cauce.model.spec import DatasetRef, NodeSpec
 from cauce.server.lineage import objects
 from cauce.server.lineage.asking import node_id
 from cauce.server.lineage.objects import TaskDataset
-from cauce.store.lineage import catalogue, keys, tables, walks
+from cauce.store.lineage import bodies, catalogue, keys, tables, walks
 from cauce.store.lineage.view import View
 from cauce.store.lineage.walks import Edge
+
+_DECLARED = bodies.pack({"declared": 0.0})
 
 
 @dataclass
@@ -38,7 +40,7 @@ def of(
     taken: set[int] = set()
     # An edge that the graph has replaces the declared one, as it may have more origins.
     for edge in chain(
-        (Edge(*key, ["declared"], []) for key in declared), walks.edges_of(view, "job", found.jobs)
+        (Edge(*key, _DECLARED, bodies.EMPTY, 0) for key in declared), walks.edges_of(view, "job", found.jobs)
     ):
         if writes_only and not edge.writes:
             continue
@@ -70,7 +72,7 @@ def _name(reference: DatasetRef) -> naming.Name | None:
     if "{{" in reference.name or "{%" in reference.name:
         return None
     if reference.kind == "table":
-        cluster, _, name = reference.name.rpartition("/")
-        return naming.canonical(cluster, name)
+        cluster, _, table = reference.name.rpartition("/")
+        return naming.canonical(cluster, table)
     name = naming.of_asset(reference.name)
     return None if reference.kind == "file" and name.namespace == naming.ASSET else name

@@ -23,7 +23,7 @@ class Namespace:
 
 def visible(view: View, table: Table, *conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     """Select jobs or datasets, in the order of their names within each namespace."""
-    seen = view.sees_job() if table is job else view.sees_dataset()
+    seen = view.sees(job.c.id) if table is job else view.sees_dataset()
     return select(table).where(seen, *conditions).order_by(table.c.space, table.c.initial, table.c.id)
 
 
@@ -70,7 +70,8 @@ def lifetime(view: View, namespace: str) -> tuple[float, float] | None:
 
 def facets(view: View, row: Found) -> dict[str, Any]:
     """Return the facets in force of a job or a dataset."""
-    stored = bodies.unpack_facets(row.facets)
+    if not (stored := bodies.unpack_facets(row.facets)):
+        return {}
     # Like its edges, a job's SQL is that of its latest runs.
     for name in ("sql", "extractionError"):
         if name in stored and stored[name][0] < getattr(row, "since", 0):

@@ -1,17 +1,17 @@
 """Follows the current edges between columns."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from msgspec import msgpack
-from sqlalchemy import Select, exists, select
+from sqlalchemy import Select, select
 
-from cauce.store.lineage import keys
+from cauce.store.lineage import keys, walks
 from cauce.store.lineage.keys import EVERY_COLUMN
 from cauce.store.lineage.reports import Transformation
-from cauce.store.lineage.tables import column_edge, edge, job
+from cauce.store.lineage.tables import column_edge, job
 from cauce.store.lineage.view import Found, View
 from cauce.store.lineage.walks import EDGES_PER_NODE, Direction
 
@@ -85,7 +85,7 @@ def walk(view: View, starts: Collection[Column], direction: Direction, depth: in
         if found.cut or not any(fronts.values()):
             break
     for sign, datasets in followed.items():
-        untraced = list(islice(_untraced(view, datasets, sign < 0, most + 1), most + 1))
+        untraced = _untraced(view, datasets, sign < 0)
         found.cut |= len(untraced) > most
         found.untraced.update(untraced[:most])
     return found
@@ -96,24 +96,26 @@ def _step(view: View, front: set[Column], sign: int, most: int) -> list[ColumnEd
     query, ends = _current(view).limit(most), column_edge.c
     if sign < 0:
         wanted = front | {Column(column.dataset, EVERY_COLUMN) for column in front}
-        rows = view.among(query, ends.target, (keys.column(*column) for column in wanted))
+        rows: Iterator[Found] = view.among(query, ends.target, (keys.column(*column) for column in wanted))
     else:
         whole = (column.dataset for column in front if column.name == EVERY_COLUMN)
-        rows = chain(  # type: ignore[assignment]
+        rows = chain(
             view.among(query, ends.source, (keys.column(*column) for column in front)),
             view.among(query, ends.source_dataset, whole),
         )
     return list(map(_edge, islice(rows, most)))
 
 
-def _untraced(view: View, datasets: set[int], writes: bool, most: int) -> Iterable[tuple[int, bool, int]]:
+def _untraced(view: View, datasets: set[int], writes: bool) -> list[tuple[int, bool, int]]:
     end = column_edge.c.target_dataset if writes else column_edge.c.source_dataset
-    told = exists().where(
-        end == edge.c.dataset, column_edge.c.job == edge.c.job, column_edge.c.last_at >= job.c.since
+    told = set(
+        map(
+            tuple,
+            view.among(_current(view).with_only_columns(column_edge.c.job, end).distinct(), end, datasets),
+        )
     )
-    query = select(edge.c.job, edge.c.dataset).join_from(edge, job, job.c.id == edge.c.job)
-    query = query.where(edge.c.writes == writes, edge.c.last_at >= job.c.since, view.sees_job(), ~told)
-    return ((row.job, writes, row.dataset) for row in view.among(query.limit(most), edge.c.dataset, datasets))
+    edges = walks.edges_of(view, "dataset", datasets, -1 if writes else 1)
+    return [one[:3] for one in edges if (one.job, one.dataset) not in told]
 
 
 def _current(view: View) -> Select[*tuple[Any, ...]]:
@@ -122,8 +124,5 @@ def _current(view: View) -> Select[*tuple[Any, ...]]:
 
 
 def _edge(row: Found) -> ColumnEdge:
-    source, target = (
-        Column(row.source_dataset, row.source_field),
-        Column(row.target_dataset, row.target_field),
-    )
-    return ColumnEdge(source, target, row.job, _transformations(row.transformations))
+    _, _, by, target, target_field, source, source_field, _, how = row
+    return ColumnEdge(Column(source, source_field), Column(target, target_field), by, _transformations(how))

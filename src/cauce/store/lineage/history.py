@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from msgspec import msgpack
-from sqlalchemy import ColumnElement, Select, exists, func, select, tuple_
+from sqlalchemy import ColumnElement, Select, exists, func, literal, select, tuple_
 
-from cauce.store.lineage import bodies
+from cauce.store.lineage import bodies, keys
 from cauce.store.lineage.reports import STAGES, Field
 from cauce.store.lineage.tables import dataset, event, job, run, schema, sighting, touch
 from cauce.store.lineage.view import Found, View
@@ -61,8 +61,9 @@ def event_of_run(id: str) -> ColumnElement[bool]:
 
 def event_about(id: int) -> ColumnElement[bool]:
     """The event is the dataset's own, or of a run that touched it."""
-    touching = touch.c.run == event.c.run, touch.c.job == event.c.job, touch.c.dataset == id
-    return (event.c.dataset == id) | exists().where(*touching, touch.c.writes.in_([False, True]))
+    chosen = select(touch.c.run, touch.c.job).where(touch.c.dataset == id)
+    jobs = chosen.with_only_columns(touch.c.job).union(select(literal(keys.NOBODY)))
+    return event.c.job.in_(jobs) & ((event.c.dataset == id) | tuple_(event.c.run, event.c.job).in_(chosen))
 
 
 def versions(view: View, id: int, *conditions: ColumnElement[bool]) -> Query:

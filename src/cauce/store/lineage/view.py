@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, func, select, true
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, select, true
 
 from cauce.store.lineage.tables import column_edge, dataset, edge, job
 
@@ -57,15 +57,16 @@ class View:
         )
 
     def all(self, query: Select[*tuple[Any, ...]]) -> list[Found]:
-        return list(self.connection.execute(query))
+        return list(self.connection.execute(query).all())
 
     def among(
         self, query: Select[*tuple[Any, ...]], column: ColumnElement[Any], values: Iterable[Any]
     ) -> Iterator[Found]:
         """Yield the rows that have one of these values in the column."""
         wanted = sorted(set(values))
+        query = query.where(column.in_(bindparam("wanted", expanding=True)))
         for start in range(0, len(wanted), _AT_ONCE):
-            yield from self.all(query.where(column.in_(wanted[start : start + _AT_ONCE])))
+            yield from self.connection.execute(query, {"wanted": wanted[start : start + _AT_ONCE]}).all()
 
     def page(self, query: Select[*tuple[Any, ...]], limit: int, offset: int) -> tuple[list[Found], int]:
         """Return some rows, and how many there are in all."""

@@ -9,7 +9,7 @@ from sqlalchemy import Select, select
 
 from cauce.store.lineage import bodies
 from cauce.store.lineage.tables import edge, job
-from cauce.store.lineage.view import Found, View
+from cauce.store.lineage.view import View
 
 Kind = Literal["job", "dataset"]
 Node = tuple[Kind, int]
@@ -17,14 +17,27 @@ Direction = Literal["upstream", "downstream", "both"]
 
 EDGES_PER_NODE = 10
 """A walk is also cut at this many edges for each node that it may have."""
+_OTHER: dict[Kind, Kind] = {"job": "dataset", "dataset": "job"}
 
 
 class Edge(NamedTuple):
     job: int
     writes: bool
     dataset: int
-    origins: list[str]
-    via: list[str]
+    last_origins: bytes
+    last_via: bytes
+    since: float
+
+    @property
+    def origins(self) -> list[str]:
+        return self._current(self.last_origins)
+
+    @property
+    def via(self) -> list[str]:
+        return self._current(self.last_via)
+
+    def _current(self, packed: bytes) -> list[str]:
+        return [name for name, at in bodies.unpack_times(packed).items() if at >= self.since]
 
 
 @dataclass
@@ -50,18 +63,24 @@ def walk(
     fronts = {sign: set(starts) for sign in signs}
     # In a cycle, a node that was met on the way up is still to be followed down.
     met = {sign: set(found.steps) for sign in signs}
+    queries = {
+        (one, sign): _leaving(view, one, sign).order_by(edge.c[one], edge.c.writes, edge.c[other])
+        for one, other in _OTHER.items()
+        for sign in signs
+    }
     for step in range(1, 2 * depth + (kind == "dataset")):
-        other: Kind = "job" if kind == "dataset" else "dataset"
+        other = _OTHER[kind]
         for sign, front in fronts.items():
             room = most * EDGES_PER_NODE - len(found.edges)
-            query = _leaving(view, kind, sign).order_by(edge.c[kind], edge.c.writes, edge.c[other])
-            rows = list(islice(view.among(query.limit(room + 1), edge.c[kind], front), room + 1))
+            rows = list(
+                islice(view.among(queries[kind, sign].limit(room + 1), edge.c[kind], front), room + 1)
+            )
             if len(rows) > room:
                 last = getattr(rows.pop(), kind)
                 found.cut = True
                 found.open.update((kind, id) for id in front if id >= last)
             fronts[sign] = reached = set()
-            for one in map(_edge, rows):
+            for one in map(Edge._make, rows):
                 node = other, getattr(one, other)
                 if node not in found.steps and len(found.steps) >= most:
                     found.cut = True
@@ -81,20 +100,13 @@ def walk(
     return found
 
 
-def edges_of(view: View, kind: Kind, ids: Iterable[int]) -> Iterator[Edge]:
-    return map(_edge, view.among(_leaving(view, kind, 0), edge.c[kind], ids))
+def edges_of(view: View, kind: Kind, ids: Iterable[int], sign: int = 0) -> Iterator[Edge]:
+    """A ``sign`` above or below zero takes only those that lead downstream or upstream."""
+    return map(Edge._make, view.among(_leaving(view, kind, sign), edge.c[kind], ids))
 
 
 def _leaving(view: View, kind: Kind, sign: int) -> Select[*tuple[Any, ...]]:
-    query = select(edge, job.c.since).join_from(edge, job, job.c.id == edge.c.job)
+    query = select(*edge.c["job", "writes", "dataset", "origins", "via"], job.c.since)
+    query = query.join_from(edge, job, job.c.id == edge.c.job)
     query = query.where(edge.c.last_at >= job.c.since, view.sees_job())
     return query.where(edge.c.writes == ((sign > 0) == (kind == "job"))) if sign else query
-
-
-def _edge(row: Found) -> Edge:
-    job, writes, dataset, _, origins, via, since = row
-    return Edge(job, writes, dataset, _current(origins, since), _current(via, since))
-
-
-def _current(packed: bytes, since: float) -> list[str]:
-    return [name for name, at in bodies.unpack_times(packed).items() if at >= since]
