@@ -319,6 +319,7 @@ _ONLY_THERE = [
         "operators.check_operator",
     ),
     (f"{_OPERATORS}.sql.checks", "BranchSqlOperator=BranchSQLOperator", "operators.sql_branch_operator"),
+    (f"{_OPERATORS}.bash", "SubprocessHook SubprocessResult", _standard("hooks.subprocess")),
     (f"{_OPERATORS}.http.operator", "HttpTrigger", "providers.http.triggers.http"),
     (f"{_OPERATORS}.object_storage", "ObjectStoragePath", "io.path sdk sdk.io sdk.io.path"),
     (f"{_TASKS}.priorities", "PriorityWeightStrategy", "task.priority_strategy"),

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from cauce.authoring.tasks import stacks
 from cauce.authoring.tasks.exceptions import AirflowException, AirflowSkipException
@@ -17,9 +17,47 @@ _LONGEST_ARGUMENT = 100_000
 """Linux refuses one of 128 KiB."""
 
 
+class SubprocessResult(NamedTuple):
+    exit_code: int
+    output: str
+    """The last line."""
+
+
+class SubprocessHook:
+    sub_process: subprocess.Popen[bytes] | None = None
+
+    def run_command(
+        self,
+        command: Sequence[str],
+        env: dict[str, str] | None = None,
+        output_encoding: str = "utf-8",
+        cwd: str | None = None,
+    ) -> SubprocessResult:
+        if cwd is None:
+            with TemporaryDirectory(prefix="cauce-command-", ignore_cleanup_errors=True) as scratch:
+                return self.run_command(command, env, output_encoding, scratch)
+        line = ""
+        with subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=cwd,
+            env=env,
+        ) as self.sub_process:
+            for raw in self.sub_process.stdout or ():
+                line = raw.decode(output_encoding, errors="backslashreplace").rstrip()
+                print(line, flush=True)
+        return SubprocessResult(self.sub_process.returncode, line)
+
+    def send_sigterm(self) -> None:
+        if self.sub_process:
+            self.sub_process.terminate()
+
+
 class RunsCommand(BaseOperator):
     template_fields: Sequence[str] = ("bash_command", "env", "cwd")
-    _process: subprocess.Popen[bytes] | None = None
+    _hook: SubprocessHook | None = None
 
     def __init__(
         self,
@@ -63,24 +101,14 @@ class RunsCommand(BaseOperator):
         if len(self.bash_command.encode()) > _LONGEST_ARGUMENT:
             arguments = [f"{scratch}/.command.sh"]
             Path(arguments[0]).write_text(self.bash_command, encoding="utf-8")
-        line = ""
-        with subprocess.Popen(
-            # Found on our own PATH, since the command's environment may have none.
-            [shutil.which("bash") or "bash", *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            cwd=self.cwd or scratch,
-            env=env,
-        ) as self._process:
-            for raw in self._process.stdout or ():
-                line = raw.decode(self.output_encoding, errors="backslashreplace").rstrip()
-                print(line, flush=True)
-        return self._process.returncode, line
+        # Found on our own PATH, since the command's environment may have none.
+        command = [shutil.which("bash") or "bash", *arguments]
+        self._hook = SubprocessHook()
+        return self._hook.run_command(command, env, self.output_encoding, self.cwd or scratch)
 
     def on_kill(self) -> None:
-        if self._process:
-            self._process.terminate()
+        if self._hook:
+            self._hook.send_sigterm()
 
 
 class BashOperator(RunsCommand):

@@ -27,12 +27,16 @@ class SqlSensor(BaseSensorOperator):
         selector: Callable[[Any], Any] | None = None,
         fail_on_empty: bool = False,
         hook_params: dict[str, Any] | None = None,
+        deferrable: bool = False,
         **kwargs: Any,
     ) -> None:
         for name, given in {"success": success, "failure": failure, "selector": selector}.items():
             if given is not None and not callable(given):
                 raise BadDefinition(f"{name} must be a function of one argument, not {given!r}.")
         super().__init__(**kwargs)
+        # Its functions are the file's, which no trigger has. This holds no process either.
+        if deferrable:
+            self.mode = "reschedule"
         self.conn_id, self.hook_params = conn_id, hook_params
         self.sql, self.parameters = sql, parameters
         self.success, self.failure, self.selector = success, failure, selector or itemgetter(0)
