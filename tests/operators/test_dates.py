@@ -33,7 +33,11 @@ def test_a_date_is_read_in_the_dags_zone(kind, arguments, holds):
     assert (found["yes"], found["no"]) == (("success", "skipped") if holds else ("skipped", "success"))
 
 
-def test_latest_only_lets_an_old_manual_run_through():
+@pytest.mark.parametrize(
+    ("version", "date", "state"), [("3", DATE, "success"), ("2", DATE, "skipped"), ("2", None, "success")]
+)
+def test_latest_only_in_a_trial_run(monkeypatch, version, date, state):
+    monkeypatch.setenv("CAUCE_AIRFLOW_DEFAULTS", version)
     with DAG("latest", schedule="@daily") as dag:
         LatestOnlyOperator(task_id="latest") >> EmptyOperator(task_id="publish")
-    assert states(dag.test(DATE))["publish"] == "success"
+    assert states(dag.test(date))["publish"] == state

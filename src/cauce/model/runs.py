@@ -49,6 +49,8 @@ class RunInfo(Data, frozen=True):
     previous_success: PastRun | None = None
     """Of the workflow's successful runs with an earlier logical date, the latest."""
     target: Target | None = None
+    is_trial: bool = False
+    """It was made outside the server. This is not stored."""
 
 
 class RunRecord(Data, frozen=True):

@@ -14,11 +14,12 @@ Branches = str | Iterable[str]
 
 
 class LatestOnlyOperator(BaseBranchOperator):
-    """Skips its children once the schedule's next run is due. A manual run skips nothing."""
+    """Skips its children once the schedule's next run is due. A triggered run skips nothing."""
 
     def choose_branch(self, context: Any) -> Branches:
         run, now = context["dag_run"], timezone.utcnow()
-        if not run.external_trigger and (due := next_due(run)) and not run.data_interval_end <= now <= due:
+        is_judged = not run.external_trigger or (run.info.is_trial and run.dag.defaults.trials_can_be_stale)
+        if is_judged and (due := next_due(run)) and not run.data_interval_end <= now <= due:
             self.log.info("This is not the latest run, so the tasks that follow are skipped.")
             return []
         return sorted(self.downstream_task_ids)

@@ -76,7 +76,7 @@ def create(
         writer = RunWriter.create(connection, database.sealer, record, version, owner)
         writer.apply(connection, Changes(events=[LoggedEvent(now, Event(EventKind.RUN_STARTED))]))
         writer.trace(connection, tracing, now)
-    return Launch(record, graph, writer, [])
+    return Launch(replace(record, info=replace(record.info, is_trial=True)), graph, writer, [])
 
 
 def queue(connection: Connection, sealer: Sealer, info: RunInfo, version: str) -> RunWriter:

@@ -33,6 +33,8 @@ class Defaults(NamedTuple):
     """``max_active_tasks`` counts the tasks of all the DAG's runs together."""
     says_dataset: bool = False
     """A run that assets started has the type ``dataset_triggered``."""
+    trials_can_be_stale: bool = False
+    """``LatestOnlyOperator`` takes a run outside the server for a scheduled one."""
 
 
 _VERSIONS = {
@@ -46,6 +48,7 @@ _VERSIONS = {
         bridges_empty_groups=False,
         limits_across_runs=True,
         says_dataset=True,
+        trials_can_be_stale=True,
     ),
     "3": Defaults(
         "Airflow 3",
