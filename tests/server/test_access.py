@@ -21,7 +21,7 @@ ROLES = ["viewer", "operator", "admin"]
 OPEN = {"/health", "/api/sign-in", "/api/sign-in/oidc", "/api/sign-in/oidc/callback"}
 OPEN |= {"/api/v1/health", "/api/v1/version", "/api/v2/monitor/health", "/api/v2/version", "/auth/token"}
 FOR_ADMINS = ("connections", "variables", "tokens", "users", "roles", "sessions", "audit", "settings")
-ABOUT_NO_WORKFLOW = r"/health|/openapi.json|/api/(sign-in|sign-out|me|pools)(/.*)?"
+ABOUT_NO_WORKFLOW = r"/health|/openapi.json|/api/(lineage/status|sign-in|sign-out|me|pools)(/.*)?"
 
 
 def expected_role(method, path):

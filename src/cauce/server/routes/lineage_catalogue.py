@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request
 from typing_extensions import TypedDict
 
-from cauce.server.access import FILTERED, VIEWER, Caller
+from cauce.server.access import FILTERED, SHARED, VIEWER, Caller
 from cauce.server.lineage import objects
 from cauce.server.lineage.asking import Words, find, seen_by
 from cauce.server.lineage.objects import (
@@ -89,7 +89,7 @@ class Candidate(TypedDict):
     column: str | None
 
 
-@router.get("/status", openapi_extra=VIEWER | FILTERED)
+@router.get("/status", openapi_extra=VIEWER | SHARED)
 def show_lineage_status(request: Request) -> LineageStatus:
     return {"capturing": request.app.state.settings.lineage}
 
