@@ -47,7 +47,7 @@ class DatabaseInfo:
 
 
 class SQLParser:
-    """It finds no tables, since no SQL is parsed in a task. They come from the statements that hooks report."""
+    """It finds no tables, since no SQL is parsed in a task. They come from what hooks report."""
 
     def __init__(self, dialect: str | None = None, default_schema: str | None = None) -> None:
         self.dialect, self.default_schema = dialect, default_schema

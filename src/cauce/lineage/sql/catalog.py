@@ -109,7 +109,7 @@ class Catalog:
             return [Name(namespace, table if namespace or above == ["main"] else ".".join([*above, table]))]
         paths = [above] if above else [[one] for one in schemas] or [[]]
         # Without schemas, as in MySQL, what comes before a table's name is its database.
-        levels = 2 if schemas or self.dialect in ("postgres", "duckdb") else 1
+        levels = 2 if schemas or self.dialect in ("postgres", "duckdb", "bigquery", "snowflake") else 1
         return [
             Name(namespace, self.fold(".".join([*[database] * (len(path) < levels), *path, table])))
             if database
