@@ -37,7 +37,7 @@ def run_inline(
     with Database(None) as database:
         stored = launch.create(database, info, compiled.spec, Code(compiled.spec.place.file, "."), None)
         # The config joins only now, since here it may hold any object.
-        stored.record = replace(stored.record, info=replace(info, config=config))
+        stored.record = replace(stored.record, info=replace(stored.record.info, config=config))
         executor = InlineExecutor(compiled)
         scheduler = Scheduler(database, executor, slots=1)
         executor.deliver = scheduler.turn
