@@ -103,7 +103,8 @@ class AssetGraph:
             if check not in self.checks:
                 hint = suggest(str(check), map(str, self.checks))
                 raise NotFound(f"{check.asset!r} has no check {check.name!r}.{hint}")
-        units = {id(unit := self.companions(key)): (key, unit) for key in (*chosen, *checked)}
+        every: list[str | CheckKey] = [*chosen, *checked]
+        units = {id(unit := self.companions(key)): (key, unit) for key in every}
         for key, unit in units.values():
             for other in (one for one in unit if isinstance(one, str) and one not in chosen):
                 raise Refusal(

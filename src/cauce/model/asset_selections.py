@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from fnmatch import fnmatchcase
-from functools import reduce
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from cauce.model.asset_graph import AssetGraph
 from cauce.model.assets import AssetSpec
@@ -44,7 +43,11 @@ _FILTERS: dict[str, Callable[[AssetSpec, str], bool]] = {
     "owner": lambda asset, name: name in asset.owners,
     "tag": lambda asset, name: asset.tags.get(name.partition("=")[0]) == name.partition("=")[2],
 }
-_JOINS = {"and": set.intersection, "or": set.union, "minus": set.difference}
+_JOINS: dict[str, Callable[..., set[Any]]] = {
+    "and": set.intersection,
+    "or": set.union,
+    "minus": set.difference,
+}
 
 
 def resolve(selection: Selection, graph: AssetGraph) -> Chosen:
@@ -52,8 +55,7 @@ def resolve(selection: Selection, graph: AssetGraph) -> Chosen:
     parts = [resolve(part, graph) for part in selection.parts]
     match selection.how:
         case "and" | "or" | "minus" as how:
-            join: Callable[..., set] = _JOINS[how]  # type: ignore[type-arg]
-            return Chosen(*(reduce(join, column) for column in zip(*parts, strict=True)))
+            return Chosen(*(_JOINS[how](*column) for column in zip(*parts, strict=True)))
         case "checks":
             return Chosen(set(), set(graph.checks if selection.checks is None else selection.checks))
         case "checks_of":
@@ -61,7 +63,8 @@ def resolve(selection: Selection, graph: AssetGraph) -> Chosen:
         case "without_checks":
             return Chosen(parts[0].assets, set())
         case "companions":
-            every = {one for key in (*parts[0].assets, *parts[0].checks) for one in graph.companions(key)}
+            given: list[str | CheckKey] = [*parts[0].assets, *parts[0].checks]
+            every = {one for key in given for one in graph.companions(key)}
             assets = {one for one in every if isinstance(one, str)}
             return Chosen(assets, {one for one in every if not isinstance(one, str)})
     assets = _assets(selection, parts[0].assets if parts else set(), graph)

@@ -103,8 +103,8 @@ class _AssetEvent(_Record):
     def as_event(self) -> Event:
         tags, key = dict(self.tags), self.asset_key.to_user_string()
         partition = None if self.partition is None else str(self.partition)
-        versions = (tags.pop(f"dagster/{of}_version", None) for of in ("data", "code"))
-        report = AssetReport(key, partition, *(version and str(version) for version in versions))
+        data, code = (tags.pop(f"dagster/{of}_version", None) for of in ("data", "code"))
+        report = AssetReport(key, partition, data and str(data), code and str(code))
         labels = {name: value for name, value in (("partition", partition), ("tags", tags)) if value}
         return Event(
             self.kind, key, self.description, None, recorded(as_metadata(labels) | self.metadata), report

@@ -106,7 +106,7 @@ class JobDefinition(Requestable):
         expect_partitions(partitions_def, f"job {name!r}")
         self.partitions_def = partitions_def
         self.partitioned_config = config if isinstance(config, PartitionedConfig) else None
-        self._adopt_partitions(self.partitioned_config and self.partitioned_config.partitions_def)
+        self._adopt_partitions(self.partitioned_config.partitions_def if self.partitioned_config else None)
         self.config = None if self.partitioned_config else as_plain(config)
         if not isinstance(self.config, ConfigMapping | Mapping | None):
             raise DagsterInvalidDefinitionError(

@@ -199,7 +199,7 @@ def recorded(entries: Mapping[str, MetadataValue]) -> dict[str, Metadata]:
 
 def described_metadata(entries: Mapping[str, Any]) -> dict[str, Metadata]:
     """A definition's may hold any object, for its I/O manager. Such a one is shown by its class."""
-    shown = {}
+    shown: dict[str, Metadata] = {}
     for label, value in entries.items():
         try:
             shown |= recorded({label: _as_value(label, value)})

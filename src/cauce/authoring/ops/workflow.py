@@ -98,7 +98,7 @@ class JobWorkflow:
             max_active_tasks=own_limit(job.config),
             config_limits=CONFIG_LIMITS,
             config_schema=self._config_schema(),
-            partitions=job.partitions_def and job.partitions_def.spec,
+            partitions=job.partitions_def.spec if job.partitions_def else None,
             implicit=job.is_implicit,
             style="dagster",
             description=job.description,
@@ -178,7 +178,7 @@ class JobWorkflow:
 
     def settle(self, run: RunInfo) -> tuple[Resolved, DagsterRun, Slice | None]:
         """Read the run's config, in the attempt's own process: mappings are the user's code."""
-        job, choice = self.job, run.target and run.target.partition
+        job, choice = self.job, run.target.partition if run.target else None
         covered, config = job.covered(choice), job.config_for(choice, run.config)
         resolved = self.config.resolve(config)
         log.setLevel(resolved.settings.log_level)

@@ -113,8 +113,8 @@ class Catalog:
         """Take a partitioned asset, and the asset that depends on it, unless that is a check."""
         above = self.specs[upstream]
         assert above.partitions_def is not None
-        ends = above.partitions_def.spec, own and own.spec
-        given = user and user.partition_mappings.get(above.key)
+        ends = above.partitions_def.spec, own.spec if own else None
+        given = user.partition_mappings.get(above.key) if user else None
         return Edge(*ends, given.compile(*ends) if given else default_mapping(*ends))
 
     @cached_property
@@ -129,7 +129,7 @@ class Catalog:
     def _compiled(self, key: str, spec: AssetSpec, checks: list[CheckKey]) -> plain.AssetSpec:
         owner, part = self.owners.get(key), self.makers.get(key)
         node, output = part.origin(key)[:2] if part else (None, None)
-        policy, place = owner and owner.backfill_policy, owner and owner.place
+        policy, place = (owner.backfill_policy, owner.place) if owner else (None, None)
         kind = part.node_def.tags.get("dagster/compute_kind") if part else None
         with refusing_as(DagsterInvalidDefinitionError, place):
             upstream = tuple(self._dependency(spec, dep.asset_key) for dep in spec.deps)
@@ -140,12 +140,12 @@ class Catalog:
             None,
             node,
             output,
-            part and part.unit,
-            spec.partitions_def and spec.partitions_def.spec,
+            part.unit if part else None,
+            spec.partitions_def.spec if spec.partitions_def else None,
             policy.max_partitions_per_run if policy else 1,
             tuple(map(self._compiled_check, checks)),
             spec.code_version,
-            spec.freshness_policy and spec.freshness_policy.spec,
+            spec.freshness_policy.spec if spec.freshness_policy else None,
             group=spec.group_name or "default",
             kinds=tuple(sorted(spec.kinds)) or ((kind,) if kind else ()),
             owners=tuple(spec.owners),
@@ -180,9 +180,10 @@ class Catalog:
 
     def _automated(self, asset: plain.AssetSpec, graph: AssetGraph) -> plain.AssetSpec:
         def compiled(of: AssetSpec | AssetCheckSpec, upstream: set[str]) -> plain.Automation | None:
-            condition = of.automation_condition
+            if (condition := of.automation_condition) is None:
+                return None
             with refusing_as(DagsterInvalidDefinitionError, asset.place):
-                return condition and condition.compile(upstream, lambda tree: resolve(tree, graph).assets)
+                return condition.compile(upstream, lambda tree: resolve(tree, graph).assets)
 
         spec = self.specs[asset.key]
         if not (spec.automation_condition or asset.checks):

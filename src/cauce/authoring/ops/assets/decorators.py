@@ -135,9 +135,8 @@ def asset(
     op = _op(function, identifier(key), ins, {RESULT: port}, checks, options)
     inputs, shared = _inputs(op, ins), _take(options, _OF_DEFINITIONS)
     upstream = [*inputs.values(), *as_deps(deps), *sorted(map(key_of, non_argument_deps or ()))]
-    spec = AssetSpec(
-        key, deps=upstream, skippable=not output_required, **options | {"description": op.description}
-    )
+    options["description"] = op.description
+    spec = AssetSpec(key, deps=upstream, skippable=not output_required, **options)
     return AssetsDefinition.of_node(op, inputs, {RESULT: spec}, checks, **shared)
 
 
@@ -333,7 +332,8 @@ def observable_source_asset(
         raise DagsterInvalidDefinitionError(
             f"The source asset {op.name!r} can take only a context and resources."
         )
-    spec = SourceAsset(key, **options | {"description": op.description})
+    options["description"] = op.description
+    spec = SourceAsset(key, **options)
     return AssetsDefinition.of_node(
         op, {}, {RESULT: spec}, {}, resource_defs=spec.resource_defs, observes=True
     )

@@ -268,7 +268,8 @@ class AssetsDefinition(AssetLike):
             own = {
                 attribute: table[name] for attribute, table in tables.items() if table.get(name) is not None
             }
-            spec = AssetSpec(key.with_prefix(key_prefix or ()), **{"description": node_def.description} | own)
+            own.setdefault("description", node_def.description)
+            spec = AssetSpec(key.with_prefix(key_prefix or ()), **own)
             specs[name] = spec.filled(group_name=group_name, partitions_def=partitions_def)
         return cls.of_node(
             node_def, deps, wired(specs, deps.values(), internal_asset_deps), checks, **options

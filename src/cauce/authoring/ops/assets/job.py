@@ -8,7 +8,7 @@ from typing import Any, Self
 from cauce.authoring.ops.assets.catalog import Catalog
 from cauce.authoring.ops.assets.parts import Key, Part, outputs_of
 from cauce.authoring.ops.assets.specs import AssetCheckSpec
-from cauce.authoring.ops.assets.step import StepAssets
+from cauce.authoring.ops.assets.step import Made, StepAssets
 from cauce.authoring.ops.composition import Call, Node
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvalidSubsetError, refusing_as
 from cauce.authoring.ops.graph import GraphDefinition
@@ -37,7 +37,9 @@ class AssetJobDefinition(JobDefinition):
         self._chosen: dict[Part, list[Key]] = {}
         self._describe(name, **options)
         self.resource_defs = dict(catalog.resources)
-        keys = catalog.makers if target is None else [*(target.assets or ()), *(target.checks or ())]
+        keys: list[Key] = (
+            [*catalog.makers] if target is None else [*(target.assets or ()), *(target.checks or ())]
+        )
         if keys and not self.is_implicit:
             with refusing_as(DagsterInvalidDefinitionError, place, f"Job {name!r}: "):
                 self._check_selection(keys)
@@ -152,7 +154,8 @@ class AssetJobDefinition(JobDefinition):
     def assets_of(self, step: Step, covered: Slice | None) -> StepAssets:
         part = self.catalog.parts[str(step.key[1])]
         chosen, definition = set(self._chosen[part]), part.definition
-        selected, others = {}, {}
+        selected: dict[tuple[str, str], Made] = {}
+        others: dict[tuple[str, str], Made] = {}
         for key, output in outputs_of(definition).items():
             path, inner, _ = definition.origin(output)
             (selected if key in chosen else others)[part.name + path, inner] = part.made(output)

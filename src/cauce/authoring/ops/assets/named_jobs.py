@@ -91,12 +91,18 @@ def materialize(
     )
 
 
-def materialize_to_memory(*args: Any, **kwargs: Any) -> ExecuteInProcessResult:
+def materialize_to_memory(
+    assets: Iterable[Any],
+    run_config: Any = None,
+    instance: Any = None,
+    resources: Mapping[str, object] | None = None,
+    *args: Any,
+    **kwargs: Any,
+) -> ExecuteInProcessResult:
     """Every I/O manager that the assets name is one in memory."""
-    assets, *rest = args or [kwargs.pop("assets")]
     catalog = Catalog(assets := list(assets))
     keys = {catalog.origin(key)[2].io_manager_key for key in catalog.specs} - catalog.resources.keys()
-    resources = kwargs.pop("resources", None) or {}
+    resources = resources or {}
     if clash := sorted(keys & resources.keys()):
         raise DagsterInvalidDefinitionError(
             f"materialize_to_memory keeps values in memory, but was given the I/O manager {clash[0]!r}. "
@@ -105,4 +111,4 @@ def materialize_to_memory(*args: Any, **kwargs: Any) -> ExecuteInProcessResult:
     # One for all keys, so that an input finds its value whichever manager it names.
     memory = mem_io_manager()
     resources = {**resources, **dict.fromkeys(keys, memory)}
-    return materialize(assets, *rest, resources=resources, default_manager=memory, **kwargs)
+    return materialize(assets, run_config, instance, resources, *args, default_manager=memory, **kwargs)

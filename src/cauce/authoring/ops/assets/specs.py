@@ -228,7 +228,10 @@ class AssetOut:
 
     @classmethod
     def from_spec(cls, spec: AssetSpec, **options: Any) -> Self:
-        manager = {"io_manager_key": spec.metadata.get(MANAGER_ENTRY), "is_required": not spec.skippable}
+        manager: dict[str, Any] = {
+            "io_manager_key": spec.metadata.get(MANAGER_ENTRY),
+            "is_required": not spec.skippable,
+        }
         out = cls(key=spec.key, **manager | options)
         out._spec = spec
         return out

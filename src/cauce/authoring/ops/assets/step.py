@@ -129,7 +129,7 @@ class StepAssets:
         )
         # A check sees the partitions that its run is for.
         own = self.covered if user is None else self.own_slice(user)
-        edge = self._catalog.edge(asset, user, own and own.definition)
+        edge = self._catalog.edge(asset, user, own.definition if own else None)
         needed = edge.upstream_keys(list(map(str, own.keys)) if own else [], present())
         if needed.missing:
             raise DagsterInvariantViolationError(
@@ -203,7 +203,7 @@ class StepAssets:
                 f"{self.definition} gave a check's result that fits {len(found)} of its checks, {known}. "
                 "Give it the asset_key and the check_name of one that is in check_specs."
             )
-        output = Output(result, self._outputs[found[0]])  # type: ignore[index]
+        output = Output(result, self._outputs[found[0]])
         output.is_empty = True
         return output
 
@@ -217,7 +217,7 @@ class StepAssets:
             version = output.data_version or self.versions.get(made.key)
             tags = {
                 **(output.tags or {}),
-                "dagster/data_version": version and version.value,
+                "dagster/data_version": version.value if version else None,
                 "dagster/code_version": made.code_version,
             }
             kind = AssetObservation if self.definition.role == "observable" else AssetMaterialization

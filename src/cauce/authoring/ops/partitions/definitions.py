@@ -70,7 +70,7 @@ class PartitionsDefinition:
         self, which: str, current_time: datetime | None = None, dynamic_partitions_store: Any = None
     ) -> str | None:
         ends = self._present(current_time, dynamic_partitions_store).ends(self.spec)
-        return ends and self.key(getattr(ends, which))
+        return self.key(getattr(ends, which)) if ends else None
 
     def has_partition_key(
         self, partition_key: str, current_time: datetime | None = None, dynamic_partitions_store: Any = None

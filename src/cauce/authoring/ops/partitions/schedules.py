@@ -94,6 +94,6 @@ def _schedule(
         cron_schedule=cron_schedule,
         job=job,
         execution_fn=requests,
-        execution_timezone=execution_timezone or (timed and timed.timezone),
+        execution_timezone=execution_timezone or (timed.timezone if timed else None),
         **options,
     )

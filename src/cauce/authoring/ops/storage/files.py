@@ -88,7 +88,7 @@ class UPathIOManager(IOManager):
     def _path(self, context: InputContext | OutputContext, key: str | None) -> Any:
         parts = context.asset_key.path if context.has_asset_key else context.get_identifier()
         if key is not None:
-            parts += key.keys_by_dimension.values() if isinstance(key, MultiPartitionKey) else [key]
+            parts.extend(key.keys_by_dimension.values() if isinstance(key, MultiPartitionKey) else [key])
         # A partition's key may come from outside, and must not lead out of the folder.
         names = [_ESCAPES.get(name, name) for name in "/".join(parts).split("/")]
         return self._base(context).joinpath(*names[:-1], names[-1] + (self.extension or ""))

@@ -1,6 +1,6 @@
 """One attempt's dealings with I/O managers, and with the store of assets' values that stands in for one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from inspect import isawaitable, isgenerator
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +8,7 @@ from cauce.authoring.ops.context import OpExecutionContext
 from cauce.authoring.ops.errors import DagsterInvariantViolationError
 from cauce.authoring.ops.events import AnyOutput, UserEvent
 from cauce.authoring.ops.job_config import Resolved
-from cauce.authoring.ops.metadata import MetadataValue, as_metadata
+from cauce.authoring.ops.metadata import MetadataValue
 from cauce.authoring.ops.plan import Step, Tap, Upstream
 from cauce.authoring.ops.ports import Out
 from cauce.authoring.ops.provision import Provision
@@ -51,11 +51,12 @@ class Transfer:
             )
             return {}
         result = _finished(self._method(key, "handle_output")(about, output.value))
-        for event in result if isgenerator(result) else ():
+        yielded: Iterable[Any] = result if isgenerator(result) else ()
+        for event in yielded:
             if isinstance(event, UserEvent):
                 about.log_event(event)
             else:
-                about.add_output_metadata(as_metadata(event))
+                about.add_output_metadata(event)
         self._report(about)
         self._runtime.put(name, output.value if self._workflow.keeps_values else None, part=part)
         return about.get_logged_metadata()
@@ -74,7 +75,7 @@ class Transfer:
         assets = self._context._of_assets
         step_key, output, port = assets.origin(feed.asset)
         spec = assets.spec(feed.asset)
-        asset = {"asset_key": spec.key, "covered": assets.upstream_slice(feed.asset)}
+        asset: dict[str, Any] = {"asset_key": spec.key, "covered": assets.upstream_slice(feed.asset)}
         upstream = OutputContext(
             step_key,
             output,
@@ -110,7 +111,8 @@ class Transfer:
         self, step: Step, name: str, copy_key: str | None, part: str, key: str, metadata: Any
     ) -> OutputContext:
         port: Out = step.definition.outs[name]
-        assets, known = self._context._assets, {"definition_metadata": port.metadata}
+        assets = self._context._assets
+        known: dict[str, Any] = {"definition_metadata": port.metadata}
         if assets and (spec := assets.made_by(step.id, name)):
             known = {
                 "asset_key": spec.key,
