@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from cauce.cli.output import parse_time, printable, reader_may_leave, show_problems
 from cauce.executors.local import LocalExecutor
+from cauce.model.asset_graph import AssetGraph
 from cauce.model.home import Home
 from cauce.model.messages import Answer, Ask, Code, Expect, Load, Loaded
 from cauce.model.outbox import Tracing
@@ -151,6 +152,7 @@ class _Session:
         show_problems("warning", loaded.warnings)
         if loaded.errors:
             raise ManyRefusals(loaded.errors)
+        self.assets = AssetGraph.merged([loaded.assets])
         return loaded
 
     def check_config(
@@ -182,6 +184,7 @@ class _Session:
                     view.observe,
                     reader=self.owner.id,
                 )
+                scheduler.own_assets = self.assets
                 run = scheduler.open(launch)
                 scheduler.turn([])
                 handled = 0

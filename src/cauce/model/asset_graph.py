@@ -1,8 +1,9 @@
 """Assets, indexed by what depends on what, and the rules for running some of them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Self
 
 from cauce.model.assets import AssetSpec, CheckSpec
 from cauce.model.partition_keys import Present
@@ -15,6 +16,12 @@ from cauce.model.targets import CheckKey
 class AssetGraph:
     def __init__(self, assets: Iterable[AssetSpec]) -> None:
         self.assets = {asset.key: asset for asset in assets}
+
+    @classmethod
+    def merged(cls, files: Iterable[Sequence[AssetSpec]]) -> Self:
+        """A file that gathers a project's assets has the last word on them, and a mere mention the first."""
+        every = (asset for assets in sorted(files, key=len) for asset in assets)
+        return cls(sorted(every, key=lambda one: (one.declared, one.role != "external")))
 
     def __getitem__(self, key: str) -> AssetSpec:
         if key not in self.assets:

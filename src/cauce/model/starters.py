@@ -75,6 +75,8 @@ class AssetUpdate(Data, frozen=True):
     partition: str | None = None
     found_as: tuple[str, ...] = ()
     """The names by which conditions and look-ups find it, if that is not just its own."""
+    materializes: tuple[str, ...] = ()
+    """The keys under which it goes on record, if no event has reported it."""
 
 
 class AssetEvent(Data, frozen=True):

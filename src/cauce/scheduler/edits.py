@@ -22,6 +22,7 @@ from cauce.model.problems import Conflict, NotFound, Refusal, suggest
 from cauce.model.runs import UNMAPPED, AttemptId, Outcome, RunRecord, TaskRecord
 from cauce.model.spec import RetryPolicy, WorkflowSpec
 from cauce.model.states import ACTIVE, UNSUCCESSFUL, State
+from cauce.scheduler.assets.recording import Recording
 from cauce.scheduler.graphs import graph_of, graph_of_run
 from cauce.scheduler.launch import Launch
 from cauce.store import handover, notices, owners, runs, versions, workflows
@@ -308,6 +309,8 @@ def _fail(connection: Connection, abandoned: Iterable[StoredRun], now: float) ->
         run = Run(replace(stored.record, stopping=None), graph, runs.tasks(connection, stored.serial))
         run.stop(State.FAILED, reason, now, unstarted=State.CANCELLED, teardowns_too=True)
         for task in run.progress.tasks():
+            if task.state is State.RUNNING and run.node(task).products:
+                Recording(connection, run, task, now).failed(reason)
             if task.state in ACTIVE:
                 run.settle(task, Outcome(State.FAILED, retry=RetryPolicy(), error=ErrorInfo(reason)), now)
         run.advance(now)

@@ -10,8 +10,9 @@ from cauce.model.problems import Refusal
 from cauce.model.runs import RunInfo
 from cauce.model.starters import Evaluation, Occasion, OnAssets, Schedule, Sensor
 from cauce.scheduler import launch
+from cauce.scheduler.assets import defining
 from cauce.scheduler.faults import all_or_nothing
-from cauce.store import handover, notices, partitions, workflows
+from cauce.store import handover, notices, workflows
 from cauce.store.sealing import Sealer
 from cauce.store.workflows import StoredStarter
 
@@ -56,7 +57,7 @@ def _queue(
     on_assets = isinstance(starter.spec, OnAssets)
     last_key, made, keys = starter.last_key, set(), set()
     for change in evaluation.partitions:
-        partitions.change(connection, change)
+        defining.change_partitions(connection, change, now)
     for request in evaluation.requests:
         if request.key is not None:
             if request.key in keys or not (is_tick or workflows.claim_key(connection, starter, request.key)):

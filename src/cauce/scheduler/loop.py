@@ -12,7 +12,9 @@ from cauce.engine.core import Engine
 from cauce.engine.faults import Blaming
 from cauce.engine.run import Run
 from cauce.executors import Executor
+from cauce.model.asset_graph import AssetGraph
 from cauce.model.changes import Changes
+from cauce.model.events import Event
 from cauce.model.messages import (
     Ask,
     Call,
@@ -38,6 +40,7 @@ from cauce.model.runs import Attempt, AttemptId, Deferral, Ending, RunRecord, Ta
 from cauce.model.states import ACTIVE, State
 from cauce.model.values import StoredValue
 from cauce.scheduler import launch, questions
+from cauce.scheduler.assets.recording import Recording
 from cauce.scheduler.inputs import Inputs
 from cauce.scheduler.launch import Launch
 from cauce.store import assets, notices, runs, variables
@@ -70,6 +73,8 @@ class Scheduler:
         self.engine = Engine(slots)
         self.runs: dict[str, Run] = {}
         """Those in the engine, and those outside it that have callbacks running."""
+        self.own_assets: AssetGraph | None = None
+        """Those of its runs, if they are not the server's."""
         self._database = database
         self._executor = executor
         self._observer = observer
@@ -152,6 +157,8 @@ class Scheduler:
                 case (Recorded() as recorded) | Ended(recorded) if self.engine.is_running(recorded.attempt):
                     attempt = recorded.attempt
                     self.engine.note(attempt.run, recorded.events)
+                    if reports := [one.event for one in recorded.events if one.event.report]:
+                        self._record(connection, attempt, reports, now)
                     values[attempt.run] += recorded.values
                     if attempt in self._have_values or attempt.round:
                         replacing.add(attempt.run)
@@ -166,6 +173,13 @@ class Scheduler:
         for run, stored in values.items():
             with Blaming(run):
                 self._writers[run].put_values(connection, stored, replacing=run in replacing)
+
+    def _record(self, connection: Connection, attempt: AttemptId, reports: list[Event], now: float) -> None:
+        run = self.runs[attempt.run]
+        task = run.task_of(attempt, State.RUNNING)
+        assert task is not None
+        with Blaming(run.id):
+            Recording(connection, run, task, now).reported(reports)
 
     def _settle(self, connection: Connection, ended: Ended, now: float) -> None:
         which, outcome = ended.recorded.attempt, ended.outcome
@@ -191,6 +205,11 @@ class Scheduler:
         if ending.outcome.state is State.SUCCESS:
             for update in ending.outcome.updated:
                 assets.record(connection, update, run.record.info, task, now)
+                if update.materializes:
+                    Recording(connection, run, task, now).updated(update)
+        elif ending.outcome.state is State.FAILED and not ending.will_retry and run.node(task).products:
+            error = ending.outcome.error
+            Recording(connection, run, task, now).failed(error and error.summary, self.own_assets)
 
     def _returned(self, connection: Connection, returned: Returned, now: float) -> None:
         self._calls.pop(returned.call, None)

@@ -28,6 +28,7 @@ from cauce.model.runs import FoundRun, NewRun, Outline, RunQuery
 from cauce.model.spec import Source
 from cauce.model.values import StoredValue, ValueQuery
 from cauce.scheduler import edits, launch
+from cauce.scheduler.assets import defining
 from cauce.scheduler.faults import all_or_nothing, refusing_faults
 from cauce.scheduler.graphs import graph_of
 from cauce.store import assets, connections, memos, owners, partitions, tables, values, variables, workflows
@@ -57,7 +58,7 @@ def _answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask
         case GetPartitions(name):
             return Answer(ask.asker, keys=partitions.keys(connection, name))
         case ChangePartitions(change):
-            partitions.change(connection, change)
+            defining.change_partitions(connection, change, time.time())
             return Answer(ask.asker)
         case GetRuns(query):
             return Answer(ask.asker, runs=_runs(connection, sealer, query))

@@ -34,6 +34,7 @@ class Backfill:
     sealed_config: bytes | None
     made: int
     """How many of the plan's intervals it has dealt with."""
+    progress: bytes | None
     created_at: float
     ended_at: float | None
 

@@ -15,10 +15,20 @@ from sqlalchemy import Column, ColumnElement, Connection, Row, exists, func, sel
 
 from cauce.model.starters import Condition, OnAssets
 from cauce.model.states import ACTIVE, State
-from cauce.store import assets, owners, tables, workflows
+from cauce.store import asset_records, assets, owners, tables, workflows
 from cauce.store.database import Database
 from cauce.store.lineage import pruning
-from cauce.store.tables import asset_event, backfill, call, deadline, remains, run, version, workflow
+from cauce.store.tables import (
+    asset_event,
+    asset_record,
+    backfill,
+    call,
+    deadline,
+    remains,
+    run,
+    version,
+    workflow,
+)
 
 ROWS = 1000
 """The most that one transaction deletes of a run's parts."""
@@ -75,6 +85,12 @@ class Sweep:
                 chosen = self._old_events(connection, asset_event.c.serial.in_(serials))
                 connection.execute(asset_event.delete().where(asset_event.c.serial.in_(chosen)))
             self.asset_events += len(chosen)
+            yield
+        with self._database.read() as connection:
+            old_records = connection.scalars(asset_records.superseded(self._before)).all()
+        for serials in _batches(old_records, _RUNS * 10):
+            with self._database.write() as connection:
+                connection.execute(asset_record.delete().where(asset_record.c.serial.in_(serials)))
             yield
         yield from self._delete_unused(
             backfill.c.serial,

@@ -209,7 +209,9 @@ class OutletEvents(_ByAsset):
                 for key in dict.fromkeys(keys or [partition]):
                     found_as = tuple(names if key is None else map(partitions_of, names))
                     yield AssetUpdate(
-                        asset.uri, _as_json(asset, extra), key, () if found_as == (asset.uri,) else found_as
+                        *(asset.uri, _as_json(asset, extra), key),
+                        found_as=() if found_as == (asset.uri,) else found_as,
+                        materializes=tuple(dict.fromkeys([asset.uri, asset.name])),
                     )
 
 

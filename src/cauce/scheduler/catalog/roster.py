@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from cauce.model.assets import AssetSpec
 from cauce.model.messages import Loaded
 from cauce.model.problems import Problem
 from cauce.model.spec import WorkflowSpec
+from cauce.scheduler.assets import defining
+from cauce.scheduler.assets.keys import Keys
 from cauce.scheduler.catalog.pinning import pinned
 from cauce.scheduler.claims import Claim, judge
 from cauce.scheduler.loading import schedule_problems
-from cauce.store import files, versions, workflows
+from cauce.store import asset_definitions, files, versions, workflows
 from cauce.store.database import Database
 
 
@@ -22,6 +25,10 @@ class _Arrival(NamedTuple):
     loaded: Loaded
     began: float
     ended: float
+
+
+def _assets(arrival: _Arrival | None) -> list[AssetSpec]:
+    return [one for one in arrival.loaded.assets if one.workflow == arrival.spec.id] if arrival else []
 
 
 class Roster:
@@ -34,13 +41,18 @@ class Roster:
         self._problems: dict[str, tuple[list[Problem], list[Problem]]] = {}
         self._owed_workflows: dict[str, _Arrival | None] = {}
         self._owed_files: set[str] = set()
+        self._keys = Keys()
+        defined, assets = asset_definitions.by_workflow(connection), defaultdict(list)
         for stored in workflows.listed(connection):
+            assets[stored.file] += defined.get(stored.id, ())
             spec = versions.spec_of(connection, stored.version)
             self._claims[stored.id][stored.file] = Claim.of(
                 spec, versions.code_of(connection, stored.version)
             )
             self._ids.setdefault(stored.file, set()).add(stored.id)
             self._owners[stored.id] = stored.file
+        for file, own in assets.items():
+            self._keys.claim(file, own)
 
     def files(self) -> list[str]:
         return list(self._ids)
@@ -54,7 +66,11 @@ class Roster:
     def take(self, loaded: Loaded, began: float) -> set[str]:
         """Return the other files that have come into a workflow by it, and so must be loaded again."""
         file, errors, specs = loaded.code.file, list(loaded.errors), {}
+        taken = self._keys.claim(file, loaded.assets) if loaded.assets or not errors else {}
+        errors += taken.values()
         for spec in loaded.workflows:
+            if taken and any(node.products for node in spec.nodes):
+                continue
             errors += (problems := schedule_problems(spec))
             if not problems:
                 specs[spec.id] = spec
@@ -64,7 +80,7 @@ class Roster:
         kept = {id for id in before if self._owners.get(id) == file} if errors else set()
         self.report(file, errors, loaded.warnings)
         self._ids[file] = kept | specs.keys()
-        heirs = self._release(file, before - self._ids[file])
+        heirs = self._release(file, before - self._ids[file]) | self._keys.freed()
         for id, spec in specs.items():
             if (winner := self._settle(id)) == file:
                 self._owners[id] = file
@@ -84,7 +100,8 @@ class Roster:
             return set()
         self._problems.pop(file, None)
         self._owed_files.add(file)
-        return self._release(file, self._ids.pop(file))
+        self._keys.claim(file, ())
+        return self._release(file, self._ids.pop(file)) | self._keys.freed()
 
     def withdraw(self, id: str) -> None:
         del self.lost[id], self._owners[id]
@@ -102,6 +119,8 @@ class Roster:
                     workflows.withdraw(connection, id)
                 else:
                     workflows.register(connection, pinned(connection, *arrival), arrival.loaded.code, now)
+            assets = {id: _assets(arrival) for id, arrival in self._owed_workflows.items()}
+            defining.define(connection, assets, now)
             for file in self._owed_files:
                 if file not in self._ids:
                     files.forget(connection, file)

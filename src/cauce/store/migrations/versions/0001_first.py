@@ -36,6 +36,53 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "asset",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("digest", sa.String(length=64), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+        sa.UniqueConstraint("digest", name="asset_digest"),
+    )
+    op.create_table(
+        "asset_definitions",
+        sa.Column("workflow", sa.String(length=250), nullable=False),
+        sa.Column("stamp", sa.String(length=64), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("workflow"),
+    )
+    op.create_table(
+        "asset_partition",
+        sa.Column("asset", Serial, nullable=False),
+        sa.Column("part", sa.String(length=24), nullable=False),
+        sa.Column("counted", sa.Boolean(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("asset", "part"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "asset_record",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("asset", Serial, nullable=False),
+        sa.Column("part", sa.String(length=24), nullable=False),
+        sa.Column("kind", sa.String(length=20), nullable=False),
+        sa.Column("checked", sa.String(length=24), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("asset_record_by_asset", "asset_record", ["asset", "serial"], unique=False)
+    op.create_index("asset_record_by_partition", "asset_record", ["asset", "part", "serial"], unique=False)
+    op.create_table(
+        "automation",
+        sa.Column("digest", sa.String(length=64), nullable=False),
+        sa.Column("workflow", sa.String(length=250), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=True),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_index("automation_by_time", "automation", ["workflow", "due_at"], unique=False)
+    op.create_table(
         "asset_event",
         sa.Column("serial", Serial, nullable=False),
         sa.Column("digest", sa.String(length=64), nullable=False),
@@ -82,6 +129,7 @@ def upgrade() -> None:
         sa.Column("plan", sa.LargeBinary(), nullable=False),
         sa.Column("config", sa.LargeBinary(), nullable=True),
         sa.Column("made", sa.Integer(), nullable=False),
+        sa.Column("progress", sa.LargeBinary(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("ended_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("serial"),

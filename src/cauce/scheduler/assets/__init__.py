@@ -1,0 +1,1 @@
+"""Joins the decisions about assets with the store."""

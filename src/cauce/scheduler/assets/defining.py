@@ -1,0 +1,38 @@
+"""Changes to which assets and partitions there are."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Connection
+
+from cauce.model.assets import AssetSpec
+from cauce.model.partition_keys import dimensions_of
+from cauce.model.partitions import DynamicPartitions, PartitionChange
+from cauce.scheduler.assets.recording import recount
+from cauce.store import asset_definitions, asset_records, notices, partitions
+
+
+def define(connection: Connection, by_workflow: Mapping[str, Sequence[AssetSpec]], now: float) -> None:
+    """A workflow that is gone has no assets."""
+    before = asset_definitions.graph(connection).assets
+    if sum(asset_definitions.put(connection, *one) for one in by_workflow.items()):
+        after = asset_definitions.graph(connection).assets.values()
+        moved = (
+            one for one in after if one.key not in before or before[one.key].partitions != one.partitions
+        )
+        recount(connection, moved, now)
+
+
+def change_partitions(connection: Connection, change: PartitionChange, now: float) -> None:
+    partitions.change(connection, change)
+    changed, every = DynamicPartitions(change.name), asset_definitions.graph(connection).assets.values()
+    divided = [one for one in every if one.partitions and changed in dimensions_of(one.partitions).values()]
+    # A sensor adds keys all day, and nearly always new ones.
+    if change.deleted or any(_is_on_record(connection, one, change.added) for one in divided):
+        recount(connection, divided, now)
+    elif divided:
+        notices.post(connection, notices.SCHEDULER, "assets")
+
+
+def _is_on_record(connection: Connection, asset: AssetSpec, keys: Sequence[str]) -> bool:
+    is_simple = isinstance(asset.partitions, DynamicPartitions)
+    return bool(keys) and (not is_simple or bool(asset_records.standings(connection, asset.key, keys)))

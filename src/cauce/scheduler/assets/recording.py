@@ -1,0 +1,116 @@
+"""Puts what attempts did to assets on record, in the transaction that takes their reports."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+
+from sqlalchemy import Connection
+
+from cauce.engine.assets.standing import advanced
+from cauce.engine.run import Run
+from cauce.model.asset_graph import AssetGraph
+from cauce.model.asset_records import AssetRecord, Note, RecordKind
+from cauce.model.assets import AssetSpec
+from cauce.model.events import AssetReport, Event, Metadata
+from cauce.model.partition_keys import Present, UnknownPartition
+from cauce.model.partitions import KeyRange
+from cauce.model.runs import TaskRecord
+from cauce.model.starters import AssetUpdate
+from cauce.store import asset_definitions, asset_records, notices, partitions
+
+
+def present_at(connection: Connection, now: float) -> Present:
+    return Present(datetime.fromtimestamp(now, UTC), partial(partitions.keys, connection))
+
+
+def covered(asset: AssetSpec | None, choice: str | KeyRange | None, present: Present) -> Sequence[str | None]:
+    """Return the partitions of an asset that a run is for."""
+    if choice is None or (asset and asset.partitions is None):
+        return [None]
+    if isinstance(choice, str):
+        return [choice]
+    with suppress(UnknownPartition):
+        if asset and asset.partitions:
+            return present.chosen(asset.partitions, choice)
+    return [choice.first, choice.last]
+
+
+class Recording:
+    """Of one attempt."""
+
+    def __init__(self, connection: Connection, run: Run, task: TaskRecord, now: float) -> None:
+        self._connection, self._run, self._task, self._now = connection, run, task, now
+        self._began = task.started_at or now
+        self._served = asset_definitions.graph(connection)
+        self._present = present_at(connection, now)
+        notices.post(connection, notices.SCHEDULER, "assets")
+
+    def reported(self, events: Iterable[Event]) -> None:
+        for event in events:
+            assert event.report is not None
+            kind: RecordKind = event.kind.value  # type: ignore[assignment]
+            self._add(kind, event.report, event.message, event.passed, event.metadata)
+
+    def updated(self, update: AssetUpdate) -> None:
+        """An update's text has not been masked, so only its numbers are shown."""
+        numbers = {
+            label: Metadata(type(value).__name__, value)
+            for label, value in update.extra.items()
+            if isinstance(value, int | float)
+        }
+        for key in update.materializes:
+            self._add("materialization", AssetReport(key, update.partition), metadata=numbers)
+
+    def failed(self, why: str | None, defined: AssetGraph | None = None) -> None:
+        """Note what the task was to make and did not. ``defined`` are a trial run's own assets."""
+        target, graph = self._run.record.info.target, defined or self._served
+        for key in (one.asset for one in self._run.node(self._task).products if one.check is None):
+            keys = covered(graph.assets.get(key), target and target.partition, self._present)
+            standings = asset_records.standings(self._connection, key, keys)
+            for partition in keys:
+                if not (partition in standings and self._is_own(standings[partition].made)):
+                    self._add("failure", AssetReport(key, partition), why)
+
+    def _is_own(self, note: Note | None) -> bool:
+        return note is not None and note.run == self._run.id and note.began_at >= self._began
+
+    def _add(
+        self,
+        kind: RecordKind,
+        report: AssetReport,
+        message: str | None = None,
+        passed: bool | None = None,
+        metadata: dict[str, Metadata] | None = None,
+    ) -> None:
+        origin = self._now, self._run.spec.id, self._run.id, self._task.node, self._began
+        record = AssetRecord(kind, report, *origin, message, passed, metadata or {})
+        asset, key = self._served.assets.get(report.asset), report.partition
+        counted = key is not None and (asset is None or _has(self._present, asset, key))
+        advance = partial(advanced, partial(self._fed_since, report.asset))
+        asset_records.add(self._connection, record, advance, counted=counted)
+
+    def _fed_since(self, key: str, last: Note) -> bool:
+        node = self._run.node(self._task)
+        inputs, siblings = {one.name for one in node.inlets}, {one.name for one in node.outlets} - {key}
+        if key in self._served.assets:
+            inputs |= {one.asset for one in self._served[key].upstream} - siblings
+        found = asset_records.summaries(self._connection, inputs | siblings).values()
+        return any(
+            change.at > last.began_at if one.key in inputs else self._is_own(change)
+            for one in found
+            if (change := one.latest.changed)
+        )
+
+
+def recount(connection: Connection, assets: Iterable[AssetSpec], now: float) -> None:
+    """Call it for assets whose partitions have changed."""
+    present = present_at(connection, now)
+    changed = {asset.key: asset for asset in assets}
+    for key in asset_records.summaries(connection, changed):
+        asset_records.recount(connection, key, partial(_has, present, changed[key]))
+    notices.post(connection, notices.SCHEDULER, "assets")
+
+
+def _has(present: Present, asset: AssetSpec, key: str) -> bool:
+    return asset.partitions is not None and present.has(asset.partitions, key)
