@@ -45,8 +45,10 @@ class ScratchValues(Pickles):
         stored = Pickles(self._scratch).store(attempt, name, part, value, itemwise)
         return replace(stored, file=stored.file and str(self._scratch.path / stored.file))
 
-    def keep(self, stored: StoredValue, asset: str, partition: str | None) -> StoredValue:
-        return stored
+    def keep(
+        self, attempt: AttemptId, name: str, value: Any, asset: str, partition: str | None
+    ) -> StoredValue:
+        return self.store(attempt, name, "", value, False)
 
 
 class Overlay:

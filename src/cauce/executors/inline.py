@@ -69,8 +69,10 @@ class LiveValues:
     def item(self, stored: StoredValue, position: int) -> Any:
         return item_of(self.load(stored), position)
 
-    def keep(self, stored: StoredValue, asset: str, partition: str | None) -> StoredValue:
-        self._latest[asset, partition] = stored
+    def keep(
+        self, attempt: AttemptId, name: str, value: Any, asset: str, partition: str | None
+    ) -> StoredValue:
+        stored = self._latest[asset, partition] = self.store(attempt, name, "", value, False)
         return stored
 
     def kept(self, asset: str, partition: str | None) -> Any:

@@ -132,12 +132,22 @@ class Start(Message, frozen=True):
     job: Job
     call: int = 0
     """Comes back in ``Returned``, for a job that is not an attempt."""
+    away: bool = False
+    """The home's files are elsewhere, so the job asks for them with ``FetchFile`` and ``SendFile``."""
 
 
 class Stop(Message, frozen=True):
     """Asked twice, the worker skips the rest of the grace."""
 
     attempt: AttemptId
+    fault: str | None = None
+    """With one, the attempt fails. Otherwise it is cancelled."""
+
+
+class Lease(Message, frozen=True):
+    """The worker and its tasks die at this reading of ``time.monotonic``, unless another lease comes."""
+
+    until: float
 
 
 class Watch(Message, frozen=True):
@@ -178,7 +188,9 @@ class Answer(Message, frozen=True):
     events: list[AssetEvent] = []
 
 
-ToWorker = Load | Expect | Prepare | Start | Stop | Watch | Unwatch | Release | VariableChanged | Answer
+ToWorker = (
+    Load | Expect | Prepare | Start | Stop | Lease | Watch | Unwatch | Release | VariableChanged | Answer
+)
 
 
 # From the worker.
@@ -298,8 +310,24 @@ class ChangePartitions(Message, frozen=True):
     change: PartitionChange
 
 
+class FetchFile(Message, frozen=True):
+    """Copy a file of the home to the worker's own, if there is one. Both paths are relative."""
+
+    run: str
+    source: str
+    target: str
+
+
+class SendFile(Message, frozen=True):
+    run: str
+    source: str
+    target: str
+
+
 Question = (
-    GetPartitions
+    FetchFile
+    | SendFile
+    | GetPartitions
     | ChangePartitions
     | GetVariable
     | SetVariable

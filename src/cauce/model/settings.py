@@ -10,6 +10,7 @@ Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Port = Annotated[int, Meta(ge=0, le=65535)]
 
 SECRET_VARIABLES = (
+    "CAUCE_BROKER_URL",
     "CAUCE_SMTP_PASSWORD",
     "AIRFLOW__SMTP__SMTP_PASSWORD",
     "CAUCE_ALERT_WEBHOOK",
@@ -62,6 +63,15 @@ class Settings(Struct, frozen=True):
     airflow_defaults: Literal[2, 3] | None = None
     retention_days: Annotated[float, Meta(gt=0, le=36500)] | None = None
     """How long ended runs are kept. None is for ever."""
+
+    broker_url: Secret | None = None
+    """Redis or RabbitMQ. With one, tasks go to workers on other machines."""
+    local_queues: tuple[str, ...] = ("default", "local")
+    """Those that the server runs itself even so."""
+    worker_lease: Annotated[float, Meta(ge=2, le=86_400)] = 25.0
+    """How long a worker may be silent before its attempts count as lost."""
+    value_store: str | None = None
+    """An fsspec URL for large values."""
 
     lineage: bool = True
     """Record what tasks read and write."""

@@ -81,9 +81,9 @@ class Child:
         """Let a child that was never used exit."""
         self._peer.close()
 
-    def cancel(self) -> None:
+    def stop(self, fault: str | None) -> None:
         if self._stop is None:
-            self._begin_stop(State.CANCELLED, "The task was cancelled")
+            self._begin_stop(State.FAILED if fault else State.CANCELLED, fault or "The task was cancelled")
         elif self._stop[0] is State.CANCELLED:
             self._grace_ends = 0.0
 

@@ -36,8 +36,10 @@ from cauce.model.problems import Problem
 from cauce.model.runs import Outcome, RunInfo
 from cauce.model.runtime import using
 from cauce.model.secrets import known_secrets, secrets_in
+from cauce.model.settings import Settings
 from cauce.model.states import State
 from cauce.worker import footprints, forking, jobs, loader, logs, process_tree
+from cauce.worker.carrying import Carried, Uploaded
 from cauce.worker.channel import Channel
 from cauce.worker.link import WorkerLink
 from cauce.worker.protocol import Began, Briefing, Plan, Settle, ToChild
@@ -86,6 +88,8 @@ def serve(connection: socket.socket, heritage: Heritage | None) -> NoReturn:
         if isinstance(start := channel.receive(), Prepare):
             heritage.run, start = start.run, channel.receive()
         assert isinstance(start, Start)
+        if start.away or heritage.plan.settings.value_store:
+            heritage.keeper = _carrier(heritage.plan.settings, start, child.link)
         report = child.do(start.job, start.call)
         # A fork that the task made may have returned through its code as well.
         if os.getpid() == pid:
@@ -189,6 +193,11 @@ class _Child:
             with using(runtime := TaskServices(self.link, sources, keeper, job.attempt.id, ())):
                 jobs.conclude_attempt(compiled, run, job, runtime)
         return Returned(call)
+
+
+def _carrier(settings: Settings, start: Start, link: WorkerLink) -> Pickles:
+    shared = Home(settings.home), known_secrets, settings.value_store
+    return Carried(*shared, link, start.template) if start.away else Uploaded(*shared)
 
 
 def _absent(errors: list[Problem]) -> Outcome:

@@ -3,8 +3,10 @@
 import os
 import signal
 import sys
+import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -30,6 +32,31 @@ def adopt_orphans() -> None:
 
 def die_with_parent(enabled: bool = True) -> None:
     _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL) if enabled else 0, 0, 0, 0)
+
+
+def die_at(moment: float) -> None:
+    """Have the kernel end this process at a reading of ``time.monotonic``, in place of any earlier one."""
+    left = max(moment - time.monotonic(), 1e-6)
+    if sys.platform == "linux":
+        # A stopped process acts on no signal but SIGKILL, which only such a timer can send.
+        timers, timer = _deadly_timer()
+        timers.timer_settime(timer, 0, (ctypes.c_long * 4)(0, 0, int(left), int(left % 1 * 1e9)), None)
+    else:
+        signal.setitimer(signal.ITIMER_REAL, left)
+
+
+if sys.platform == "linux":
+
+    @cache
+    def _deadly_timer() -> tuple[ctypes.CDLL, ctypes.c_void_p]:
+        """It counts the time that the machine is suspended, and no child inherits it."""
+        timers, timer = ctypes.CDLL("librt.so.1", use_errno=True), ctypes.c_void_p()
+        # A `struct sigevent` begins with a pointer, and then has the signal.
+        event = (ctypes.c_int * 16)()
+        event[ctypes.sizeof(timer) // ctypes.sizeof(ctypes.c_int)] = signal.SIGKILL
+        if timers.timer_create(time.CLOCK_BOOTTIME, event, ctypes.byref(timer)):
+            raise OSError(ctypes.get_errno(), "No timer can be made")
+        return timers, timer
 
 
 def give_way() -> None:

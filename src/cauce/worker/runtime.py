@@ -149,8 +149,7 @@ class TaskServices(RunServices):
         self._pending.values.append(self._keeper.store(self._attempt, name, part, value, itemwise))
 
     def keep(self, name: str, value: Any, asset: str, partition: str | None) -> None:
-        stored = self._keeper.store(self._attempt, name, "", value, False)
-        self._pending.values.append(self._keeper.keep(stored, asset, partition))
+        self._pending.values.append(self._keeper.keep(self._attempt, name, value, asset, partition))
 
     def kept(self, asset: str, partition: str | None) -> Any:
         return self._keeper.kept(asset, partition)

@@ -12,6 +12,7 @@ from cauce.model.messages import (
     Answer,
     Expect,
     FromWorker,
+    Lease,
     Load,
     Prepare,
     Release,
@@ -77,8 +78,10 @@ class Supervisor:
                 for secret in chain(secrets_in(run.config), *stored):
                     self.context.masker.add(secret, run.id)
                 self._workshops[run.id].prepare(Prepare(run))
-            case Stop(attempt) if attempt.run in self._workshops:
-                self._workshops[attempt.run].stop(attempt)
+            case Stop(attempt, fault) if attempt.run in self._workshops:
+                self._workshops[attempt.run].stop(attempt, fault)
+            case Lease(until):
+                process_tree.die_at(until)
             case Watch(attempt) if attempt.run in self._workshops:
                 self.watches.watch(message, self._workshops[attempt.run].code)
             case Unwatch(attempt, killed):

@@ -40,8 +40,10 @@ class Keeper(Protocol):
 
     def item(self, stored: StoredValue, position: int) -> Any: ...
 
-    def keep(self, stored: StoredValue, asset: str, partition: str | None) -> StoredValue:
-        """Make a value that was just stored an asset's latest. Return its reference from now on."""
+    def keep(
+        self, attempt: AttemptId, name: str, value: Any, asset: str, partition: str | None
+    ) -> StoredValue:
+        """Store a value, and make it an asset's latest."""
 
     def kept(self, asset: str, partition: str | None) -> Any: ...
 
@@ -92,6 +94,10 @@ class Pickles:
         self._home = home
 
     def store(self, attempt: AttemptId, name: str, part: str, value: Any, itemwise: bool) -> StoredValue:
+        stored = self._pickled(attempt, name, part, value, itemwise)
+        return self._share(attempt, stored) if stored.file else stored
+
+    def _pickled(self, attempt: AttemptId, name: str, part: str, value: Any, itemwise: bool) -> StoredValue:
         itemwise = itemwise and type(value) is list
         sink = _Sink(self._home, attempt.run, self._secrets)
         try:
@@ -133,20 +139,27 @@ class Pickles:
             file.seek(_number_before(file, end, 1 + count - range(count)[position]))
             return pickle.load(file)
 
-    def keep(self, stored: StoredValue, asset: str, partition: str | None) -> StoredValue:
-        path = self._home.kept(asset, partition)
-        if stored.file is None:
-            with replacing(path) as file:
-                file.write(stored.data or b"")
-            return stored
+    def keep(
+        self, attempt: AttemptId, name: str, value: Any, asset: str, partition: str | None
+    ) -> StoredValue:
+        stored, place = self._pickled(attempt, name, "", value, False), self._home.kept(asset, partition)
+        self._place(stored, self._name(place))
         # The run keeps no copy, or each materialization of a large asset would add its size to the disk.
-        move_into_place(self._home.path / stored.file, path)
-        return replace(stored, format="kept", data=bytes(path.relative_to(self._home.path)), file=None)
+        return (
+            replace(stored, format="kept", data=self._name(place).encode(), file=None)
+            if stored.file
+            else stored
+        )
 
     def kept(self, asset: str, partition: str | None) -> Any:
-        if not (path := self._home.kept(asset, partition)).exists():
-            raise NeverKept
-        return self.load(StoredValue("", 0, "", "", "pickle", None, str(path.relative_to(self._home.path))))
+        try:
+            file = self._reader(self._name(self._home.kept(asset, partition)))
+        except FileNotFoundError:
+            raise NeverKept from None
+        with file:
+            _end_of_value(file)
+            file.seek(0)
+            return pickle.load(file)
 
     def storage(self) -> str:
         return str(self._home.storage)
@@ -155,15 +168,44 @@ class Pickles:
     def _open(self, stored: StoredValue) -> Iterator[tuple[IO[bytes], int]]:
         """Yield a file, and where the value ends in it."""
         name = os.fsdecode(stored.data or b"") if stored.format == "kept" else stored.file
-        path = name and self._home.path / name
-        with path.open("rb") if path else io.BytesIO(stored.data or b"") as file:
-            end = file.seek(0, os.SEEK_END)
-            file.seek(max(0, end - len(_SECRETS_MARK)))
-            if file.read() == _SECRETS_MARK:
-                end = file.seek(_number_before(file, end - len(_SECRETS_MARK), 1))
-                for secret in pickle.load(file):
-                    current().add_secret(secret)
-            yield file, end
+        with self._reader(name) if name else io.BytesIO(stored.data or b"") as file:
+            yield file, _end_of_value(file)
+
+    def _share(self, attempt: AttemptId, stored: StoredValue) -> StoredValue:
+        """Put a large value where other tasks will find it."""
+        return stored
+
+    def _place(self, stored: StoredValue, name: str) -> None:
+        """Move a value to a path in the home."""
+        if stored.file:
+            move_into_place(self._home.path / stored.file, self._home.path / name)
+        else:
+            with replacing(self._home.path / name) as file:
+                file.write(stored.data or b"")
+
+    def _reader(self, name: str) -> IO[bytes]:
+        if "://" not in name:
+            return (self._home.path / name).open("rb")
+        import fsspec
+
+        with notebook.noting(None):
+            system, path = fsspec.url_to_fs(name)
+            file: IO[bytes] = system.open(path, "rb")
+        return file
+
+    def _name(self, path: Path) -> str:
+        return str(path.relative_to(self._home.path))
+
+
+def _end_of_value(file: IO[bytes]) -> int:
+    """Also have the secrets that follow it masked."""
+    end = file.seek(0, os.SEEK_END)
+    file.seek(max(0, end - len(_SECRETS_MARK)))
+    if file.read() == _SECRETS_MARK:
+        end = file.seek(_number_before(file, end - len(_SECRETS_MARK), 1))
+        for secret in pickle.load(file):
+            current().add_secret(secret)
+    return end
 
 
 class _Sink:

@@ -74,15 +74,17 @@ class Workshop:
         self._waiting.append(start)
         self.dispatch()
 
-    def stop(self, attempt: AttemptId | None = None) -> None:
-        """Cancel one attempt, or every job."""
+    def stop(self, attempt: AttemptId | None = None, fault: str | None = None) -> None:
+        """Stop one attempt, or every job."""
         for start in [start for start in self._waiting if _is_for(start, attempt)]:
             self._waiting.remove(start)
-            self._context.report(failure(start, "It was cancelled", State.CANCELLED))
+            self._context.report(
+                failure(start, fault) if fault else failure(start, "It was cancelled", State.CANCELLED)
+            )
         for template in self._templates:
             for child in list(template.busy):
                 if child.start and _is_for(child.start, attempt):
-                    child.cancel()
+                    child.stop(fault)
         self.dispatch()
 
     def variable_changed(self, key: str) -> None:

@@ -134,6 +134,7 @@ class JobWorkflow:
             retry=policy.compile() if policy else NEVER,
             scope=_scope_name(step.scope) if step.scope else None,
             priority=number_in_tag(step.tags, "dagster/priority", step.place) or 0,
+            queue=step.tags.get("dagster-celery/queue"),
             pool=op.pool,
             pool_optional=op.pool is not None,
             group=step.id.rpartition(".")[0] or None,
