@@ -86,7 +86,7 @@ def intake(programs: Path, runs: int) -> Iterator[Figure]:
     yield Figure(OURS, INTAKE, None, median(rates[1:]), unit="a second")
 
 
-def _layer(layer: int) -> list[dict[str, Any]]:
+def layer_events(layer: int) -> list[dict[str, Any]]:
     """Each table is made from two that lie near it in the layer before, so a graph widens with its depth."""
     chance = random.Random(layer)
     return [
@@ -103,7 +103,7 @@ def _layer(layer: int) -> list[dict[str, Any]]:
 def graph(programs: Path, runs: int) -> Iterator[Figure]:
     with served(programs, folder()) as server:
         for layer in range(1, _LAYERS):
-            server.call("v1/lineage/batch", _layer(layer))
+            server.call("v1/lineage/batch", layer_events(layer))
         if (total := server.call("lineage/datasets?limit=1")["total"]) != _LAYERS * _WIDTH:
             raise RuntimeError(f"The graph has {total} datasets")
         seconds: dict[str, list[float]] = {}

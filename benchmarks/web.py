@@ -10,6 +10,7 @@ from statistics import median, quantiles
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
+from benchmarks.lineage_graph import layer_events
 from benchmarks.measuring import Figure, timed
 from benchmarks.serving import OURS, served
 
@@ -20,6 +21,7 @@ PAGE, CALL, SCRIPTS = "page usable: ", "call at p95: ", "the first page's JavaSc
 
 _CALLS_PER_RUN = 10
 _QUIET_MILLISECONDS = 700
+_LINEAGE_LAYERS = 10
 
 # Each path, with what must all be on the page before it counts as usable.
 _OF_WORKFLOW = {
@@ -48,6 +50,15 @@ _PAGES = {
     "/runs/{giant_run}": [".run-row"],
     "/runs/{giant_run}?task=&tab=events": [".run-row", ".run-events tbody tr"],
     "/runs/{log_run}?task={log_task}": [".run-row", ".fill pre"],
+    **{f"/lineage{tab}": [".lineage-list tbody tr"] for tab in ("", "?text=t19", "/jobs", "/events")},
+    "/lineage/datasets/{dataset}?depth=5": [".piece"],
+    "/lineage/datasets/{dataset}/columns": [".column-table"],
+    "/lineage/datasets/{dataset}/details": [".lineage-card td", ".uses li"],
+    "/lineage/datasets/{dataset}/versions": [".lineage-list tbody tr"],
+    "/lineage/jobs/{job}": [".piece"],
+    "/lineage/jobs/{job}/details": [".code-line", ".uses li"],
+    "/lineage/jobs/{job}/runs": [".lineage-list tbody tr"],
+    "/workflows/{small}?datasets=on": [".piece"],
     **{f"/admin/{tab}": ["main tbody tr, main .empty"] for tab in _ADMIN},
     "/account": [".account-facts"],
     "/reference": [".route-list a"],
@@ -92,6 +103,10 @@ def measure(programs: Path, runs: int) -> Iterator[Figure]:
         days = {"workflow": names["small"], "start": "2021-01-01", "end": "2021-01-10"}
         names["backfill"] = str(server.call("backfills", days)["backfill"]["id"])
         server.slowly_until(lambda: server.call(f"backfills/{names['backfill']}")["ended_at"])
+        for layer in range(1, _LINEAGE_LAYERS):
+            server.call("v1/lineage/batch", layer_events(layer))
+        for kind in ("dataset", "job"):
+            names[kind] = server.call(f"lineage/{kind}s?search=layer5.t1000")["items"][0]["id"]
         with visiting(browser, server.url) as page:
             page.goto(timed(programs / "cauce", "users", "link", CAUCE_HOME=folder / "home")[0].strip())
             page.get_by_role("navigation", name="Main").wait_for()

@@ -2,10 +2,17 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { Link } from "wouter";
 import { api, IDLE, LIVE, type Schemas, type State } from "../api/client";
 import { runUrl, workflowUrl } from "../lib/address";
-import { usePreferences } from "../lib/preferences";
-import { fromZone } from "../lib/time";
 import { Await, Empty } from "./Feedback";
-import { ChoiceFilter, ClearFilters, RUN_STATES, TextFilter, useFilter, useIsFiltered } from "./Filters";
+import {
+  ChoiceFilter,
+  ClearFilters,
+  DayFilter,
+  RUN_STATES,
+  TextFilter,
+  useDay,
+  useFilter,
+  useIsFiltered,
+} from "./Filters";
 import { Pager, usePaging } from "./Layout";
 import { isActive, StateBadge } from "./State";
 import { Duration, Time } from "./Time";
@@ -64,26 +71,6 @@ export function RunsTable({ workflow }: { workflow?: string }) {
       </div>
       <Pager paging={paging} total={runs.data?.total ?? 0} />
     </>
-  );
-}
-
-/** The first moment of the chosen day in the chosen zone, or with `end` its last. */
-function useDay(name: string, end: 0 | 1): string | undefined {
-  const { zone } = usePreferences();
-  const [day] = useFilter(name);
-  // A year that is still being typed is no filter.
-  if (!/^[2-8]\d{3}-\d\d-\d\d$|^19\d\d-\d\d-\d\d$/.test(day) || Number.isNaN(Date.parse(day)))
-    return undefined;
-  return end ? fromZone(`${day}T23:59:59`, zone).replace(".000", ".999999") : fromZone(day, zone);
-}
-
-function DayFilter({ name, label }: { name: string; label: string }) {
-  const [day, setDay] = useFilter(name);
-  return (
-    <label className="row muted">
-      {label}
-      <input type="date" value={day} onChange={(event) => setDay(event.target.value)} />
-    </label>
   );
 }
 

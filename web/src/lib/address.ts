@@ -8,6 +8,10 @@ export const workflowUrl = (id: string, tab = "") =>
 export const runUrl = (id: string, task?: string | null) =>
   `/runs/${id}${task ? `?task=${encodeURIComponent(task)}` : ""}`;
 
+/** Of a job or a dataset in the lineage graph, which the first letter of its id tells apart. */
+export const nodeUrl = (id: string, tab = "") =>
+  `/lineage/${id.startsWith("j") ? "jobs" : "datasets"}/${id}${tab && `/${tab}`}`;
+
 /** State that lives in the query string. Setting it adds nothing to the history. */
 export function useParam(name: string, fallback = ""): [string, (value: string) => void] {
   const [params, setParams] = useSearchParams();

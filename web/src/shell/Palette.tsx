@@ -3,7 +3,8 @@ import { type KeyboardEvent, useState } from "react";
 import { useLocation } from "wouter";
 import { api } from "../api/client";
 import { Dialog } from "../components/Dialog";
-import { runUrl, workflowUrl } from "../lib/address";
+import { nodeUrl, runUrl, workflowUrl } from "../lib/address";
+import { datasetWords } from "../lib/datasets";
 
 type Props = { pages: readonly (readonly [name: string, url: string, icon?: string])[]; onClose: () => void };
 
@@ -32,6 +33,10 @@ export function Palette({ pages, onClose }: Props) {
     ...pages
       .filter(([name]) => name.toLowerCase().includes(wanted.toLowerCase()))
       .map(([name, url]) => ({ name, note: "Page", url })),
+    ...(search.data?.datasets ?? []).map((dataset) => {
+      const { name, place } = datasetWords(dataset);
+      return { name, note: `Dataset in ${place}`, url: nodeUrl(dataset.id) };
+    }),
   ];
   const chosen = Math.min(position, found.length - 1);
 
@@ -58,7 +63,7 @@ export function Palette({ pages, onClose }: Props) {
         aria-expanded
         aria-controls="found"
         aria-activedescendant={`found-${chosen}`}
-        placeholder="A workflow, the start of a run's id, or a page"
+        placeholder="A workflow, a dataset, the start of a run's id, or a page"
         value={text}
         onChange={(event) => {
           setText(event.target.value);
@@ -78,7 +83,7 @@ export function Palette({ pages, onClose }: Props) {
             ref={number === chosen ? reveal : undefined}
             onClick={() => open(url)}
           >
-            <span className="clip">{name}</span> <span className="faint push">{note}</span>
+            <span className="clip">{name}</span> <span className="faint push clip">{note}</span>
           </button>
         ))}
         {found.length === 0 && <p className="muted">Nothing matches.</p>}

@@ -12,6 +12,7 @@ const SECTIONS = [
   ["Home", "/", "home"],
   ["Workflows", "/workflows", "workflows"],
   ["Runs", "/runs", "runs"],
+  ["Lineage", "/lineage", "lineage"],
   ["Admin", "/admin", "admin"],
   ["API", "/reference", "code"],
 ] as const;

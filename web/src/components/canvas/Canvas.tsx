@@ -21,6 +21,7 @@ import {
 import type { Layout, Placed, Rect, Shape } from "./layout";
 import { Wires } from "./Wires";
 import "./canvas.css";
+import "./pieces.css";
 
 type Props<S> = {
   label: string;
@@ -31,6 +32,8 @@ type Props<S> = {
   selected?: string;
   /** Each new object brings its shape into view. */
   reveal?: { id: string };
+  /** What stands over it, such as a legend. */
+  children?: ReactNode;
 };
 
 type Size = { width: number; height: number };
@@ -64,6 +67,7 @@ export function Canvas<S extends Shape>(props: Props<S>) {
           <Viewer {...props} size={size} />
         </ReactFlowProvider>
       )}
+      {props.children}
     </div>
   );
 }

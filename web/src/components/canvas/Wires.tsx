@@ -17,8 +17,8 @@ const tip = (edge: Routed) => edge.points().at(-1) as Point;
 
 /** Edges of one kind are one path, and so are their arrowheads: elements are what is slow. */
 export function Wires({ edges, selected }: { edges: Routed[]; selected?: string }) {
-  const kinds = Map.groupBy(edges, (edge) =>
-    edge.from === selected || edge.to === selected ? "touched" : (edge.kind ?? "plain"),
+  const kinds = Map.groupBy(edges, ({ from, to, kind = "plain" }) =>
+    from === selected || to === selected ? `touched ${kind}` : kind,
   );
   return (
     <>

@@ -6,7 +6,8 @@ import { api, type Schemas } from "../../api/client";
 import { Dialog } from "../../components/Dialog";
 import { Await, Refusal } from "../../components/Feedback";
 import { StateIcon, stateName } from "../../components/State";
-import { count, useRun } from "./run";
+import { count } from "../../lib/amounts";
+import { useRun } from "./run";
 
 const LISTED = 200;
 

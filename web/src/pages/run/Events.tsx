@@ -26,6 +26,7 @@ const KINDS: Record<Kind, string> = {
   materialization: "Materialization",
   observation: "Observation",
   expectation: "Expectation",
+  check: "Check",
   failure_details: "Failure details",
 };
 const NAME_A_STATE: Kind[] = ["run_ended", "attempt_ended", "task_not_run", "task_edited"];

@@ -3,8 +3,9 @@ import { memo, type UIEvent, useLayoutEffect, useRef, useState } from "react";
 import { api } from "../../api/client";
 import { Await, Empty, Refusal } from "../../components/Feedback";
 import { isActive, StateIcon } from "../../components/State";
+import { formatSize } from "../../lib/amounts";
 import { plain, useLogText } from "./logText";
-import { formatSize, type Select, usePolling, useRun } from "./run";
+import { type Select, usePolling, useRun } from "./run";
 
 const ATTEMPTS = 50;
 const MOST_ATTEMPTS = 1000;

@@ -9,6 +9,7 @@ import { Failure } from "./Failure";
 import { Header } from "./Header";
 import { RunContext, useRun } from "./run";
 import { Split } from "./Split";
+import { Stale } from "./Stale";
 import { Timeline } from "./Timeline";
 import "./run.css";
 
@@ -40,7 +41,7 @@ function Run() {
   const [, setAttempt] = useParam("attempt");
   const [, setPage] = useParam("page");
   const opening = chosen === UNCHOSEN && run.state === "failed" ? failed[0]?.label : undefined;
-  const selected = tasks.find((task) => task.label === (opening ?? chosen));
+  const selected = tasks.find((task) => task.label === (opening ?? chosen)) ?? copyAt(tasks, chosen);
   const select = (label: string, attempt?: number) => {
     choose(label);
     setAttempt(attempt ? String(attempt) : "");
@@ -56,6 +57,7 @@ function Run() {
     <>
       <Header />
       {failed.length > 0 && <Failure failed={failed} selected={selected} select={select} />}
+      {(run.state === "failed" || run.state === "cancelled") && <Stale />}
       <Split
         above={<Timeline selected={selected} select={select} />}
         below={<Details task={selected} select={select} />}
@@ -66,6 +68,12 @@ function Run() {
 }
 
 const UNCHOSEN = "\0";
+
+/** Lineage knows a copy by its position, also one whose label has a key. */
+function copyAt(tasks: Schemas["TimelineRow"][], label: string) {
+  const [, start, index] = /^(.*\[)(\d+)\]$/.exec(label) ?? [];
+  return start ? tasks.filter((task) => task.label.startsWith(start))[Number(index)] : undefined;
+}
 
 /** The parts of the page stop asking when their task or run ends, so they ask once more then. */
 function useLastAnswers(progress: string) {

@@ -5,10 +5,11 @@ import { api, LIVE } from "../../api/client";
 import { Empty } from "../../components/Feedback";
 import { isActive, STATES, StateIcon, stateName } from "../../components/State";
 import { useParam } from "../../lib/address";
+import { count } from "../../lib/amounts";
 import { usePreferences } from "../../lib/preferences";
 import { formatDuration, formatTime } from "../../lib/time";
 import { type Axis, axisOf } from "./axis";
-import { count, type Select, type Task, useRun } from "./run";
+import { type Select, type Task, useRun } from "./run";
 import { useSettled } from "./settled";
 
 export const ROW = 26;

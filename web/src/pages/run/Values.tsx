@@ -3,8 +3,9 @@
 import { api, type Schemas } from "../../api/client";
 import { Await, Empty } from "../../components/Feedback";
 import { Pager, usePaging } from "../../components/Layout";
+import { count, formatSize } from "../../lib/amounts";
 import { Grid, Metadata } from "./Metadata";
-import { count, formatSize, type Task, usePolling, useRun } from "./run";
+import { type Task, usePolling, useRun } from "./run";
 
 export function Values({ task }: { task: Task }) {
   const paging = usePaging(20);

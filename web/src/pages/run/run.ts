@@ -25,11 +25,3 @@ export function useAttempts(task: Task) {
   const params = { path: { id: useRun().id }, query: { task: task.label } };
   return api.useQuery("get", "/api/runs/{id}/attempts", { params }, usePolling(task));
 }
-
-export const count = (number: number, noun: string) =>
-  `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
-
-export function formatSize(bytes: number): string {
-  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), 4);
-  return power ? `${(bytes / 1000 ** power).toFixed(1)} ${" kMGT"[power]}B` : count(bytes, "byte");
-}

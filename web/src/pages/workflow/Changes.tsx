@@ -1,7 +1,8 @@
 import { useMemo } from "react";
 import { api, type Schemas } from "../../api/client";
 import { Await } from "../../components/Feedback";
-import { Lines } from "./Lines";
+import { Lines } from "../../components/Lines";
+import { Facts } from "../../components/SidePanel";
 import { compared, highlighted } from "./listing";
 
 type Files = Schemas["SourceFile"][];
@@ -56,16 +57,7 @@ export function Changes({
                 </p>
               )}
               {facts.length === 0 && <p className="muted">The graph is the same.</p>}
-              {facts.length > 0 && (
-                <dl className="workflow-facts">
-                  {facts.map(([name, names]) => (
-                    <div key={name}>
-                      <dt>{name}</dt>
-                      <dd>{names}</dd>
-                    </div>
-                  ))}
-                </dl>
-              )}
+              {facts.length > 0 && <Facts facts={Object.fromEntries(facts)} />}
             </div>
             <Await query={before}>
               {(older) =>

@@ -2,12 +2,12 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { useMemo } from "react";
 import { api, IDLE, type Schemas } from "../../api/client";
 import { Await, Empty } from "../../components/Feedback";
+import { Lines } from "../../components/Lines";
 import { useParam } from "../../lib/address";
 import { usePreferences } from "../../lib/preferences";
 import { formatTime } from "../../lib/time";
 import { Changes, useCode } from "./Changes";
 import { baseName, type TabProps } from "./data";
-import { Lines } from "./Lines";
 import { highlighted } from "./listing";
 import "./code.css";
 

@@ -1,13 +1,17 @@
-import { useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useMemo, useState } from "react";
 import { Link } from "wouter";
+import { api, IDLE, LIVE } from "../../api/client";
 import { Canvas } from "../../components/canvas/Canvas";
 import { layOut } from "../../components/canvas/layout";
 import { Await, Empty, Refusal } from "../../components/Feedback";
-import { StateBadge } from "../../components/State";
+import { isActive, StateBadge } from "../../components/State";
 import { runUrl, useParam } from "../../lib/address";
+import { count } from "../../lib/amounts";
 import { usePreferences } from "../../lib/preferences";
 import { formatTime } from "../../lib/time";
+import { DatasetBox, Legend } from "../lineage/Marks";
+import { DatasetPanel, Uses } from "../lineage/Panels";
 import {
   type Cell,
   type Column,
@@ -21,12 +25,11 @@ import {
   useGrid,
   useStates,
 } from "./data";
-import { drawing, groupKey, type Piece } from "./drawing";
+import { type Datasets, drawing, groupKey, type Piece } from "./drawing";
 import { useGroups } from "./groups";
 import { GroupBox, TaskBox } from "./Pieces";
 import { TaskFinder } from "./TaskFinder";
 import { TaskPanel } from "./TaskPanel";
-import "./graph.css";
 
 const CROWDED = 150;
 
@@ -55,7 +58,23 @@ export default function GraphTab({ workflow }: TabProps) {
 function Drawn({ workflow, graph, run }: TabProps & { graph: Graph; run?: Column | null }) {
   const [selected, select] = useParam("task");
   const { tree, folded, setFolded } = useGroups(graph, graph.tasks.length > CROWDED);
-  const layout = useMemo(() => layOut(...drawing(graph, tree, folded)), [graph, tree, folded]);
+  const [withDatasets, setWithDatasets] = useParam("datasets");
+  const query = api.useQuery(
+    "get",
+    "/api/workflows/{id}/datasets",
+    { params: { path: { id: workflow.id }, query: { version: graph.version } } },
+    {
+      enabled: Boolean(withDatasets),
+      placeholderData: keepPreviousData,
+      refetchInterval: run && isActive(run.state) ? LIVE : IDLE,
+    },
+  );
+  const datasets = withDatasets ? query.data : undefined;
+  const layout = useMemo(
+    () => layOut(...drawing(graph, tree, folded, datasets)),
+    [graph, tree, folded, datasets],
+  );
+  const chosen = layout.shapes.get(selected)?.shape;
   const task = graph.tasks.find(({ id }) => id === selected);
   const hider = tree.path(task?.group).find((group) => folded.has(group));
   const [reveal, setReveal] = useState(task && { id: hider ? groupKey(hider) : task.id });
@@ -86,6 +105,13 @@ function Drawn({ workflow, graph, run }: TabProps & { graph: Graph; run?: Column
         selected={piece.id === selected}
         onSelect={() => select(piece.id === selected ? "" : piece.id)}
       />
+    ) : "dataset" in piece ? (
+      <DatasetBox
+        dataset={piece.dataset}
+        unseen={!piece.dataset.known}
+        selected={piece.id === selected}
+        onSelect={() => select(piece.id === selected ? "" : piece.id)}
+      />
     ) : (
       <GroupBox
         name={piece.name}
@@ -110,24 +136,65 @@ function Drawn({ workflow, graph, run }: TabProps & { graph: Graph; run?: Column
         <span className="muted number">
           {graph.tasks.length === 1 ? "1 task" : `${graph.tasks.length.toLocaleString()} tasks`}
         </span>
+        <label className="row">
+          <input
+            type="checkbox"
+            role="switch"
+            aria-checked={Boolean(withDatasets)}
+            checked={Boolean(withDatasets)}
+            onChange={(event) => setWithDatasets(event.target.checked ? "on" : "")}
+          />
+          Datasets
+        </label>
+        {datasets && (
+          <span className="muted number">
+            {datasets.datasets.length === 0
+              ? "None has been declared or seen."
+              : `${datasets.cut ? "Only the first " : ""}${count(datasets.datasets.length, "dataset")}`}
+          </span>
+        )}
         {run === null && <span className="faint push">It has not run yet.</span>}
         {run && <RunChoice workflow={workflow} run={run} />}
       </div>
+      {withDatasets && !datasets && <Refusal error={query.error} />}
       <div className="beside">
         <Canvas
+          key={String(Boolean(datasets?.datasets.length))}
           label={`The graph of ${workflow.id}`}
           layout={layout}
           draw={draw}
           stateOf={(piece) =>
-            leading("task" in piece ? cellOf(run?.tasks, piece.id)?.counts : countsIn(piece.group))
+            leading("group" in piece ? countsIn(piece.group) : cellOf(run?.tasks, piece.id)?.counts)
           }
           selected={selected}
           reveal={reveal}
-        />
+        >
+          {datasets && <Legend edges={layout.edges} />}
+        </Canvas>
+        {chosen && "dataset" in chosen && (
+          <DatasetPanel dataset={chosen.dataset} unseen={!chosen.dataset.known} onClose={() => select("")} />
+        )}
         {task && (
-          <TaskPanel id={workflow.id} graph={graph} task={task} run={run} onClose={() => select("")} />
+          <TaskPanel id={workflow.id} graph={graph} task={task} run={run} onClose={() => select("")}>
+            {datasets && <TaskDatasets task={task} found={datasets} />}
+          </TaskPanel>
         )}
       </div>
+    </>
+  );
+}
+
+function TaskDatasets({ task, found }: { task: Task; found: Datasets }) {
+  const uses = (writes: boolean) =>
+    found.edges
+      .filter((edge) => edge.task === task.id && edge.writes === writes)
+      .flatMap((edge) =>
+        found.datasets.filter(({ id }) => id === edge.dataset).map((node) => ({ ...edge, node })),
+      );
+  return (
+    <>
+      <Uses title="Reads" uses={uses(false)} />
+      <Uses title="Writes" uses={uses(true)} />
     </>
   );
 }

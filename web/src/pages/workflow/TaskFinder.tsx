@@ -17,7 +17,9 @@ export function TaskFinder({
   const list = useId();
   const words = text.toLowerCase().split(/\s+/).filter(Boolean);
   const matches = words.length
-    ? tasks.filter(({ id }) => words.every((word) => id.toLowerCase().includes(word)))
+    ? tasks.filter(({ id, title = "" }) =>
+        words.every((word) => `${id} ${title}`.toLowerCase().includes(word)),
+      )
     : [];
   const shown = matches.sort((a, b) => a.id.length - b.id.length).slice(0, MOST);
   const choose = (task?: Task) => {

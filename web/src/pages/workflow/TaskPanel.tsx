@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { State } from "../../api/client";
-import { Icon } from "../../components/Icon";
+import { Facts, SidePanel } from "../../components/SidePanel";
 import { StateBadge } from "../../components/State";
 import { runUrl } from "../../lib/address";
 import { lazy } from "../../lib/lazy";
@@ -11,7 +11,14 @@ import type { Port } from "./drawing";
 
 const Markdown = lazy(() => import("../../components/Markdown"));
 
-type Props = { id: string; graph: Graph; task: Task; run?: Column | null; onClose: () => void };
+type Props = {
+  id: string;
+  graph: Graph;
+  task: Task;
+  run?: Column | null;
+  onClose: () => void;
+  children?: ReactNode;
+};
 
 const listed = (ports?: Port[]) =>
   ports?.map(({ name, type }) => (
@@ -20,10 +27,11 @@ const listed = (ports?: Port[]) =>
     </div>
   ));
 
-export function TaskPanel({ id, graph, task, run, onClose }: Props) {
+export function TaskPanel({ id, graph, task, run, onClose, children }: Props) {
   const cell = cellOf(run?.tasks, task.id);
   const file = task.file ?? graph.file;
   const facts: Record<string, ReactNode> = {
+    Name: task.title,
     Kind: [task.kind, task.role].filter(Boolean).join(", "),
     Took: cell?.seconds != null && (
       <Link href={tabUrl(id, "durations", { tasks: task.id })}>{formatDuration(cell.seconds * 1000)}</Link>
@@ -47,13 +55,7 @@ export function TaskPanel({ id, graph, task, run, onClose }: Props) {
     ),
   };
   return (
-    <aside className="task-panel stack" aria-label="Task">
-      <div className="row">
-        <h2>{task.id}</h2>
-        <button type="button" className="quiet small push" aria-label="Close" onClick={onClose}>
-          <Icon name="close" />
-        </button>
-      </div>
+    <SidePanel label="Task" title={task.id} onClose={onClose}>
       {run &&
         Object.entries(cell?.labels ?? {}).map(([state, label]) => (
           <div key={state} className="row">
@@ -64,17 +66,9 @@ export function TaskPanel({ id, graph, task, run, onClose }: Props) {
             </Link>
           </div>
         ))}
-      <dl className="workflow-facts">
-        {Object.entries(facts)
-          .filter(([, value]) => value)
-          .map(([name, value]) => (
-            <div key={name}>
-              <dt>{name}</dt>
-              <dd>{value}</dd>
-            </div>
-          ))}
-      </dl>
+      <Facts facts={facts} />
+      {children}
       {task.doc && <Markdown text={task.doc} />}
-    </aside>
+    </SidePanel>
   );
 }

@@ -1,6 +1,9 @@
-/** Turns a version's graph into shapes and edges. The sizes here are those of graph.css. */
+/** Turns a version's graph into shapes and edges. The sizes here are those of pieces.css. */
 
+import type { Schemas } from "../../api/client";
 import type { Edge, Shape } from "../../components/canvas/layout";
+import { datasetWords } from "../../lib/datasets";
+import { boxSize, edgeKind } from "../lineage/boxes";
 import { type Graph, shortName, type Task } from "./data";
 import type { Groups } from "./groups";
 
@@ -8,7 +11,10 @@ export type Port = { name: string; type: string | null };
 export type Piece = Shape & { name: string } & (
     | { task: Task; inputs: Port[]; outputs: Port[] }
     | { group: string }
+    | { dataset: Schemas["TaskDataset"] }
   );
+
+export type Datasets = Schemas["WorkflowDatasets"];
 
 const HEAD = 44;
 const PORT = 20;
@@ -19,7 +25,12 @@ export const groupKey = (id: string) => `group ${id}`;
 const portWidth = (ports: Port[]) =>
   ports.reduce((most, { name, type }) => Math.max(most, (name.length + (type?.length ?? 0)) * 6.7 + 24), 0);
 
-export function drawing(graph: Graph, tree: Groups["tree"], folded: Set<string>): [Piece[], Edge[]] {
+export function drawing(
+  graph: Graph,
+  tree: Groups["tree"],
+  folded: Set<string>,
+  datasets?: Datasets,
+): [Piece[], Edge[]] {
   const pieces = new Map<string, Piece>();
   const shownAs = new Map<string, Piece>();
   const used = new Set(
@@ -72,7 +83,42 @@ export function drawing(graph: Graph, tree: Groups["tree"], folded: Set<string>)
     }
     for (const source of task.upstream ?? []) if (!fed.has(source)) join(source);
   }
-  return [[...pieces.values()], [...edges.values()]];
+  const [more, joins] = datasets ? datasetDrawing(graph, shownAs, datasets) : [[], []];
+  return [
+    [...pieces.values(), ...more],
+    [...edges.values(), ...joins],
+  ];
+}
+
+/** A dataset that is written after it was read is drawn again, or it would turn the tasks' order around. */
+function datasetDrawing(graph: Graph, shownAs: Map<string, Piece>, found: Datasets): [Piece[], Edge[]] {
+  const named = new Map(found.datasets.map((one) => [one.id, one]));
+  // What a value brought has an edge already: the one between the two tasks.
+  const uses = Map.groupBy(
+    found.edges.filter((use) => use.via.length === 0),
+    (use) => use.task,
+  );
+  const latest = new Map<string, { piece: Piece; read: boolean }>();
+  const pieces: Piece[] = [];
+  const edges = new Map<string, Edge>();
+  for (const { id } of graph.tasks) {
+    const task = shownAs.get(id) as Piece;
+    for (const use of (uses.get(id) ?? []).toSorted((a, b) => Number(a.writes) - Number(b.writes))) {
+      let drawn = latest.get(use.dataset);
+      if (!drawn || (use.writes && drawn.read)) {
+        const dataset = named.get(use.dataset) as Schemas["TaskDataset"];
+        const words = datasetWords(dataset);
+        const key = `dataset ${dataset.id}${drawn ? ` ${pieces.length}` : ""}`;
+        drawn = { piece: { id: key, name: words.name, dataset, ...boxSize(words) }, read: false };
+        latest.set(use.dataset, drawn);
+        pieces.push(drawn.piece);
+      }
+      drawn.read ||= !use.writes;
+      const [from, to] = use.writes ? [task.id, drawn.piece.id] : [drawn.piece.id, task.id];
+      edges.set(`${from}\n${to}`, { from, to, fromY: HEAD / 2, toY: HEAD / 2, kind: edgeKind(use.origins) });
+    }
+  }
+  return [pieces, [...edges.values()]];
 }
 
 function taskPiece(task: Task, feeds: boolean): Piece {
@@ -80,7 +126,7 @@ function taskPiece(task: Task, feeds: boolean): Piece {
   // Nearly every task has one output. It is worth a row if it is read, or says something.
   const { outputs: all = [] } = task;
   const outputs = feeds || all.length > 1 || all[0]?.type ? all : [];
-  const name = shortName(task.id, task.group);
+  const name = task.title ?? shortName(task.id, task.group);
   const rows = Math.max(inputs.length, outputs.length);
   const badges = (task.takes_config ? 52 : 0) + (task.mapped ? 70 : 0);
   const wanted = Math.max(

@@ -3,9 +3,7 @@
 import { classHighlighter, highlightCode } from "@lezer/highlight";
 import { parser as python } from "@lezer/python";
 import { parser as yaml } from "@lezer/yaml";
-
-export type Token = [text: string, classes: string];
-export type Line = { tokens: Token[]; old?: number; number?: number; change?: "added" | "removed" | "gap" };
+import type { Line } from "../../components/Lines";
 
 const PARSERS = new Map([
   ["py", python],

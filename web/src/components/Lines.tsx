@@ -1,5 +1,8 @@
 import { type CSSProperties, useEffect, useRef } from "react";
-import type { Line } from "./listing";
+import "./lines.css";
+
+export type Token = [text: string, classes: string];
+export type Line = { tokens: Token[]; old?: number; number?: number; change?: "added" | "removed" | "gap" };
 
 const CHUNK = 100;
 const SIGNS = { added: "+", removed: "−", gap: "" };
