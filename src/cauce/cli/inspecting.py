@@ -3,10 +3,13 @@
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from heapq import merge
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
+from cauce.cli.migration import report
 from cauce.cli.output import nearby, parse_time, show, show_json, show_problems, show_table
 from cauce.engine.ticks import ticks_after
 from cauce.executors.local import LocalExecutor
@@ -27,19 +30,12 @@ def inspect_path(path: Path, upcoming: int, after: str | None, as_json: bool) ->
         raise Refusal("There is no such file or folder.", Place(str(path)))
     moment = parse_time(after, "--after") or datetime.now(UTC)
     found, loads = load_path(path)
+    loads = _judged(loads)
     errors = found.errors + [problem for loaded in loads for problem in loaded.errors]
     warnings = found.warnings + [problem for loaded in loads for problem in loaded.warnings]
-    rivals: dict[str, dict[str, tuple[WorkflowSpec, Claim]]] = {}
-    for spec, code in ((spec, loaded.code) for loaded in loads for spec in loaded.workflows):
-        if problems := schedule_problems(spec):
-            errors += problems
-        else:
-            rivals.setdefault(spec.id, {})[code.file] = spec, Claim.of(spec, code)
-    workflows = []
-    for id, by_file in rivals.items():
-        winner, duplicates = judge(id, {file: claim for file, (_, claim) in by_file.items()})
-        errors += duplicates.values()
-        workflows.append(_workflow_json(by_file[winner][0], upcoming, moment))
+    workflows = [_workflow_json(spec, upcoming, moment) for loaded in loads for spec in loaded.workflows]
+    folder = path.resolve() if path.is_dir() else path.resolve().parent
+    reports = list(report.report_on(loads, folder, found.files, read_settings(), datetime.now(UTC)))
     # A file that gathers a project's assets has the last word on them, and a mere mention the first.
     widest_last = sorted(loads, key=lambda loaded: len(loaded.assets))
     every = sorted(
@@ -49,7 +45,11 @@ def inspect_path(path: Path, upcoming: int, after: str | None, as_json: bool) ->
     assets = [_asset_json(asset) for _, asset in sorted({one.key: one for one in every}.items())]
     if as_json:
         listed = {"errors": list(map(_problem_json, errors)), "warnings": list(map(_problem_json, warnings))}
-        show_json({"workflows": workflows, "assets": assets, **listed})
+        show_json({"workflows": workflows, "assets": assets, **listed, **report.as_json(reports)})
+    elif path.is_dir() and reports:
+        show_problems("warning", found.warnings)
+        show_problems("error", found.errors)
+        report.show_folder(reports, folder, {one["id"]: _coming(one) for one in workflows})
     else:
         for workflow in workflows:
             if not workflow["implicit"]:
@@ -61,7 +61,32 @@ def inspect_path(path: Path, upcoming: int, after: str | None, as_json: bool) ->
             show("No workflows were found.")
         show_problems("warning", warnings)
         show_problems("error", errors)
+        for one in reports:
+            report.show_notes(one)
     return 1 if errors else 0
+
+
+def _judged(loads: list[Loaded]) -> list[Loaded]:
+    """Turn into errors the workflows that a server would refuse: for their schedule, or for a taken id."""
+    refused: dict[str, dict[str, list[Problem]]] = {loaded.code.file: {} for loaded in loads}
+    rivals: dict[str, dict[str, Claim]] = {}
+    for spec, code in ((spec, loaded.code) for loaded in loads for spec in loaded.workflows):
+        if problems := schedule_problems(spec):
+            refused[code.file][spec.id] = problems
+        else:
+            rivals.setdefault(spec.id, {})[code.file] = Claim.of(spec, code)
+    for id, claims in rivals.items():
+        winner, duplicates = judge(id, claims)
+        for file in claims.keys() - {winner}:
+            refused[file][id] = [duplicates[file]] if file in duplicates else []
+    return [
+        replace(
+            loaded,
+            workflows=[spec for spec in loaded.workflows if spec.id not in refused[loaded.code.file]],
+            errors=[*loaded.errors, *chain(*refused[loaded.code.file].values())],
+        )
+        for loaded in loads
+    ]
 
 
 def load_path(path: Path) -> tuple[Survey, list[Loaded]]:
@@ -147,6 +172,11 @@ def _show_workflow(workflow: dict[str, Any]) -> None:
         for task in workflow["tasks"]
     )
     show_table(["TASK", "KIND", "TRIGGER RULE", "RETRIES", "AFTER"], rows)
-    for tick in workflow["upcoming"]:
-        show(f"Fires at {tick['fires_at']}, for {tick['interval_start']} to {tick['interval_end']}")
-    show("")
+    show("\n".join([*_coming(workflow), ""]))
+
+
+def _coming(workflow: dict[str, Any]) -> list[str]:
+    return [
+        f"Fires at {tick['fires_at']}, for {tick['interval_start']} to {tick['interval_end']}"
+        for tick in workflow["upcoming"]
+    ]

@@ -388,4 +388,4 @@ NATIVE = {
 }
 """``NATIVE`` is what ``from cauce import ...`` offers too."""
 
-ADVICE = "docs/airflow.md in Cauce's manual lists what is supported."
+ADVICE = "docs/moving-from-airflow.md in Cauce's manual lists what is supported."

@@ -1,9 +1,13 @@
 """The parts of a workflow that the API and ``cauce inspect`` show alike."""
 
+from datetime import timedelta
+
 from typing_extensions import TypedDict
 
+from cauce.engine.starting import assets_of
 from cauce.engine.ticks import Tick
 from cauce.model.spec import NodeSpec
+from cauce.model.starters import AnyStarter, OnAssets, Schedule, Sensor
 from cauce.model.states import Rule
 from cauce.server.objects import Time, iso
 
@@ -38,3 +42,20 @@ def node_object(node: NodeSpec) -> Node:
 
 def tick_object(tick: Tick) -> Upcoming:
     return {"fires_at": iso(tick.end), "interval_start": iso(tick.start), "interval_end": iso(tick.end)}
+
+
+def described(spec: AnyStarter) -> tuple[str, str]:
+    match spec:
+        case Sensor(timetable=str(timetable)):
+            return "timetable", timetable
+        case Sensor():
+            return "sensor", f"a sensor, every {spec.interval:g} s"
+        case OnAssets():
+            return "assets", f"updates to {', '.join(assets_of(spec.condition))}"
+        case Schedule(kind="cron"):
+            return "cron", f"{' or '.join(spec.crons)} in {spec.timezone}"
+        case Schedule(kind="delta"):
+            months = spec.months and f"{spec.months} month{'s' * (spec.months > 1)}"
+            rest = str(timedelta(seconds=spec.seconds)).removesuffix(", 0:00:00") if spec.seconds else ""
+            return "delta", f"every {' and '.join(part for part in (months, rest) if part)}"
+    return spec.kind, f"@{spec.kind}"

@@ -16,6 +16,7 @@ from cauce.server.airflow_api.routing import Json, Mask, Paging, Spoken, like, l
 from cauce.server.objects import iso
 from cauce.server.routes import workflows as ours
 from cauce.server.routes.common import Body, Store
+from cauce.server.workflow_objects import described
 from cauce.store import files, headings, versions, workflows
 from cauce.store.workflows import StoredWorkflow
 
@@ -90,7 +91,7 @@ def _dag(connection: Connection, stored: StoredWorkflow, version: Version) -> Js
         "owners": spec.owners,
         "last_parsed_time": iso(files.load_times(connection, {stored.file}).get(stored.file)),
         "has_import_errors": bool(files.problems(connection, {stored.file})[0]),
-        "timetable_description": ", ".join(ours.described(one.spec)[1] for one in stored.starters) or "Never",
+        "timetable_description": ", ".join(described(one.spec)[1] for one in stored.starters) or "Never",
         "max_active_runs": spec.max_active_runs,
         "max_active_tasks": spec.max_active_tasks or spec.max_active_tasks_across_runs or 0,
         "max_consecutive_failed_dag_runs": spec.pause_after_failures or 0,
@@ -127,7 +128,7 @@ def _summary(schedule: Schedule | None) -> str | None:
         return None
     if schedule.kind == "delta" and not schedule.months:
         return str(timedelta(seconds=schedule.seconds))
-    return ", ".join(schedule.crons) or ours.described(schedule)[1]
+    return ", ".join(schedule.crons) or described(schedule)[1]
 
 
 def _interval(schedule: Schedule | None, summary: str | None) -> Json | None:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
 from heapq import merge
 from itertools import islice
 from typing import Annotated, Any
@@ -11,17 +10,16 @@ from fastapi import APIRouter, Query
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
-from cauce.engine.starting import assets_of
 from cauce.engine.ticks import Tick
 from cauce.model.spec import WorkflowSpec
-from cauce.model.starters import AnyStarter, OnAssets, Schedule, Sensor
+from cauce.model.starters import Schedule
 from cauce.model.states import State
 from cauce.scheduler import forecast, switching
 from cauce.server.access import FILTERED, OF_WORKFLOW, OPERATOR, VIEWER, Caller
 from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Page, Time, iso
 from cauce.server.routes.common import Body, Store, Window
-from cauce.server.workflow_objects import Node, Upcoming, node_object, tick_object
+from cauce.server.workflow_objects import Node, Upcoming, described, node_object, tick_object
 from cauce.store import headings, overview, versions, workflows
 from cauce.store.headings import Heading
 from cauce.store.workflows import StoredStarter, StoredWorkflow
@@ -236,20 +234,3 @@ def _starter(stored: StoredStarter) -> Starter:
         "skipped": stored.skipped,
         "error": stored.error,
     }
-
-
-def described(spec: AnyStarter) -> tuple[str, str]:
-    match spec:
-        case Sensor(timetable=str(timetable)):
-            return "timetable", timetable
-        case Sensor():
-            return "sensor", f"a sensor, every {spec.interval:g} s"
-        case OnAssets():
-            return "assets", f"updates to {', '.join(assets_of(spec.condition))}"
-        case Schedule(kind="cron"):
-            return "cron", f"{' or '.join(spec.crons)} in {spec.timezone}"
-        case Schedule(kind="delta"):
-            months = spec.months and f"{spec.months} month{'s' * (spec.months > 1)}"
-            rest = str(timedelta(seconds=spec.seconds)).removesuffix(", 0:00:00") if spec.seconds else ""
-            return "delta", f"every {' and '.join(part for part in (months, rest) if part)}"
-    return spec.kind, f"@{spec.kind}"
