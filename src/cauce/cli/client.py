@@ -5,11 +5,12 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, urlencode
 
+from cauce.model.api_url import ApiUrl
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal
 from cauce.server import address
 from cauce.store.settings import read_settings
@@ -17,7 +18,6 @@ from cauce.store.settings import read_settings
 Send = Callable[[str, str, dict[str, str], bytes], tuple[int, bytes]]
 """From a method, a path with its query, headers and a body, to a status and a body."""
 
-_SCHEMES = {"http": (HTTPConnection, 80), "https": (HTTPSConnection, 443)}
 _NAMED_FREELY = ("connections", "variables", "pools")
 _PAGE = 5000
 _CONNECT_SECONDS, _ANSWER_SECONDS = 10, 900
@@ -88,11 +88,17 @@ class Client:
         raise refused
 
 
-@contextmanager
-def connect() -> Iterator[Client]:
-    url, token = os.environ.get("CAUCE_API_URL"), os.environ.get("CAUCE_TOKEN", "").strip()
+def given_token() -> str:
+    token = os.environ.get("CAUCE_TOKEN", "").strip()
     if not (token.isascii() and token.isprintable()):
         raise Refusal("CAUCE_TOKEN is not a token. Give only what `cauce tokens create` printed.")
+    return token
+
+
+@contextmanager
+def connect() -> Iterator[Client]:
+    # A worker's environment may name several.
+    url, token = os.environ.get("CAUCE_API_URL", "").partition(",")[0].strip(), given_token()
     if url:
         if not token:
             raise Refusal("CAUCE_API_URL is set, so set CAUCE_TOKEN too. `cauce tokens create` makes one.")
@@ -123,25 +129,17 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _over_http(url: str, still_there: Callable[[], bool]) -> Send:
-    """http.client uses no proxy and follows no redirect, so the token goes only to this address."""
-    try:
-        parts = urlsplit(url)
-        kind, usual_port = _SCHEMES[parts.scheme]
-        host, port = parts.hostname, parts.port or usual_port
-        if not host or parts.username or parts.query:
-            raise ValueError
-    except (KeyError, ValueError):
-        raise Refusal("CAUCE_API_URL must be an address such as http://127.0.0.1:3000.") from None
+    api = ApiUrl(url)
 
     def send(method: str, target: str, headers: dict[str, str], body: bytes) -> tuple[int, bytes]:
         try:
-            with closing(kind(host, port, timeout=_CONNECT_SECONDS)) as connection:
+            with closing(api.connection(_CONNECT_SECONDS)) as connection:
                 connection.connect()
                 # A server that is alive after the connection was made is the one that took it.
                 if not still_there():
                     raise Refusal("The server has just stopped. Try again.")
                 connection.sock.settimeout(_ANSWER_SECONDS)
-                connection.request(method, parts.path.rstrip("/") + target, body or None, headers)
+                connection.request(method, api.path + target, body or None, headers)
                 response = connection.getresponse()
                 return response.status, response.read()
         except (OSError, HTTPException, UnicodeError) as error:

@@ -15,7 +15,7 @@ app = Typer()
 @app.command()
 def create(
     role: Annotated[
-        str, Option(help="viewer, operator, admin, lineage, or one that `cauce roles set` made.")
+        str, Option(help="viewer, operator, admin, lineage, worker, or one that `cauce roles set` made.")
     ],
     name: Annotated[str | None, Option(help="What it is for.")] = None,
     days: Annotated[float | None, Option(help="How long it lasts. [default: until it is revoked]")] = None,

@@ -1,11 +1,12 @@
 """Which limits a task counts against."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from cauce.model.pools import Pool
+from cauce.model.remote import DEFAULT_QUEUE
 from cauce.model.spec import NodeSpec, WorkflowSpec
 
 DEFAULT_POOL = "default_pool"
@@ -13,9 +14,9 @@ DEFAULT_POOL = "default_pool"
 
 
 class Limit(NamedTuple):
-    kind: Literal["no pool", "small pool", "copies", "task", "run", "workflow", "pool"]
+    kind: Literal["no pool", "small pool", "copies", "task", "run", "workflow", "queue", "pool"]
     holder: str
-    """A pool's name, a run's id or a workflow's id."""
+    """A pool's or a queue's name, a run's id or a workflow's id."""
     node: str = ""
 
 
@@ -30,6 +31,16 @@ class Claim(NamedTuple):
 Claims = tuple[Claim, ...]
 Pools = Mapping[str, Pool] | None
 """None for a run outside the server, to which pools do not apply."""
+LocalQueues = Collection[str] | None
+"""None where there are no workers on other machines, so that queues mean nothing."""
+
+HERE = Limit("queue", "")
+"""The scheduler's own slots, when there are others too."""
+
+
+def remote_queue(node: NodeSpec, local: LocalQueues) -> str | None:
+    name = node.queue or DEFAULT_QUEUE
+    return None if local is None or name in local else name
 
 
 def configured(spec: WorkflowSpec, config: dict[str, Any]) -> WorkflowSpec:
@@ -44,7 +55,15 @@ def configured(spec: WorkflowSpec, config: dict[str, Any]) -> WorkflowSpec:
     return spec
 
 
-def claims_of(run: str, spec: WorkflowSpec, node: NodeSpec, pools: Pools, *, begun: bool = False) -> Claims:
+def claims_of(
+    run: str,
+    spec: WorkflowSpec,
+    node: NodeSpec,
+    pools: Pools,
+    local: LocalQueues = None,
+    *,
+    begun: bool = False,
+) -> Claims:
     """Return them with the pool last, so that a task that waits for its own limits holds up no pool."""
     limits = (
         (Limit("copies", run, node.id), node.max_active),
@@ -53,6 +72,9 @@ def claims_of(run: str, spec: WorkflowSpec, node: NodeSpec, pools: Pools, *, beg
         (Limit("workflow", spec.id), spec.max_active_tasks_across_runs),
     )
     own = tuple(Claim(limit, capacity) for limit, capacity in limits if capacity is not None)
+    if local is not None:
+        # Its size changes as workers come and go, so the dispatcher keeps that.
+        own += (Claim(Limit("queue", remote_queue(node, local) or HERE.holder), 0),)
     if pools is None:
         return own
     name = node.pool or DEFAULT_POOL

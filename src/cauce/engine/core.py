@@ -1,11 +1,12 @@
 """The engine: events go in through its methods, and ``decide`` says what to record and then do."""
 
 import heapq
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
-from cauce.engine.claims import Claims, Pools, claims_of, kept_while_deferred
+from cauce.engine.claims import HERE, Claims, Limit, LocalQueues, Pools, claims_of, kept_while_deferred
 from cauce.engine.faults import Blaming
 from cauce.engine.graph import Graph
 from cauce.engine.limits import Dispatcher
@@ -26,12 +27,16 @@ class Decisions:
 
 
 class Engine:
-    def __init__(self, slots: int, pools: Pools = None) -> None:
+    def __init__(self, slots: int, pools: Pools = None, local_queues: LocalQueues = None) -> None:
         """Given pools, it is the server's: it also holds back tasks that depend on the past."""
         self.runs: dict[str, Run] = {}
         self.pools = pools
         """Runs keep the pools that they were opened under."""
-        self.dispatcher: Dispatcher[tuple[Run, TaskRecord]] = Dispatcher(slots)
+        self.dispatcher: Dispatcher[tuple[Run, TaskRecord]] = Dispatcher(
+            slots if local_queues is None else sys.maxsize
+        )
+        self.dispatcher.resize(HERE, slots)
+        self._local_queues = local_queues
         self._held: dict[AttemptId, Claims] = {}
         self._kept: dict[AttemptId, Claims] = {}
         self._touched: dict[str, Run] = {}
@@ -87,6 +92,11 @@ class Engine:
         run = self.runs.get(attempt.run)
         if run and (task := run.task_of(attempt, State.WAITING)) and task.deferral:
             self._touch(run.id).queue(task, event)
+
+    def size_queues(self, slots: Mapping[str, int]) -> None:
+        """Say how many slots workers have for each queue. One that is left out has none."""
+        for limit in {*self.dispatcher.sizes, *(Limit("queue", name) for name in slots)} - {HERE}:
+            self.dispatcher.resize(limit, slots.get(limit.holder, 0))
 
     def lift(self, run_id: str, node: str) -> None:
         """Let a node go on that was held back by the run before."""
@@ -161,7 +171,7 @@ class Engine:
         heapq.heappush(self._timers, (at, next(self._tickets), run, task))
 
     def _claims(self, run: Run, task: TaskRecord, *, begun: bool = False) -> Claims:
-        return claims_of(run.id, run.spec, run.node(task), self.pools, begun=begun)
+        return claims_of(run.id, run.spec, run.node(task), self.pools, self._local_queues, begun=begun)
 
     def _hold(self, attempt: AttemptId, claims: Claims) -> None:
         self.dispatcher.take(attempt.run, claims)

@@ -44,6 +44,8 @@ class Dispatcher(Generic[T]):
         self.slots = slots
         self.running = 0
         self._used: Counter[Limit] = Counter()
+        self.sizes: dict[Limit, int] = {}
+        """These take the place of the capacities in claims."""
         self._queues: dict[str, _Queue[T]] = {}
         self._ranks: list[tuple[bool, int, int, str]] = []
         self._parked: dict[Limit, list[_Turn[T]]] = {}
@@ -57,6 +59,11 @@ class Dispatcher(Generic[T]):
         for lane in self._queues.pop(run).lanes.values():
             for claim in lane.claims:
                 self._unpark(claim.limit)
+
+    def resize(self, limit: Limit, size: int) -> None:
+        if size != self.sizes.get(limit):
+            self.sizes[limit] = size
+            self._unpark(limit)
 
     def is_idle(self, run: str) -> bool:
         return not (self._queues[run].running or self._queues[run].lanes)
@@ -108,7 +115,8 @@ class Dispatcher(Generic[T]):
     def _blocking(self, claims: Claims) -> Limit | None:
         for claim in claims:
             # Nobody overtakes a parked lane, or small claims would starve a large one.
-            if claim.limit in self._parked or self._used[claim.limit] + claim.places > claim.capacity:
+            capacity = self.sizes.get(claim.limit, claim.capacity)
+            if claim.limit in self._parked or self._used[claim.limit] + claim.places > capacity:
                 return claim.limit
         return None
 

@@ -10,6 +10,7 @@ from cauce.model.runs import RunInfo
 
 DEFAULT_QUEUE = "default"
 """That of a task that names none."""
+KEY_HEADER, RELEASE_HEADER = "X-Cauce-Worker", "X-Cauce-Release"
 
 Name = Annotated[str, Meta(min_length=1, max_length=250, pattern=r"^[^\x00-\x1f]*$")]
 Key = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
@@ -18,7 +19,7 @@ Count = Annotated[int, Meta(ge=0, le=2**62)]
 
 class Join(Data, frozen=True):
     name: Name
-    queues: Annotated[tuple[Name, ...], Meta(max_length=1000)]
+    queues: Annotated[tuple[Name, ...], Meta(min_length=1, max_length=1000)]
     slots: Annotated[int, Meta(gt=0, le=100_000)]
 
 

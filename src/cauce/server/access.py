@@ -40,6 +40,8 @@ VIEWER: dict[str, Any] = {"x-role": "viewer"}
 OPERATOR: dict[str, Any] = {"x-role": "operator"}
 ADMIN: dict[str, Any] = {"x-role": "admin"}
 OWNER: dict[str, Any] = {"x-role": "owner"} | AUDITED
+WORKER: dict[str, Any] = {"x-role": roles.WORKER} | CHANGES_NOTHING
+"""No rank will do in its place, as tasks' secrets pass here. Its token can do nothing else."""
 ANYONE: dict[str, Any] = {"x-role": "anyone", "security": []} | SHARED
 """Its path must also be among the open ones in ``authentication``."""
 
@@ -61,9 +63,9 @@ def may_send(caller: Identity) -> bool:
 async def authorize(request: Request) -> None:
     caller, stated = await _caller(request), request.scope["route"].openapi_extra or {}
     needed, scope = stated.get("x-role", "admin"), stated.get("x-scope")
-    if caller.role == stated.get("x-also-role"):
+    if caller.role == stated.get("x-also-role") or caller.role == needed == roles.WORKER:
         return
-    if _RANKS.index(caller.rank) < _RANKS.index(needed):
+    if needed == roles.WORKER or _RANKS.index(caller.rank) < _RANKS.index(needed):
         if needed == "owner":
             raise HTTPException(
                 403,

@@ -34,7 +34,11 @@ class Authentication:
         request = Request(scope)
         try:
             caller = scope["auth"] = await self._identify(request)
-            receive = _limited(request, receive, _LARGEST_OPEN_BODY if caller is STRANGER else _LARGEST_BODY)
+            # A worker brings tasks' values.
+            if caller.role != roles.WORKER:
+                receive = _limited(
+                    request, receive, _LARGEST_OPEN_BODY if caller is STRANGER else _LARGEST_BODY
+                )
         except (HTTPException, Unwritable) as refusal:
             await (await handle(request, refusal))(scope, receive, send)
         else:
@@ -44,8 +48,8 @@ class Authentication:
                 self._senders.clear()
 
     async def _of_token(self, scope: Scope, text: str) -> Identity | None:
-        """Looking up a token costs more than taking an event, so a sender's is remembered for a moment."""
-        now, sends = time.monotonic(), is_event(scope)
+        """Looking up a token costs more than taking an event or a report, so it is remembered for a moment."""
+        now, sends = time.monotonic(), is_event(scope) or scope["path"] == "/api/work/exchange"
         if sends and (known := self._senders.get(text)) and now < known[1]:
             return known[0]
         caller = await run_in_threadpool(_of_token, self._database, text)
@@ -93,7 +97,7 @@ def _of_token(database: Database, text: str) -> Identity | None:
     with database.read() as connection:
         if token := tokens.valid(connection, text, time.time()):
             name = f"token {token.id} ({token.name})" if token.name else f"token {token.id}"
-            if token.role == roles.SENDER:
+            if token.role in roles.OF_TOKENS:
                 return Identity(name, token.role, "anyone", (), token.user)
             if role := roles.get(connection, token.role):
                 return Identity(name, role.name, role.rank, role.workflows, token.user)

@@ -10,7 +10,7 @@ from cauce.store.tables import notice
 SCHEDULER, CATALOG, ALERTS, RELAY = "scheduler", "catalog", "alerts", "relay"
 """The server's readers. Any other reader is the owner of a run."""
 
-Kind = Literal["run", "workflow", "asset", "assets", "pools", "variable", "connection", "reload"]
+Kind = Literal["run", "workflow", "asset", "assets", "pools", "workers", "variable", "connection", "reload"]
 
 _for_reader = notice.c.reader == bindparam("reader")
 _read = Prepared(notice.select().with_only_columns(notice.c.kind, notice.c.subject).where(_for_reader))

@@ -22,6 +22,9 @@ BUILT_IN = {
 }
 SENDER = "lineage"
 """A role for tokens only, which may post OpenLineage events and nothing else."""
+WORKER = "worker"
+"""Another, for `cauce worker`."""
+OF_TOKENS = (SENDER, WORKER)
 
 
 def listed(connection: Connection) -> list[Role]:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import psutil
 
 _PR_SET_PDEATHSIG = 1
+_PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
 
 if sys.platform == "linux":
@@ -32,6 +33,11 @@ def adopt_orphans() -> None:
 
 def die_with_parent(enabled: bool = True) -> None:
     _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL) if enabled else 0, 0, 0, 0)
+
+
+def keep_private() -> None:
+    """Keep other processes of this user from reading this one's memory and environment."""
+    _prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
 
 
 def die_at(moment: float) -> None:

@@ -91,7 +91,7 @@ def delete_role(database: Store, name: str) -> None:
 
 
 def _refuse_built_in(name: str) -> None:
-    if name.lower() in (*roles.BUILT_IN, roles.SENDER):
+    if name.lower() in (*roles.BUILT_IN, *roles.OF_TOKENS):
         raise Conflict(f"The role {name!r} is built in, and cannot be changed.")
 
 

@@ -46,7 +46,7 @@ def create_token(database: Store, caller: Caller, wanted: TokenRequest) -> NewTo
     text, now = tokens.new_text(), time.time()
     expires_at = wanted.days and now + wanted.days * 86_400
     with database.write() as connection:
-        if wanted.role != roles.SENDER:
+        if wanted.role not in roles.OF_TOKENS:
             roles.require(connection, wanted.role)
         stored = tokens.add(connection, text, wanted.name or "", wanted.role, now, expires_at, caller.user)
     return {**_token(stored), "token": text}
