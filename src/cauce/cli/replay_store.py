@@ -11,15 +11,18 @@ from cauce.model.messages import (
     Answer,
     Ask,
     ChangePartitions,
+    GetAssetRecords,
     GetConnection,
     GetOutline,
     GetPartitions,
+    GetRecordedAssets,
     GetRuns,
     GetTasks,
     GetValues,
     GetVariable,
     Question,
     Recorded,
+    ReportAssets,
     SetVariable,
 )
 from cauce.model.problems import Refusal
@@ -90,7 +93,7 @@ class Overlay:
             case GetValues(query=query) if query.workflow is None:
                 answer = self._read(ask)
                 return replace(answer, values=self._with_own(answer.values, query))
-            case ChangePartitions():
+            case ChangePartitions() | ReportAssets():
                 return Answer(ask.asker)
             case (
                 GetPartitions()
@@ -100,6 +103,8 @@ class Overlay:
                 | GetTasks()
                 | GetRuns()
                 | GetOutline()
+                | GetAssetRecords()
+                | GetRecordedAssets()
             ):
                 return self._read(ask)
         return Answer(ask.asker, refusal="`cauce tasks test` records nothing, so it cannot start a run.")

@@ -18,7 +18,8 @@ _ERRORS = _from(
     DagsterInvalidConfigDefinitionError DagsterInvalidConfigError
     DagsterInvalidDefinitionError DagsterInvalidInvocationError
     DagsterInvalidSubsetError DagsterInvariantViolationError DagsterMaxRetriesExceededError
-    DagsterResourceFunctionError DagsterStepOutputNotFoundError DagsterTypeCheckDidNotPass
+    DagsterResourceFunctionError DagsterRunNotFoundError
+    DagsterStepOutputNotFoundError DagsterTypeCheckDidNotPass
     DagsterTypeCheckError DagsterUnknownResourceError DagsterUserCodeExecutionError
     """,
 ) | {"DagsterUnknownPartitionError": "cauce.model.partition_keys:UnknownPartition"}
@@ -107,11 +108,37 @@ _STORAGE = {
     ),
 }
 
+_RUNS = {**_from("runs", "DagsterRun DagsterRunStatus"), **_from("past.runs", "RunRecord RunsFilter")}
+
+_WATCHING = {
+    **_from(
+        "past.records",
+        "AssetRecordsFilter EventLogEntry EventLogRecord EventRecordsFilter EventRecordsResult",
+    ),
+    **_from("past.assets", "AssetPartitionStatus"),
+    **_from(
+        "watching.runs",
+        "JobSelector RunStatusSensorContext RunStatusSensorDefinition run_failure_sensor run_status_sensor",
+        RunFailureSensorContext="RunStatusSensorContext",
+        build_run_status_sensor_context="RunStatusSensorContext",
+    ),
+    **_from(
+        "watching.assets",
+        """
+        AssetSensorDefinition MultiAssetSensorDefinition MultiAssetSensorEvaluationContext asset_sensor
+        multi_asset_sensor
+        """,
+        build_multi_asset_sensor_context="MultiAssetSensorEvaluationContext",
+    ),
+}
+
 NATIVE: dict[str, str] = {
     **_ERRORS,
     **_ASSETS,
     **_PARTITIONS,
     **_STORAGE,
+    **_RUNS,
+    **_WATCHING,
     **_from("op", "op OpDefinition"),
     **_from("graph", "graph GraphDefinition"),
     **_from("job", "job JobDefinition validate_run_config"),
@@ -121,7 +148,7 @@ NATIVE: dict[str, str] = {
         RepositoryDefinition="Definitions",
         definitions="LazyDefinitions",
     ),
-    **_from("instance", "DagsterInstance"),
+    **_from("instance", "DagsterInstance instance_for_test"),
     **_from("events", "AssetCheckEvaluation AssetCheckSeverity DataVersion"),
     **_from("ports", "In Out DynamicOut GraphIn GraphOut"),
     **_from(
@@ -158,8 +185,14 @@ NATIVE: dict[str, str] = {
         "invocation",
         "build_asset_context build_resources",
         build_asset_check_context="build_asset_context",
+        build_hook_context="DirectHookContext",
         build_op_context="DirectOpContext",
         build_init_resource_context="DirectResourceContext",
+    ),
+    **_from("hooks", "HookContext HookDefinition failure_hook success_hook"),
+    **_from(
+        "executors",
+        "ExecutorDefinition in_process_executor multi_or_in_process_executor multiprocess_executor",
     ),
     **_from("schedules", "schedule ScheduleDefinition"),
     **_from("sensors", "sensor SensorDefinition"),
@@ -171,7 +204,6 @@ NATIVE: dict[str, str] = {
         build_schedule_context="ScheduleEvaluationContext",
         build_sensor_context="SensorEvaluationContext",
     ),
-    **_from("runs", "DagsterRun"),
     **_from("result", "ExecuteInProcessResult"),
     **_from("history", "DagsterEvent DagsterEventType"),
     **_from("logs", "get_dagster_logger"),
@@ -191,6 +223,9 @@ _PYTHONS_OWN = {
 TABLE: Table = {
     "dagster": NATIVE | _PYTHONS_OWN,
     "dagster._core.errors": _ERRORS,
+    "dagster._core.storage.dagster_run": _RUNS
+    | _from("runs", "FINISHED_STATUSES IN_PROGRESS_RUN_STATUSES NOT_FINISHED_STATUSES"),
+    "dagster._core.test_utils": _from("instance", "instance_for_test"),
     "dagster._utils": _from("files", "file_relative_path"),
     "dagster._utils.log": _from("logs", "get_dagster_logger"),
 }

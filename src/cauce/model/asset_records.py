@@ -1,9 +1,9 @@
 """What has happened to assets, and where that leaves each."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from cauce.model.data import Data
-from cauce.model.events import AssetReport, Metadata
+from cauce.model.events import AssetReport, Event, Metadata
 
 RecordKind = Literal["materialization", "observation", "check", "failure"]
 
@@ -24,6 +24,15 @@ class AssetRecord(Data, frozen=True):
     metadata: dict[str, Metadata] = {}
     serial: int = 0
     """The store counts them in the order of their commits, over all assets."""
+
+    @classmethod
+    def of(cls, event: Event, at: float, workflow: str = "", run: str = "", node: str = "") -> Self:
+        """One that was reported outside any run names none."""
+        assert event.report is not None
+        kind: RecordKind = event.kind.value  # type: ignore[assignment]
+        return cls(
+            kind, event.report, at, workflow, run, node, at, event.message, event.passed, event.metadata
+        )
 
 
 class RecordQuery(Data, frozen=True):

@@ -4,7 +4,9 @@ from enum import StrEnum
 from typing import Any
 
 from cauce.model.data import Data
-from cauce.model.runs import UNMAPPED
+
+UNMAPPED = -1
+"""The index of a task that is not mapped, or whose copies do not exist yet."""
 
 
 class EventKind(StrEnum):
@@ -47,6 +49,8 @@ class AssetReport(Data, frozen=True):
     check: str | None = None
     warns: bool = False
     """The check's failure is only a warning, and blocks nothing."""
+    labels: tuple[str, ...] = ()
+    """The entries of the event's metadata that its code did not give as such."""
 
 
 class Event(Data, frozen=True):

@@ -4,10 +4,11 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from cauce.model.asset_records import AssetRecord, RecordQuery
 from cauce.model.assets import AssetSpec
 from cauce.model.data import Data
 from cauce.model.errors import ErrorInfo
-from cauce.model.events import LoggedEvent
+from cauce.model.events import Event, LoggedEvent
 from cauce.model.lineage import Footprint
 from cauce.model.partitions import PartitionChange
 from cauce.model.problems import Problem
@@ -186,6 +187,7 @@ class Answer(Message, frozen=True):
     outline: Outline | None = None
     keys: list[str] = []
     events: list[AssetEvent] = []
+    records: list[AssetRecord] = []
 
 
 ToWorker = (
@@ -292,6 +294,18 @@ class GetAssetEvents(Message, frozen=True):
     last: int | None
 
 
+class GetAssetRecords(Message, frozen=True):
+    query: RecordQuery
+
+
+class GetRecordedAssets(Message, frozen=True):
+    pass
+
+
+class ReportAssets(Message, frozen=True):
+    events: tuple[Event, ...]
+
+
 class ChangeMemo(Message, frozen=True):
     run: str | None
     subject: str
@@ -338,6 +352,9 @@ Question = (
     | GetOutline
     | StartRun
     | GetAssetEvents
+    | GetAssetRecords
+    | GetRecordedAssets
+    | ReportAssets
     | ChangeMemo
 )
 

@@ -7,13 +7,11 @@ from msgspec import Struct
 
 from cauce.model.data import Data
 from cauce.model.errors import ErrorInfo
+from cauce.model.events import UNMAPPED as UNMAPPED
 from cauce.model.spec import RetryPolicy, Source
 from cauce.model.starters import AssetEvent, AssetUpdate
 from cauce.model.states import State
 from cauce.model.targets import Target
-
-UNMAPPED = -1
-"""The index of a task that is not mapped, or whose copies do not exist yet."""
 
 _FIRST_DAY, _LAST_DAY = -62135510400.0, 253402214400.0
 
@@ -152,10 +150,22 @@ class Attempt(Data, frozen=True):
     """The wait that this round follows."""
 
 
+RunMoment = Literal["created", "started", "ended", "updated"]
+
+
+class Span(Data, frozen=True):
+    """Bounds on one of a run's times, which are not included."""
+
+    of: RunMoment
+    after: float | None = None
+    before: float | None = None
+
+
 class RunQuery(Data, frozen=True):
     """Which runs to fetch. Answers come newest first."""
 
-    workflow: str
+    workflow: str | tuple[str, ...] | None
+    """None is any."""
     logical_dates: tuple[datetime, ...] | None = None
     name: str | None = None
     with_tasks: bool = False
@@ -167,12 +177,38 @@ class RunQuery(Data, frozen=True):
     by_date: bool = False
     """Newest goes by the logical date, and not by when the run was made."""
     with_config: bool = False
+    """And with its workflow's tags."""
+    with_errors: bool = False
+    ids: tuple[str, ...] | None = None
+    spans: tuple[Span, ...] = ()
+    order: RunMoment | None = None
+    oldest_first: bool = False
+    past: int | None = None
+    """Only those made before the run of this serial or, if the oldest come first, after it."""
+    offset: int = 0
+
+    @property
+    def workflows(self) -> tuple[str, ...] | None:
+        return (self.workflow,) if isinstance(self.workflow, str) else self.workflow
 
 
 class FoundRun(Data, frozen=True):
     record: RunRecord
     """Without its config, unless that was asked for."""
     tasks: list[TaskRecord] = []
+    serial: int = 0
+    created_at: float = 0.0
+    workflow_tags: dict[str, str] = {}
+    errors: dict[str, ErrorInfo] = {}
+    """Of each task that has ended failed, by its label, in the order of their failures."""
+
+    def moment(self, of: RunMoment) -> float | None:
+        record = self.record
+        started = None if record.state in (State.WAITING, State.QUEUED) else record.info.started_at
+        updated = record.ended_at or record.info.started_at
+        return {"created": self.created_at, "started": started, "ended": record.ended_at, "updated": updated}[
+            of
+        ]
 
 
 class Outline(Data, frozen=True):

@@ -3,8 +3,9 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
+from cauce.model.asset_records import AssetRecord, RecordQuery
 from cauce.model.errors import users_place
 from cauce.model.events import Event
 from cauce.model.partitions import PartitionChange
@@ -45,6 +46,21 @@ class Runtime(Protocol):
 
     def warn(self, message: str, place: Place | None = None) -> None:
         """Tell the user of something doubtful at a place, or else at their current line."""
+
+
+@runtime_checkable
+class Past(Protocol):
+    """What a runtime with a home knows of earlier runs."""
+
+    def runs(self, query: RunQuery) -> Sequence[FoundRun] | None: ...
+
+    def asset_records(self, query: RecordQuery) -> Sequence[AssetRecord]: ...
+
+    def recorded_assets(self) -> Sequence[str]:
+        """Return the keys of the assets to which something has happened."""
+
+    def report_assets(self, events: Sequence[Event]) -> None:
+        """Put on record what happened to assets outside any run."""
 
 
 class Value(Protocol):

@@ -200,6 +200,8 @@ class WorkflowSpec(Data, frozen=True):
     description: str | None = None
     doc: str | None = None
     tags: tuple[str, ...] = ()
+    run_tags: dict[str, str] = {}
+    """User code sees these among the tags of each run."""
     owners: tuple[str, ...] = ()
 
     @property

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from cauce.model.data import Data
+from cauce.model.events import Event
 from cauce.model.partitions import PartitionChange
 from cauce.model.targets import Target
 
@@ -129,3 +130,7 @@ class Evaluation(Data, frozen=True):
     """They are made together with the runs, which may be for the new keys."""
     again_at: datetime | None = None
     """When a sensor wants to be asked next, if that is sooner than its interval."""
+    reports: tuple[Event, ...] = ()
+    """What it saw happen to assets."""
+    error: str | None = None
+    """A part of it failed, and the rest stands."""

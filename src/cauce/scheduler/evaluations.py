@@ -10,7 +10,7 @@ from cauce.model.problems import Refusal
 from cauce.model.runs import RunInfo
 from cauce.model.starters import Evaluation, Occasion, OnAssets, Schedule, Sensor
 from cauce.scheduler import launch
-from cauce.scheduler.assets import defining
+from cauce.scheduler.assets import defining, recording
 from cauce.scheduler.faults import all_or_nothing
 from cauce.store import handover, notices, workflows
 from cauce.store.sealing import Sealer
@@ -29,8 +29,8 @@ def record(
     progress: dict[str, Any] = {"evaluated_at": occasion.at.timestamp(), "error": None, "skipped": None}
     if is_tick:
         progress["last_tick"] = occasion.at
-    elif isinstance(starter.spec, Sensor) and starter.spec.timetable:
-        # A timetable's ticks are in its cursor, and this is when it is due.
+    elif isinstance(starter.spec, Sensor):
+        # Its progress is in its cursor, and this is when it is due, if it says.
         progress["last_tick"] = None
     try:
         if returned.evaluation is None:
@@ -58,6 +58,7 @@ def _queue(
     last_key, made, keys = starter.last_key, set(), set()
     for change in evaluation.partitions:
         defining.change_partitions(connection, change, now)
+    recording.report_runless(connection, evaluation.reports, now)
     for request in evaluation.requests:
         if request.key is not None:
             if request.key in keys or not (is_tick or workflows.claim_key(connection, starter, request.key)):
@@ -87,6 +88,6 @@ def _queue(
         "Each run that it asked for had a key that it has used before." if evaluation.requests else None
     )
     skipped = None if made else evaluation.skipped or repeated
-    reached = {"last_event": occasion.last_event, "last_tick": evaluation.again_at}
+    reached = {"last_event": occasion.last_event, "last_tick": evaluation.again_at, "error": evaluation.error}
     progress = {name: value for name, value in reached.items() if value is not None}
     return progress | {"cursor": evaluation.cursor, "last_key": last_key, "skipped": skipped}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cauce.model.home import Home
-from cauce.model.messages import Answer, Ask, FromWorker
+from cauce.model.messages import Answer, Ask, FromWorker, ReportAssets
 from cauce.model.settings import Settings
 from cauce.worker.lessons import Lessons
 from cauce.worker.loop import Loop, Peer
@@ -39,6 +39,8 @@ class Context:
             self.masker.add(message.text, holder)
             peer.send(Answer(0))
         else:
+            if isinstance(message.question, ReportAssets):
+                message = Ask(message.asker, ReportAssets(self.masker.reports(message.question.events)))
             self.questions[peer] = message
             self.report(message)
 

@@ -10,7 +10,7 @@ from urllib.parse import quote, quote_plus
 from msgspec.structs import replace
 
 from cauce.lineage.naming import is_server
-from cauce.model.events import LoggedEvent
+from cauce.model.events import Event, LoggedEvent
 from cauce.model.lineage import Column, Footprint, Session, Touch
 from cauce.model.messages import Recorded, Returned
 from cauce.model.problems import Problem
@@ -110,8 +110,16 @@ class Masker:
         if (evaluation := returned.evaluation) is not None:
             for secret in secrets_in([request.config for request in evaluation.requests]):
                 self.add(secret, holder)
-            evaluation = replace(evaluation, skipped=self.nested(evaluation.skipped))
+            evaluation = replace(
+                evaluation,
+                skipped=self.nested(evaluation.skipped),
+                error=self.nested(evaluation.error),
+                reports=self.reports(evaluation.reports),
+            )
         return replace(returned, problems=self.problems(returned.problems), evaluation=evaluation)
+
+    def reports(self, events: tuple[Event, ...]) -> tuple[Event, ...]:
+        return tuple(self._event(LoggedEvent(0, event)).event for event in events)
 
     def outcome(self, outcome: Outcome) -> Outcome:
         if (error := outcome.error) is None:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from msgspec import json
 
+from cauce.model.asset_records import AssetRecord, RecordQuery
 from cauce.model.errors import users_place
 from cauce.model.events import Event, LoggedEvent
 from cauce.model.messages import (
@@ -15,15 +16,18 @@ from cauce.model.messages import (
     ChangePartitions,
     Fetched,
     GetAssetEvents,
+    GetAssetRecords,
     GetConnection,
     GetOutline,
     GetPartitions,
+    GetRecordedAssets,
     GetRuns,
     GetTasks,
     GetValues,
     GetVariable,
     Question,
     Recorded,
+    ReportAssets,
     SetVariable,
     StartRun,
     connection_key,
@@ -65,6 +69,15 @@ class FileServices:
 
     def runs(self, query: RunQuery) -> Sequence[FoundRun] | None:
         return self._link.ask(GetRuns(query)).runs
+
+    def asset_records(self, query: RecordQuery) -> Sequence[AssetRecord]:
+        return self._link.ask(GetAssetRecords(query)).records
+
+    def recorded_assets(self) -> Sequence[str]:
+        return self._link.ask(GetRecordedAssets()).keys
+
+    def report_assets(self, events: Sequence[Event]) -> None:
+        self._link.ask(ReportAssets(tuple(events)))
 
     def outline(self, workflow: str) -> Outline | None:
         return self._link.ask(GetOutline(workflow)).outline

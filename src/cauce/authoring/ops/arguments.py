@@ -13,13 +13,7 @@ from cauce.model.problems import Place
 _NAME = re.compile(r"[A-Za-z0-9_]+")
 
 _NEEDS = {
-    "asset_events": "reporting assets from a sensor",
     "event_loop": "running on a given event loop",
-    "executor": "executor definitions",
-    "executor_def": "executor definitions",
-    "default_executor_def": "executor definitions",
-    "hooks": "hooks",
-    "hook_defs": "hooks",
     "instance_ref": "references to instances",
     "is_virtual": "virtual assets",
     "loader": "type loaders",

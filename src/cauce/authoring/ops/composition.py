@@ -2,15 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter, namedtuple
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, NoReturn
 
-from cauce.authoring.ops.arguments import as_tags, checked_name, refuse_others
+from cauce.authoring.ops.arguments import as_tags, checked_name
 from cauce.authoring.ops.config.configurable import Configurable
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
+from cauce.authoring.ops.hooks import HookDefinition, Hooks, as_hooks
 from cauce.authoring.ops.ports import In, Out
 from cauce.authoring.ops.retries import RetryPolicy
 from cauce.model.errors import users_place
@@ -25,6 +26,8 @@ class NodeDefinition(Configurable, ABC):
     outs: dict[str, Out]
     tags: dict[str, str]
     place: Place | None
+    hooks: Hooks = frozenset()
+    """Those that an asset gave it."""
 
     @abstractmethod
     def call_directly(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any: ...
@@ -41,7 +44,7 @@ class NodeDefinition(Configurable, ABC):
     def with_retry_policy(self, retry_policy: RetryPolicy) -> "Call":
         return Call(self).with_retry_policy(retry_policy)
 
-    def with_hooks(self, hook_defs: object) -> "Call":
+    def with_hooks(self, hook_defs: Iterable[HookDefinition]) -> "Call":
         return Call(self).with_hooks(hook_defs)
 
 
@@ -53,6 +56,7 @@ class Call:
     name: str | None = None
     tags: Mapping[str, str] = field(default_factory=dict)
     retry_policy: RetryPolicy | None = None
+    hooks: Hooks = frozenset()
 
     def alias(self, name: str) -> "Call":
         return replace(self, name=checked_name(name, "an alias"))
@@ -63,9 +67,8 @@ class Call:
     def with_retry_policy(self, retry_policy: RetryPolicy) -> "Call":
         return replace(self, retry_policy=retry_policy)
 
-    def with_hooks(self, hook_defs: object) -> "Call":
-        refuse_others("with_hooks", {"hooks": hook_defs})
-        return self
+    def with_hooks(self, hook_defs: Iterable[HookDefinition]) -> "Call":
+        return replace(self, hooks=self.hooks | as_hooks(hook_defs))
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return _open[-1].add(self, args, kwargs) if _open else self.definition.call_directly(args, kwargs)

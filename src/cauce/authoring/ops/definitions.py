@@ -11,9 +11,11 @@ from cauce.authoring.ops.errors import (
     DagsterInvariantViolationError,
     refusing_as,
 )
+from cauce.authoring.ops.executors import ExecutorDefinition, checked_executor
 from cauce.authoring.ops.graph import GraphDefinition
 from cauce.authoring.ops.job import JobDefinition, UnresolvedJob
 from cauce.authoring.ops.metadata import AssetCheckKey, AssetKey, AssetLike
+from cauce.authoring.ops.runs import IMPLICIT_JOB
 from cauce.authoring.ops.starter import StarterDefinition, Target
 from cauce.authoring.ops.workflow import JobWorkflow
 from cauce.model.errors import users_place
@@ -26,8 +28,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Starters = Iterable[StarterDefinition[Any]]
-
-IMPLICIT_JOB = "__ASSET_JOB"
 
 
 class Definitions:
@@ -43,6 +43,7 @@ class Definitions:
         sensors: Starters | None = None,
         jobs: Iterable[JobDefinition | UnresolvedJob] | None = None,
         resources: Mapping[str, object] | None = None,
+        executor: ExecutorDefinition | None = None,
         *,
         asset_checks: Iterable[Any] | None = None,
         metadata: Mapping[str, Any] | None = None,
@@ -56,6 +57,7 @@ class Definitions:
         self.schedules = _checked(schedules, "schedule")
         self.sensors = _checked(sensors, "sensor")
         self.resources = dict(resources or {})
+        self.executor = checked_executor(executor)
         self.metadata = metadata or {}
         self.place = users_place()
         self.sources: list[Definitions] = []
@@ -96,12 +98,17 @@ class Definitions:
                     f"Two of the merged Definitions have different resources {key!r}. "
                     "Give both the same object."
                 )
+        executors = {one.executor for one in def_sets} - {None}
+        if len(executors) > 1:
+            raise DagsterInvariantViolationError("Two of the merged Definitions have an executor. Keep one.")
         fields = ("assets", "schedules", "sensors", "jobs", "asset_checks")
         lists: dict[str, Any] = {
             name: [item for one in def_sets for item in getattr(one, name)] for name in fields
         }
         metadata = {key: value for one in def_sets for key, value in one.metadata.items()}
-        merged = Definitions(resources=resources, metadata=metadata, **lists)
+        merged = Definitions(
+            resources=resources, executor=next(iter(executors), None), metadata=metadata, **lists
+        )
         merged.sources = [source for one in def_sets for source in (one, *one.sources)]
         return merged
 
@@ -149,9 +156,11 @@ class Definitions:
 
     def _bind(self, target: Target) -> JobDefinition:
         if isinstance(target, UnresolvedJob):
-            return target.resolve(self.catalog)
-        job = target.to_job() if isinstance(target, GraphDefinition) else target
-        return job.with_top_level_resources(self.resources)
+            job = target.resolve(self.catalog)
+        else:
+            job = target.to_job() if isinstance(target, GraphDefinition) else target
+            job = job.with_top_level_resources(self.resources)
+        return job if job.own_executor else job.with_executor_def(self.executor)
 
     @cached_property
     def implicit_job(self) -> JobDefinition | None:
@@ -159,9 +168,8 @@ class Definitions:
             return None
         from cauce.authoring.ops.assets.job import AssetJobDefinition
 
-        return AssetJobDefinition(
-            self.catalog, IMPLICIT_JOB, self.place or self.catalog.definitions[0].place, None
-        )
+        place = self.place or self.catalog.definitions[0].place
+        return AssetJobDefinition(self.catalog, IMPLICIT_JOB, place, None, executor_def=self.executor)
 
     @cached_property
     def starters(self) -> list[StarterDefinition[Any]]:
@@ -251,6 +259,7 @@ def repository(
             for one in found
             if isinstance(one, Target)
         ],
+        executor=options.pop("default_executor_def", None),
         **options,
     )
     vars(made).update(name=name or definitions_fn.__name__, description=description)

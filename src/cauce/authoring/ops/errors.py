@@ -45,6 +45,10 @@ class DagsterInvalidPropertyError(DagsterInvariantViolationError, AttributeError
     """An object was asked for what it does not have."""
 
 
+class DagsterRunNotFoundError(DagsterError):
+    """A look-up names a run that the instance does not have."""
+
+
 class DagsterAssetCheckFailedError(DagsterError):
     """A blocking check failed."""
 

@@ -1,6 +1,7 @@
 """Schedules and sensors, as the worker and the scheduler see them."""
 
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from enum import Enum
 from math import isfinite
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -12,6 +13,7 @@ from cauce.authoring.ops.config.configurable import as_plain
 from cauce.authoring.ops.errors import DagsterError, DagsterInvalidDefinitionError
 from cauce.authoring.ops.partitions.definitions import present
 from cauce.authoring.ops.partitions.slices import tags_of
+from cauce.authoring.ops.past.assets import runless
 from cauce.authoring.ops.workflow import JobWorkflow
 from cauce.model.errors import describe
 from cauce.model.partition_keys import Present
@@ -50,9 +52,11 @@ class BoundStarter:
                 starter.place,
             )
         with starter.context_for(occasion) as context:
+            context.jobs = {workflow.id: workflow.job for workflow in self._jobs.values()}
             context.add_resources(self._resources, starter.required_resource_keys)
             try:
                 result = starter.evaluate_tick(context)
+                reports = tuple(map(runless, result.asset_events))
             except DagsterError as error:
                 raise Refusal(str(error), describe(error).place or starter.place) from error
         tags = {}
@@ -60,13 +64,26 @@ class BoundStarter:
             tags[".dagster/scheduled_execution_time"] = context.scheduled_execution_time.isoformat()
         changes = tuple(request.compile() for request in result.dynamic_partitions_requests)
         now = _present_after(changes)
-        asked = tuple(self._checked(request, tags, now) for request in result.run_requests)
+        asked = []
+        for request in result.run_requests:
+            try:
+                asked.append(self._checked(request, tags, now))
+            except Refusal as refusal:
+                if not result.moves_on:
+                    raise
+                result.errors.append(str(refusal))
+        evaluation = Evaluation(
+            tuple(asked),
+            result.cursor,
+            result.skip_message,
+            changes,
+            datetime.now(UTC) if result.has_more else None,
+            reports,
+            "\n".join(result.errors) or None,
+        )
         try:
             # A message that the worker cannot decode would be lost with its cause.
-            encoded = msgpack.encode(
-                Evaluation(asked, result.cursor, result.skip_message, partitions=changes), enc_hook=_as_text
-            )
-            return msgpack.decode(encoded, type=Evaluation)
+            return msgpack.decode(msgpack.encode(evaluation, enc_hook=_as_text), type=Evaluation)
         except (MsgspecError, OverflowError, TypeError, UnicodeError) as error:
             raise Refusal(f"{starter} gave an answer that cannot be stored: {error}", starter.place) from None
 

@@ -4,12 +4,19 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from cauce.authoring.ops.arguments import checked_name
 from cauce.authoring.ops.errors import DagsterInvariantViolationError
-from cauce.authoring.ops.metadata import AssetCheckKey, AssetKey, MetadataValue, as_metadata, recorded
-from cauce.model.events import AssetReport, Event, EventKind
+from cauce.authoring.ops.metadata import (
+    AssetCheckKey,
+    AssetKey,
+    MetadataValue,
+    as_metadata,
+    recorded,
+    restored,
+)
+from cauce.model.events import AssetReport, Event, EventKind, Metadata
 
 RESULT = "result"
 """The name of an output that is not given one."""
@@ -104,11 +111,20 @@ class _AssetEvent(_Record):
         tags, key = dict(self.tags), self.asset_key.to_user_string()
         partition = None if self.partition is None else str(self.partition)
         data, code = (tags.pop(f"dagster/{of}_version", None) for of in ("data", "code"))
-        report = AssetReport(key, partition, data and str(data), code and str(code))
         labels = {name: value for name, value in (("partition", partition), ("tags", tags)) if value}
+        added = tuple(name for name in labels if name not in self.metadata)
+        report = AssetReport(key, partition, data and str(data), code and str(code), labels=added)
         return Event(
             self.kind, key, self.description, None, recorded(as_metadata(labels) | self.metadata), report
         )
+
+    @classmethod
+    def restored(cls, report: AssetReport, message: str | None, metadata: Mapping[str, Metadata]) -> Self:
+        entries = restored(metadata)
+        labels = {name: entries.pop(name).value for name in report.labels if name in entries}
+        versions = {"dagster/data_version": report.data_version, "dagster/code_version": report.code_version}
+        tags = labels.get("tags", {}) | {tag: text for tag, text in versions.items() if text is not None}
+        return cls(AssetKey.from_user_string(report.asset), message, entries, report.partition, tags)
 
 
 class AssetMaterialization(_AssetEvent):

@@ -8,16 +8,20 @@ from typing import TYPE_CHECKING, Any
 from cauce.authoring.ops.config.reading import ABSENT
 from cauce.authoring.ops.context import OpExecutionContext, OpInGraph
 from cauce.authoring.ops.dagster_types import PASSED, Nothing
+from cauce.authoring.ops.errors import DagsterError
 from cauce.authoring.ops.events import AnyOutput, AssetMaterialization, DynamicOutput, Output, UserEvent
+from cauce.authoring.ops.hooks import HookContext, HookDefinition
 from cauce.authoring.ops.job_config import Resolved
+from cauce.authoring.ops.logs import log
 from cauce.authoring.ops.metadata import recorded
 from cauce.authoring.ops.outputs import admit, check_type, expanded, from_return, implied, insist
 from cauce.authoring.ops.plan import Feed, Open, Step, Tap, Upstream
 from cauce.authoring.ops.ports import DEFAULT_MANAGER
 from cauce.authoring.ops.provision import Provision
 from cauce.authoring.ops.retries import NEVER, Failure, policy_after
+from cauce.model.errors import describe
 from cauce.model.events import Event, EventKind
-from cauce.model.runs import Attempt, Ending, Extent, Outcome, RunInfo
+from cauce.model.runs import Attempt, Ending, Extent, Outcome, RunInfo, task_label
 from cauce.model.runtime import TaskRuntime
 from cauce.model.starters import AssetUpdate
 from cauce.model.states import State
@@ -40,12 +44,17 @@ class OpExecution:
         """How many stored values the latest input was made of."""
         self._updated: dict[str, list[str]] = {}
         """The assets that it has materialized, with their partitions."""
+        self._hooks = workflow.job.hooks_of(self._step)
+        self._outputs: list[AnyOutput] = []
+        """Kept only for hooks."""
 
     def run(self) -> Outcome:
         step, attempt = self._step, self._attempt
         resolved, run, covered = self._workflow.settle(self._run)
         self._may_retry = resolved.settings.retries
-        with self._workflow.resources_for(step, resolved, run, self._runtime) as provision:
+        with self._workflow.resources_for(
+            self._workflow.needed(step), resolved, run, self._runtime
+        ) as provision:
             context = OpExecutionContext(
                 run,
                 provision.only(step.definition.required_resource_keys),
@@ -54,7 +63,7 @@ class OpExecution:
                 attempt.id.number - attempt.spent - 1,
                 attempt.key,
             )
-            context.op = OpInGraph(step.name, step.definition, step.tags, step.id)
+            context.op = self._op
             context.instance, context._covered = provision.instance, covered
             context._assets = self._workflow.job.assets_of(step, covered)
             self._setting: tuple[OpExecutionContext, Resolved, Provision] = context, resolved, provision
@@ -71,6 +80,10 @@ class OpExecution:
         )
         return Outcome(State.SUCCESS, produced, updated=tuple(updates))
 
+    @property
+    def _op(self) -> OpInGraph:
+        return OpInGraph(self._step.name, self._step.definition, self._step.tags, self._step.id)
+
     @cached_property
     def _transfer(self) -> "Transfer":
         from cauce.authoring.ops.storage.transfer import Transfer
@@ -78,7 +91,7 @@ class OpExecution:
         return Transfer(self._workflow, self._step, *self._setting, self._runtime)
 
     def _is_managed(self, key: str | None) -> bool:
-        return key in self._setting[2].built
+        return self._setting[2].manages(key, in_one_process=self._workflow.keeps_values)
 
     def judge(self, error: BaseException) -> Outcome:
         failure = error if isinstance(error, Failure) else error.__cause__
@@ -93,7 +106,45 @@ class OpExecution:
         """Nothing to do: resources are torn down as the exception that follows unwinds."""
 
     def conclude(self, ending: Ending, error: BaseException | None) -> None:
-        """Ops have no callbacks."""
+        """Run its hooks. One that fails changes nothing, and does not stop the others."""
+        outcome = ending.outcome
+        if error is None and outcome.error:
+            error = DagsterError(outcome.error.summary)
+        for hook in () if ending.will_retry else self._hooks:
+            fault = None
+            try:
+                if hook.after is outcome.state:
+                    self._call(hook, error)
+            except Exception as raised:
+                log.error("Hook %r failed:\n%s", hook.name, describe(fault := raised).trace)
+            self._workflow.note_hook(self._attempt.id, hook.name, hook.after is outcome.state, fault)
+
+    def _call(self, hook: HookDefinition, error: BaseException | None) -> None:
+        workflow, step, attempt = self._workflow, self._step, self._attempt
+        resolved, run, _ = workflow.settle(self._run)
+        with workflow.resources_for(workflow.needed(step, hook), resolved, run, self._runtime) as provision:
+            context = HookContext(
+                run,
+                provision.only(hook.required_resource_keys),
+                provision.instance,
+                self._op,
+                task_label(step.id, attempt.id.index, attempt.key),
+                resolved.ops.get(step.key),
+                error,
+                self._by_output("value"),
+                self._by_output("metadata"),
+                hook,
+            )
+            hook.function(context)
+
+    def _by_output(self, attribute: str) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for output in self._outputs:
+            if isinstance(output, DynamicOutput):
+                found.setdefault(output.output_name, {})[output.mapping_key] = getattr(output, attribute)
+            else:
+                found[output.output_name] = getattr(output, attribute)
+        return found
 
     def _emit(self, event: Event, original: object) -> None:
         self._runtime.emit(event)
@@ -198,6 +249,8 @@ class OpExecution:
         event = Event(EventKind.OUTPUT, title, verdict.description, verdict.success, metadata)
         self._emit(event, (output, verdict, verdict.success and has_value))
         insist(context, kind, verdict, label)
+        if self._hooks:
+            self._outputs.append(output)
         added = {}
         if has_value and (
             self._is_managed(port.io_manager_key) or (assets and assets.made_by(self._step.id, name))

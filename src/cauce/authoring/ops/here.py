@@ -1,5 +1,6 @@
 """``execute_in_process``: a job run in the caller's process, with each resource built once."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,19 +14,20 @@ from cauce.authoring.ops.errors import (
     DagsterTypeCheckError,
     one_line,
 )
-from cauce.authoring.ops.history import history
+from cauce.authoring.ops.execution import OpExecution
+from cauce.authoring.ops.history import HookCall, history
 from cauce.authoring.ops.instance import DagsterInstance
 from cauce.authoring.ops.job import JobDefinition
 from cauce.authoring.ops.job_config import Resolved
 from cauce.authoring.ops.logs import log
 from cauce.authoring.ops.partitions.slices import Slice
-from cauce.authoring.ops.plan import Step
+from cauce.authoring.ops.past.entry import Entry
 from cauce.authoring.ops.provision import Provision
 from cauce.authoring.ops.result import ExecuteInProcessResult
 from cauce.authoring.ops.retries import RetryRequested, policy_after
 from cauce.authoring.ops.runs import DagsterRun
 from cauce.authoring.ops.workflow import JobWorkflow
-from cauce.model.runs import RunInfo
+from cauce.model.runs import Attempt, AttemptId, RunInfo
 from cauce.model.runtime import TaskRuntime, using
 from cauce.model.spec import WorkflowSpec
 from cauce.model.targets import Target
@@ -33,6 +35,7 @@ from cauce.model.targets import Target
 
 class _Here(JobWorkflow):
     keeps_values = True
+    entry: Entry
 
     def __init__(
         self,
@@ -50,11 +53,13 @@ class _Here(JobWorkflow):
         self.provision = provision
         self.covered = covered
         self.originals: list[object] = []
+        self.hook_calls: dict[tuple[str, int], list[HookCall]] = {}
 
     def compile(self) -> WorkflowSpec:
         spec = super().compile()
         # Ops that are ready together run by name, which decides whose error is raised.
         nodes = tuple(sorted(spec.nodes, key=lambda node: node.id))
+        self.entry.nodes = nodes
         return replace(spec, nodes=nodes, fail_fast=self.fail_fast)
 
     def check_config(self, config: dict[str, Any]) -> None:
@@ -68,24 +73,34 @@ class _Here(JobWorkflow):
 
     @contextmanager
     def resources_for(
-        self, step: Step, resolved: Resolved, run: DagsterRun, runtime: TaskRuntime
+        self, keys: list[str], resolved: Resolved, run: DagsterRun, runtime: TaskRuntime
     ) -> Iterator[Provision]:
         yield self.provision
 
+    def open(self, run: RunInfo, attempt: Attempt, runtime: TaskRuntime) -> OpExecution:
+        self._running = attempt.id.node
+        return super().open(run, attempt, runtime)
+
     def note(self, original: object) -> None:
+        self.entry.note(original, self._running)
         self.originals.append(original)
+
+    def note_hook(self, attempt: AttemptId, name: str, was_due: bool, fault: Exception | None) -> None:
+        self.hook_calls.setdefault((attempt.node, attempt.index), []).append((name, was_due, fault))
 
 
 def execute(
     job: JobDefinition,
     config: dict[str, Any],
     run: DagsterRun,
+    target: Target,
     covered: Slice | None,
     instance: DagsterInstance,
     raise_on_error: bool,
 ) -> ExecuteInProcessResult:
     workflow = _Here(job, config, run, covered, Provision(instance), fail_fast=raise_on_error)
-    done, fault, level = None, None, log.level
+    entry = workflow.entry = Entry(instance.past, run, target, covered)
+    done, fault, level, outer = None, None, log.level, sys.exc_info()[1]
     log.setLevel(workflow.resolved.settings.log_level)
     try:
         with using(instance.runtime), workflow.provision as provision:
@@ -101,7 +116,10 @@ def execute(
         fault = error
     finally:
         log.setLevel(level)
-    return ExecuteInProcessResult(job, run, done, history(done, workflow.originals, fault))
+        run = entry.close(done, is_spoilt=fault is not None or sys.exc_info()[1] is not outer)
+    return ExecuteInProcessResult(
+        job, run, done, history(job.name, done, workflow.originals, workflow.hook_calls, fault)
+    )
 
 
 def _to_raise(workflow: _Here, done: InProcessRun) -> BaseException:

@@ -1,7 +1,7 @@
 """The events of a run in process, under Dagster's names."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from types import SimpleNamespace
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from cauce.authoring.in_process import InProcessRun
 from cauce.authoring.ops.errors import DagsterError, DagsterExecutionStepExecutionError
 from cauce.authoring.ops.retries import Failure, RetryRequested
-from cauce.model.errors import describe
+from cauce.model.errors import ErrorInfo, describe
 from cauce.model.events import EventKind, LoggedEvent
 from cauce.model.runs import UNMAPPED, task_label
 from cauce.model.states import State
@@ -17,6 +17,9 @@ from cauce.model.states import State
 
 class DagsterEventType(StrEnum):
     RUN_START = PIPELINE_START = "PIPELINE_START"
+    RUN_ENQUEUED = PIPELINE_ENQUEUED = "PIPELINE_ENQUEUED"
+    RUN_STARTING = PIPELINE_STARTING = "PIPELINE_STARTING"
+    RUN_CANCELED = PIPELINE_CANCELED = "PIPELINE_CANCELED"
     RUN_SUCCESS = PIPELINE_SUCCESS = "PIPELINE_SUCCESS"
     RUN_FAILURE = PIPELINE_FAILURE = "PIPELINE_FAILURE"
     STEP_START = "STEP_START"
@@ -33,9 +36,15 @@ class DagsterEventType(StrEnum):
     ASSET_MATERIALIZATION = "ASSET_MATERIALIZATION"
     ASSET_OBSERVATION = "ASSET_OBSERVATION"
     ASSET_CHECK_EVALUATION = "ASSET_CHECK_EVALUATION"
+    HOOK_COMPLETED = "HOOK_COMPLETED"
+    HOOK_ERRORED = "HOOK_ERRORED"
+    HOOK_SKIPPED = "HOOK_SKIPPED"
 
 
 Type = DagsterEventType
+HookCall = tuple[str, bool, Exception | None]
+"""A hook's name, whether it was due, and what it raised."""
+HookCalls = Mapping[tuple[str, int], Sequence[HookCall]]
 
 
 def _is(*types: DagsterEventType) -> property:
@@ -48,6 +57,7 @@ class DagsterEvent:
     step_key: str | None = None
     event_specific_data: Any = None
     message: str | None = None
+    job_name: str = ""
 
     is_step_start = _is(Type.STEP_START)
     is_step_restarted = _is(Type.STEP_RESTARTED)
@@ -63,11 +73,12 @@ class DagsterEvent:
     is_expectation_result = _is(Type.STEP_EXPECTATION_RESULT)
     is_job_success = is_run_success = _is(Type.RUN_SUCCESS)
     is_job_failure = is_run_failure = _is(Type.RUN_FAILURE)
+    is_hook_event = _is(Type.HOOK_COMPLETED, Type.HOOK_ERRORED, Type.HOOK_SKIPPED)
     is_failure = _is(Type.STEP_FAILURE, Type.RUN_FAILURE)
 
     step_input_data = step_output_data = step_failure_data = property(lambda event: event.event_specific_data)
     step_materialization_data = asset_observation_data = step_expectation_result_data = step_input_data
-    asset_check_evaluation_data = step_input_data
+    asset_check_evaluation_data = job_failure_data = step_input_data
 
     @property
     def event_type_value(self) -> str:
@@ -103,26 +114,75 @@ class DagsterEvent:
         return self._about_asset and self._about_asset.partition
 
 
-_USER_EVENTS = {
+USER_EVENTS = {
     EventKind.MATERIALIZATION: (Type.ASSET_MATERIALIZATION, "materialization"),
     EventKind.OBSERVATION: (Type.ASSET_OBSERVATION, "asset_observation"),
     EventKind.EXPECTATION: (Type.STEP_EXPECTATION_RESULT, "expectation_result"),
 }
 
 
+_VERBS = {
+    Type.RUN_ENQUEUED: "was queued",
+    Type.RUN_STARTING: "is starting",
+    Type.RUN_START: "started",
+    Type.RUN_SUCCESS: "succeeded",
+    Type.RUN_CANCELED: "was cancelled",
+}
+_CAUSES = 10
+
+
 def history(
-    done: InProcessRun | None, originals: Sequence[object], fault: BaseException | None
+    job: str,
+    done: InProcessRun | None,
+    originals: Sequence[object],
+    hooks: HookCalls,
+    fault: BaseException | None,
 ) -> list[DagsterEvent]:
     """``originals`` has the object behind each event that an op emitted, in order."""
     if done is None:
-        return [DagsterEvent(Type.RUN_FAILURE, message=str(fault))]
-    steps = _Translator(done, originals).events()
+        return [run_event(Type.RUN_FAILURE, job, {}, str(fault))]
+    steps = _Translator(done, originals, hooks).events()
     end = Type.RUN_SUCCESS if done.run.state is State.SUCCESS and fault is None else Type.RUN_FAILURE
-    return [DagsterEvent(Type.RUN_START), *steps, DagsterEvent(end, message=str(fault) if fault else None)]
+    return [
+        run_event(Type.RUN_START, job, {}),
+        *(replace(event, job_name=job) for event in steps),
+        run_event(end, job, errors_of(done), str(fault) if fault else None),
+    ]
+
+
+def errors_of(done: InProcessRun) -> dict[str, ErrorInfo]:
+    labels = {(task.node, task.index): task.label for task in done.tasks}
+    return {labels[address]: describe(error) for address, error in done.errors.items()}
+
+
+def run_event(
+    kind: Type, job: str, errors: Mapping[str, ErrorInfo], reason: str | None = None
+) -> DagsterEvent:
+    """``errors`` are those of its failed steps."""
+    if kind is not Type.RUN_FAILURE:
+        return DagsterEvent(kind, None, None, f"A run of {job!r} {_VERBS[kind]}.", job)
+    first = next(iter(failure_events(errors, job)), None)
+    causes = [reason] if reason else [f"{step}: {error.summary}" for step, error in errors.items()]
+    error = _ErrorData(DagsterError.__name__, reason, reason, None) if reason else None
+    data = SimpleNamespace(error=error, first_step_failure_event=first)
+    return DagsterEvent(kind, None, data, "\n".join([f"A run of {job!r} failed.", *causes[:_CAUSES]]), job)
+
+
+def failure_events(errors: Mapping[str, ErrorInfo], job: str) -> Iterator[DagsterEvent]:
+    for step, error in errors.items():
+        data = SimpleNamespace(error=_ErrorData.of_stored(error), user_failure_data=None)
+        yield DagsterEvent(Type.STEP_FAILURE, step, data, error.summary, job)
+
+
+def _hook_events(label: str, calls: Sequence[HookCall]) -> Iterator[DagsterEvent]:
+    for name, was_due, fault in calls:
+        kind = Type.HOOK_ERRORED if fault else Type.HOOK_COMPLETED if was_due else Type.HOOK_SKIPPED
+        yield DagsterEvent(kind, label, SimpleNamespace(error=_ErrorData.of(fault)), f"Hook {name!r}")
 
 
 class _Translator:
-    def __init__(self, done: InProcessRun, originals: Sequence[Any]) -> None:
+    def __init__(self, done: InProcessRun, originals: Sequence[Any], hooks: HookCalls) -> None:
+        self._hooks = hooks
         self._done = done
         self._originals = iter(originals)
         self._tasks = {(task.node, task.index): task for task in done.tasks}
@@ -135,6 +195,8 @@ class _Translator:
                 label = task.label if task else task_label(logged.node, UNMAPPED)
                 for event_type, data in self._translate(logged, logged.node):
                     yield DagsterEvent(event_type, label, SimpleNamespace(**data), logged.event.message)
+                    if event_type in (Type.STEP_SUCCESS, Type.STEP_FAILURE):
+                        yield from _hook_events(label, self._hooks.get((logged.node, logged.index), ()))
                 if logged.event.kind is EventKind.CHECK:
                     yield DagsterEvent(
                         Type.ASSET_CHECK_EVALUATION, label, next(self._originals), logged.event.message
@@ -143,8 +205,8 @@ class _Translator:
     def _translate(self, logged: LoggedEvent, node: str) -> Iterator[tuple[DagsterEventType, dict[str, Any]]]:
         name = logged.event.name
         match logged.event.kind:
-            case kind if kind in _USER_EVENTS:
-                event_type, attribute = _USER_EVENTS[kind]
+            case kind if kind in USER_EVENTS:
+                event_type, attribute = USER_EVENTS[kind]
                 yield event_type, {attribute: next(self._originals)}
             case EventKind.ATTEMPT_STARTED:
                 self._failure = None
@@ -196,5 +258,15 @@ class _ErrorData:
             return data
         return cls(DagsterExecutionStepExecutionError.__name__, data.message, data.trace, data)
 
+    @classmethod
+    def of_stored(cls, error: ErrorInfo) -> "_ErrorData":
+        name = error.summary.partition(":")[0]
+        own = cls(name if name.isidentifier() else DagsterError.__name__, error.summary, error.trace, None)
+        return cls(DagsterExecutionStepExecutionError.__name__, own.message, own.trace, own)
+
+    @property
+    def stack(self) -> list[str]:
+        return self.trace.splitlines(keepends=True)
+
     def to_string(self) -> str:
-        return self.trace
+        return self.trace or self.message

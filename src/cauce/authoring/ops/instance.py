@@ -5,19 +5,37 @@ from collections.abc import Sequence
 from typing import NoReturn, Self
 
 from cauce.authoring.ops.errors import DagsterInvalidInvocationError, DagsterInvalidPropertyError
+from cauce.authoring.ops.past.assets import AssetLookups
+from cauce.authoring.ops.past.ledger import Ledger
+from cauce.authoring.ops.past.runs import RunLookups
 from cauce.model.partitions import PartitionChange
-from cauce.model.runtime import Runtime, Standalone, current
+from cauce.model.problems import suggest
+from cauce.model.runtime import Past, Runtime, Standalone, current
 
 
-class DagsterInstance:
-    def __init__(self, storage: str | None = None, runtime: Runtime | None = None) -> None:
+class DagsterInstance(RunLookups, AssetLookups):
+    def __init__(
+        self, storage: str | None = None, runtime: Runtime | None = None, past: Past | None = None
+    ) -> None:
         """Without a runtime of its own, it stands for the home of whichever process it is in."""
         self._storage = storage
         self._runtime = runtime
+        self._past = past
 
     @classmethod
     def ephemeral(cls, tempdir: str | None = None) -> Self:
         return cls(tempdir, Standalone())
+
+    local_temp = ephemeral
+
+    @classmethod
+    def get(cls) -> Self:
+        if not isinstance(runtime := current(), Past):
+            raise DagsterInvalidInvocationError(
+                "DagsterInstance.get() works only in code that Cauce runs. In a script or a test, use "
+                "DagsterInstance.ephemeral(), or ask `cauce runs` and `cauce assets`."
+            )
+        return cls(runtime=runtime)
 
     def __enter__(self) -> Self:
         return self
@@ -27,13 +45,19 @@ class DagsterInstance:
 
     def __getattr__(self, name: str) -> NoReturn:
         raise DagsterInvalidPropertyError(
-            f"Cauce's instance has no {name!r}. Keep a sensor's state in context.cursor, and use run keys "
-            "against repeated runs."
+            f"Cauce's instance has no {name!r}.{suggest(name, dir(type(self)))} "
+            "docs/dagster.md lists what it offers."
         )
 
     @property
     def runtime(self) -> Runtime:
         return self._runtime or current()
+
+    @property
+    def past(self) -> Past:
+        if self._past is None:
+            self._past = runtime if isinstance(runtime := self.runtime, Past) else Ledger()
+        return self._past
 
     def storage_directory(self) -> str:
         if self._storage is None:
@@ -57,6 +81,10 @@ class DagsterInstance:
         self.runtime.change_partitions(
             PartitionChange(partitions_def_name, deleted=checked_keys([partition_key]))
         )
+
+
+def instance_for_test(*, temp_dir: str | None = None) -> DagsterInstance:
+    return DagsterInstance.ephemeral(temp_dir)
 
 
 def checked_keys(keys: Sequence[str]) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from cauce.authoring.ops.context import OpExecutionContext, OpInGraph
 from cauce.authoring.ops.dagster_types import DagsterType, Nothing
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvalidInvocationError
 from cauce.authoring.ops.events import UserEvent
+from cauce.authoring.ops.hooks import HookContext
 from cauce.authoring.ops.instance import DagsterInstance
 from cauce.authoring.ops.outputs import admit, expanded, from_return, implied, insist
 from cauce.authoring.ops.partitions.definitions import PartitionKeyRange
@@ -60,6 +61,24 @@ class DirectResourceContext(InitResourceContext, OwnsResources):
         super().__init__(
             config, self._build(resources, None, DagsterRun(), instance), DagsterRun(), None, instance
         )
+
+
+class DirectHookContext(HookContext, OwnsResources):
+    def __init__(
+        self,
+        resources: Mapping[str, object] | None = None,
+        op: Any = None,
+        run_id: str | None = None,
+        job_name: str | None = None,
+        op_exception: BaseException | None = None,
+        instance: DagsterInstance | None = None,
+    ) -> None:
+        run = DagsterRun(job_name or DagsterRun.job_name, run_id or DagsterRun.run_id)
+        built, used = self._build(resources, None, run, instance), None
+        if op is not None:
+            definition = getattr(op, "definition", op)
+            used = OpInGraph(name := op.name or definition.name, definition, definition.tags, name)
+        super().__init__(run, built, self._provision.instance, used, op_exception=op_exception)
 
 
 class DirectOpContext(OpExecutionContext, OwnsResources):

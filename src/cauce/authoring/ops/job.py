@@ -1,6 +1,6 @@
 """``@job``: a graph bound to its resources and config."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 from uuid import uuid4
@@ -13,12 +13,15 @@ from cauce.authoring.ops.errors import (
     DagsterInvariantViolationError,
     refusing_as,
 )
+from cauce.authoring.ops.executors import ExecutorDefinition, checked_executor, multi_or_in_process_executor
 from cauce.authoring.ops.graph import GraphDefinition
+from cauce.authoring.ops.hooks import HookDefinition, as_hooks
 from cauce.authoring.ops.instance import DagsterInstance
 from cauce.authoring.ops.metadata import AssetKey, AssetLike
 from cauce.authoring.ops.partitions.config import PartitionedConfig
 from cauce.authoring.ops.partitions.definitions import PartitionsDefinition, expect_partitions, present
 from cauce.authoring.ops.partitions.slices import Slice, choice_of, tags_of
+from cauce.authoring.ops.past.ledger import Ledger
 from cauce.authoring.ops.plan import Plan, Step
 from cauce.authoring.ops.requests import RunRequest
 from cauce.authoring.ops.retries import RetryPolicy
@@ -98,6 +101,8 @@ class JobDefinition(Requestable):
         op_retry_policy: RetryPolicy | None = None,
         owners: Sequence[str] | None = None,
         partitions_def: PartitionsDefinition | None = None,
+        hooks: Iterable[HookDefinition] | None = None,
+        executor_def: ExecutorDefinition | None = None,
         **others: object,
     ) -> None:
         refuse_others("A job", others)
@@ -118,6 +123,8 @@ class JobDefinition(Requestable):
         self.metadata = metadata or {}
         self.op_retry_policy = op_retry_policy
         self.owners = owners or ()
+        self.hook_defs = as_hooks(hooks)
+        self.own_executor = checked_executor(executor_def)
         self.resource_defs: dict[str, object] = {}
         self.input_values: dict[str, Any] = {}
 
@@ -158,6 +165,23 @@ class JobDefinition(Requestable):
     def with_top_level_resources(self, resource_defs: Mapping[str, object]) -> Self:
         """Return a copy that also has these resources. Its own come first."""
         return copy(self)._bind({**resource_defs, **self.resource_defs}, None, None)
+
+    def with_hooks(self, hook_defs: Iterable[HookDefinition]) -> Self:
+        twin = copy(self)
+        twin.hook_defs = self.hook_defs | as_hooks(hook_defs)
+        return twin
+
+    def hooks_of(self, step: Step) -> list[HookDefinition]:
+        return sorted(self.hook_defs | step.hooks, key=lambda hook: hook.name)
+
+    def with_executor_def(self, executor_def: ExecutorDefinition | None) -> Self:
+        twin = copy(self)
+        twin.own_executor = checked_executor(executor_def)
+        return twin
+
+    @property
+    def executor_def(self) -> ExecutorDefinition:
+        return self.own_executor or multi_or_in_process_executor
 
     def choice_of(self, partition_key: str | None, tags: Mapping[str, str]) -> str | KeyRange | None:
         return choice_of(partition_key, tags if self.partitions_def or self.is_implicit else {})
@@ -241,13 +265,13 @@ class JobDefinition(Requestable):
 
         refuse_others("execute_in_process", others)
         request = RunRequest(tags=tags, asset_selection=asset_selection, partition_key=partition_key)
-        target, instance = self.target_of(request), instance or DagsterInstance()
+        target, instance = self.target_of(request), instance or DagsterInstance(past=Ledger())
         self.check_target(target, present(instance=instance))
         bound = copy(self.narrowed(target))._bind(resources, input_values, op_selection)
         config = bound.config_for(target.partition, as_plain(run_config) or {})
         run = bound.run_of(run_id or str(uuid4()), config, request.tags, target.partition)
         covered = bound.covered(target.partition, present(instance=instance))
-        return execute(bound, config, run, covered, instance, raise_on_error)
+        return execute(bound, config, run, target, covered, instance, raise_on_error)
 
     def target_of(self, request: RunRequest) -> Target:
         assets, checks = request.asset_selection, request.asset_check_keys

@@ -10,10 +10,11 @@ from cauce.authoring.ops.config.reading import ABSENT, Key, Reading
 from cauce.authoring.ops.config.scalars import Anything
 from cauce.authoring.ops.config.schema import UNDECLARED, Field, Shape
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
+from cauce.authoring.ops.executors import CONFIG, ExecutorDefinition, multi_or_in_process_executor
 from cauce.authoring.ops.graph import GraphDefinition
 from cauce.authoring.ops.plan import Plan, members
 from cauce.authoring.ops.provision import ResourceTable
-from cauce.authoring.ops.run_settings import SECTIONS, RunSettings
+from cauce.authoring.ops.run_settings import LOGGERS, RunSettings, own_limit
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Resolved:
 
 
 class _Owned(Field):
-    """The ``config`` of an op or a resource, which its definition reads."""
+    """The ``config`` of an op, a resource or an executor, which its definition reads."""
 
     def __init__(self, owner: Any) -> None:
         vars(self).update(vars(owner.config_field))
@@ -96,8 +97,13 @@ class JobConfig:
         given: ConfigMapping | Mapping[str, Any] | None,
         input_values: Mapping[str, Any],
         is_elsewhere: Callable[[str], bool],
+        executor: ExecutorDefinition | None,
     ) -> None:
-        """``is_elsewhere`` tells the ops that are not in this graph, and whose config is passed over."""
+        """``is_elsewhere`` tells the ops that are not in this graph, and whose config is passed over.
+
+        A run in the caller's process has no executor, and passes over the config of one.
+        """
+        self._executor, self._given = executor or multi_or_in_process_executor, given
         self._is_elsewhere = is_elsewhere
         self._graph = graph
         self._table = table
@@ -117,7 +123,8 @@ class JobConfig:
             "ops": Shape({"config": _Mapped(graph, ops)}) if graph.mappings else ops,
             "resources": Shape({key: self._resource(key) for key in table.keys}),
             "inputs": Shape(self._inputs.get((), {})),
-            **SECTIONS,
+            "execution": Shape({"config": _Owned(executor) if executor else _IGNORED}),
+            "loggers": LOGGERS,
         }
         self._defaults = {} if given is None or isinstance(given, ConfigMapping) else self._own(dict(given))
         for name, default in self._defaults.items():
@@ -207,7 +214,12 @@ class JobConfig:
             (key for key in self._needed if key not in self._table.keys), {}, reading
         )
         reading.conclude()
-        resolved = Resolved(tree, RunSettings(tree["execution"], tree["loggers"], reading))
+        resolved = Resolved(tree, RunSettings(self._executor, tree, reading))
+        limit = resolved.settings.max_active_tasks
+        if self._executor.mappings and limit != own_limit(self._executor, self._given):
+            reading.fault(
+                CONFIG, "changes max_concurrent through a function. Use multiprocess_executor itself."
+            )
         reading.conclude()
         for key in self._needed:
             resolved.resources[key] = held[key] if key in held else tree["resources"][key]["config"]

@@ -197,6 +197,15 @@ def recorded(entries: Mapping[str, MetadataValue]) -> dict[str, Metadata]:
     }
 
 
+def restored(entries: Mapping[str, Metadata]) -> dict[str, MetadataValue]:
+    def value_of(entry: Metadata) -> Any:
+        if entry.kind == "table_schema":
+            return TableSchema([TableColumn(**column) for column in entry.value["columns"]])
+        return AssetKey.from_user_string(entry.value) if entry.kind == "asset" else entry.value
+
+    return {label: MetadataValue(entry.kind, value_of(entry)) for label, entry in entries.items()}
+
+
 def described_metadata(entries: Mapping[str, Any]) -> dict[str, Metadata]:
     """A definition's may hold any object, for its I/O manager. Such a one is shown by its class."""
     shown: dict[str, Metadata] = {}

@@ -8,6 +8,7 @@ from cauce.authoring.ops.config.reading import ABSENT, Key
 from cauce.authoring.ops.dagster_types import Nothing
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
 from cauce.authoring.ops.graph import GraphDefinition
+from cauce.authoring.ops.hooks import Hooks
 from cauce.authoring.ops.op import OpDefinition
 from cauce.authoring.ops.ports import DEFAULT_MANAGER, In
 from cauce.authoring.ops.retries import RetryPolicy
@@ -62,6 +63,8 @@ class Step:
     tags: dict[str, str]
     retry_policy: RetryPolicy | None
     place: Place | None
+    hooks: Hooks
+    """Without its job's."""
 
     def taps(self) -> Iterator[Tap]:
         return (tap for feed in self.feeds.values() for tap in members(feed) if isinstance(tap, Tap))
@@ -105,6 +108,7 @@ class _Inside:
     inputs: dict[str, Feed]
     tags: dict[str, str]
     retry_policy: RetryPolicy | None
+    hooks: Hooks = frozenset()
 
 
 class Plan:
@@ -141,16 +145,17 @@ class Plan:
             feeds.update(self._assets.get(path, {}))
             tags = {**inside.tags, **node.definition.tags, **node.call.tags}
             policy = node.call.retry_policy
+            hooks = inside.hooks | node.definition.hooks | node.call.hooks
             if isinstance(definition := node.definition, OpDefinition):
                 policy = policy or definition.retry_policy or inside.retry_policy
-                place = definition.place or node.place
+                place, scope = definition.place or node.place, _scope(feeds, node)
                 self._add_step(
-                    Step(path, node.name, definition, feeds, _scope(feeds, node), key, tags, policy, place)
+                    Step(path, node.name, definition, feeds, scope, key, tags, policy, place, hooks)
                 )
             elif isinstance(definition, GraphDefinition):
                 self.groups.append(GroupSpec(path, inside.prefix[:-1] or None, definition.description))
                 self._add_graph(
-                    definition, _Inside(f"{path}.", key, feeds, tags, policy or inside.retry_policy)
+                    definition, _Inside(f"{path}.", key, feeds, tags, policy or inside.retry_policy, hooks)
                 )
         for name, handle in graph.returned.items():
             self.outputs[inside.prefix[:-1], name] = self.outputs[

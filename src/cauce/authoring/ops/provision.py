@@ -10,6 +10,7 @@ from cauce.authoring.ops.instance import DagsterInstance
 from cauce.authoring.ops.logs import log
 from cauce.authoring.ops.resources import InitResourceContext, Resources, as_resource
 from cauce.authoring.ops.runs import DagsterRun
+from cauce.authoring.ops.storage.managers import InMemoryIOManager
 from cauce.model.problems import Place, suggest
 
 
@@ -105,6 +106,10 @@ class Provision:
         except BaseException as error:
             self.close(error)
             raise
+
+    def manages(self, key: str | None, *, in_one_process: bool) -> bool:
+        """Say whether an I/O manager has this key. Between processes, Cauce stands in for one in memory."""
+        return key in self.built and (in_one_process or type(self.built[key]) is not InMemoryIOManager)
 
     def only(self, keys: Iterable[str]) -> Resources:
         return Resources({key: self.built[key] for key in keys})

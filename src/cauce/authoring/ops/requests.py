@@ -8,6 +8,7 @@ from typing import Any, Self
 from cauce.authoring.ops.arguments import as_tags, refuse_others
 from cauce.authoring.ops.config.configurable import as_plain
 from cauce.authoring.ops.errors import DagsterInvariantViolationError
+from cauce.authoring.ops.events import UserEvent
 from cauce.authoring.ops.metadata import AssetCheckKey, AssetKey
 from cauce.authoring.ops.partitions.definitions import AddDynamicPartitionsRequest
 
@@ -83,6 +84,7 @@ class SensorResult:
         skip_reason: str | SkipReason | None = None,
         cursor: str | None = None,
         dynamic_partitions_requests: Sequence[AddDynamicPartitionsRequest] | None = None,
+        asset_events: Sequence[UserEvent] | None = None,
         **others: object,
     ) -> None:
         refuse_others("SensorResult", others)
@@ -92,6 +94,7 @@ class SensorResult:
             skip_reason if isinstance(skip_reason, SkipReason | None) else SkipReason(skip_reason)
         )
         self.cursor = cursor
+        self.asset_events = list(asset_events or ())
         self.dynamic_partitions_requests = list(dynamic_partitions_requests or ())
         for request in self.dynamic_partitions_requests:
             expect(request, AddDynamicPartitionsRequest, "A partitions' request", "Use build_add_request().")
@@ -105,6 +108,13 @@ class TickResult:
     skip_message: str | None = None
     cursor: str | None = None
     dynamic_partitions_requests: list[AddDynamicPartitionsRequest] = field(default_factory=list)
+    asset_events: list[UserEvent] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    """Of parts that failed without spoiling the rest."""
+    has_more: bool = False
+    """It should be asked again at once."""
+    moves_on: bool = False
+    """Its code has acted already, so its cursor holds even if a request is refused."""
 
     @classmethod
     def of(cls, answers: Sequence[object], starter: object) -> Self:

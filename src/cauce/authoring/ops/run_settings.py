@@ -3,15 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cauce.authoring.ops.config.reading import Key, Reading
+from cauce.authoring.ops.config.reading import ABSENT, Key, Reading
 from cauce.authoring.ops.config.scalars import Enum, EnumValue
-from cauce.authoring.ops.config.schema import Field, Noneable, Permissive, Selector, Shape
+from cauce.authoring.ops.config.schema import Shape
+from cauce.authoring.ops.executors import CONFIG, ExecutorDefinition, optional
 from cauce.authoring.ops.logs import LEVELS
-from cauce.model.spec import ConfigLimit
-
-
-def _optional(schema: Any) -> Field:
-    return Field(schema, is_required=False)
 
 
 class _Level(Enum):
@@ -19,53 +15,35 @@ class _Level(Enum):
         return super().read(value.upper() if isinstance(value, str) else value, key, reading)
 
 
-_RETRIES = _optional(Selector({"enabled": {}, "disabled": {}}))
-_EXECUTORS = Selector(
-    {
-        "in_process": {"retries": _RETRIES},
-        "multiprocess": {
-            "retries": _RETRIES,
-            "max_concurrent": _optional(Noneable(int)),
-            # How processes start is no concern of the job's: each attempt is forked.
-            "start_method": _optional(Selector({"spawn": {}, "forkserver": Permissive()})),
-        },
-    }
-)
 _CONSOLE = {
-    "log_level": _optional(_Level("Level", [EnumValue(name) for name in LEVELS])),
-    "name": _optional(str),
+    "log_level": optional(_Level("Level", [EnumValue(name) for name in LEVELS])),
+    "name": optional(str),
 }
-
-SECTIONS = {
-    "execution": Shape({"config": _optional(_EXECUTORS)}),
-    "loggers": Shape({"console": {"config": _CONSOLE}}),
-}
-
-CONFIG_LIMITS = (
-    ConfigLimit(("execution", "config", "in_process"), 1),
-    ConfigLimit(("execution", "config", "multiprocess", "max_concurrent")),
-)
+LOGGERS = Shape({"console": {"config": _CONSOLE}})
 
 
 class RunSettings:
-    def __init__(self, execution: dict[str, Any], loggers: dict[str, Any], reading: Reading) -> None:
-        """Take the two sections as ``SECTIONS`` has read them."""
-        ((executor, options),) = execution.get("config", {"multiprocess": {}}).items()
-        self.max_active_tasks: int | None = (
-            1 if executor == "in_process" else options.get("max_concurrent") or None
-        )
+    def __init__(self, executor: ExecutorDefinition, tree: Mapping[str, Any], reading: Reading) -> None:
+        """Take a run's config, once it has been read."""
+        config = tree["execution"].get("config")
+        self.max_active_tasks = _limit(executor, config)
         if (self.max_active_tasks or 0) < 0:
-            key = ("execution", "config", "multiprocess", "max_concurrent")
+            key = executor.config_limits[-1].path if executor.config_limits else CONFIG
             reading.fault(key, "cannot be negative. Give the most ops that may run at once.")
-        self.retries = "disabled" not in options.get("retries", ())
-        self.log_level: str = loggers["console"]["config"].get("log_level", "DEBUG")
+        self.retries = "disabled" not in executor.chosen(config)[1].get("retries", ())
+        self.log_level: str = tree["loggers"]["console"]["config"].get("log_level", "DEBUG")
 
 
-def own_limit(job_config: object) -> int | None:
-    """Return how many ops a job's own config lets run at once. Its faults are left to a run's check."""
-    given, reading = job_config if isinstance(job_config, Mapping) else {}, Reading()
-    sections = [shape.read(given.get(name, {}), (name,), reading) for name, shape in SECTIONS.items()]
-    if reading.faults:
-        return None
-    limit = RunSettings(sections[0], sections[1], reading).max_active_tasks
-    return None if reading.faults else limit
+def _limit(executor: ExecutorDefinition, config: Mapping[str, Any] | None) -> int | None:
+    way, options = executor.chosen(config)
+    return 1 if way == "in_process" else options.get("max_concurrent") or None
+
+
+def own_limit(executor: ExecutorDefinition, job_config: object) -> int | None:
+    """Return how many ops a job lets run at once. Faults in its config are left to a run's check."""
+    given, reading = job_config, Reading()
+    for name in CONFIG:
+        given = given.get(name, ABSENT) if isinstance(given, Mapping) else ABSENT
+    config = executor.read_config(given, CONFIG, reading)
+    limit = None if reading.faults else _limit(executor, config)
+    return limit if (limit or 0) > 0 else None

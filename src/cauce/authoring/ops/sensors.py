@@ -14,7 +14,7 @@ _LONGEST_INTERVAL = 1e9
 
 class SensorDefinition(StarterDefinition[SensorEvaluationContext]):
     kind = "sensor"
-    context_class = SensorEvaluationContext
+    context_class: type[SensorEvaluationContext] = SensorEvaluationContext
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class SensorDefinition(StarterDefinition[SensorEvaluationContext]):
         return Sensor(float(self.minimum_interval_seconds), name=self.name, paused_at_first=paused)
 
     def context_for(self, occasion: Occasion) -> SensorEvaluationContext:
-        return SensorEvaluationContext(
+        return self.context_class(
             cursor=occasion.cursor,
             sensor_name=self.name,
             last_run_key=occasion.last_key,
@@ -62,18 +62,20 @@ class SensorDefinition(StarterDefinition[SensorEvaluationContext]):
         )
 
     def evaluate_tick(self, context: SensorEvaluationContext) -> TickResult:
-        answers = answers_in(self._apply(context))
-        cursor, changes = context.cursor, []
+        return self._result(context, answers_in(self._apply(context)))
+
+    def _result(self, context: SensorEvaluationContext, answers: Sequence[object]) -> TickResult:
+        cursor, changes, events = context.cursor, [], []
         if len(answers) == 1 and isinstance(whole := answers[0], SensorResult):
             if whole.cursor and context.cursor_updated:
                 raise DagsterInvariantViolationError(
                     f"{self} set its cursor both with update_cursor and in its SensorResult. Keep one."
                 )
             answers, cursor = list(whole.run_requests) or [whole.skip_reason], whole.cursor or cursor
-            changes = whole.dynamic_partitions_requests
+            changes, events = whole.dynamic_partitions_requests, whole.asset_events
         result = TickResult.of(answers, self)
         return TickResult(
-            list(map(self._addressed, result.run_requests)), result.skip_message, cursor, changes
+            list(map(self._addressed, result.run_requests)), result.skip_message, cursor, changes, events
         )
 
     def _addressed(self, request: RunRequest) -> RunRequest:

@@ -34,6 +34,8 @@ class DefaultStatus(StrEnum):
 class StarterDefinition(Generic[Context]):
     kind: str
     context_class: type[Context]
+    takes: tuple[str, ...] = ("a context",)
+    """What its function may take, in order, besides resources."""
 
     def __init__(
         self,
@@ -96,10 +98,10 @@ class StarterDefinition(Generic[Context]):
             for p in parameters
             if p.name not in self._resource_parameters and p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
         ]
-        self._context_name = rest[0].name if rest else None
-        if extra := [p.name for p in rest[1:] if p.default is Parameter.empty]:
+        self._parameters = [p.name for p in rest[: len(self.takes)]]
+        if extra := [p.name for p in rest[len(self.takes) :] if p.default is Parameter.empty]:
             raise DagsterInvalidDefinitionError(
-                f"{self} can take only a context and resources, but also has {extra[0]!r}. "
+                f"{self} can take only {', '.join(self.takes)} and resources, but also has {extra[0]!r}. "
                 "If that is a resource, annotate it with its class or with ResourceParam[...]."
             )
 
@@ -132,7 +134,7 @@ class StarterDefinition(Generic[Context]):
     def evaluate_tick(self, context: Context) -> TickResult:
         raise NotImplementedError
 
-    def _apply(self, context: Context) -> Any:
+    def _apply(self, context: Context, *more: object) -> Any:
         """Call the user's function."""
         assert self.function is not None
         if missing := sorted(self.required_resource_keys - vars(context.resources).keys()):
@@ -141,13 +143,13 @@ class StarterDefinition(Generic[Context]):
                 f"Give it in build_{self.kind}_context(resources=...)."
             )
         arguments = {name: getattr(context.resources, name) for name in self._resource_parameters}
-        return self.function(**arguments, **{self._context_name: context} if self._context_name else {})
+        return self.function(**arguments, **dict(zip(self._parameters, (context, *more), strict=False)))
 
     def __call__(self, context: Context | None = None, /, **named: Any) -> Any:
         """Call it as a unit test does. Resources may be given as arguments."""
         if self.function is None:
             raise DagsterInvalidInvocationError(f"{self} has no function to call. Use evaluate_tick().")
-        given = named.pop(self._context_name or "", context)
+        given = named.pop(next(iter(self._parameters), ""), context)
         if not isinstance(given, self.context_class | None):
             raise DagsterInvalidInvocationError(f"{self} takes a context from build_{self.kind}_context().")
         if unknown := named.keys() - set(self._resource_parameters):

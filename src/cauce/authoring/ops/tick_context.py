@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from cauce.authoring.ops.arguments import refuse_others
 from cauce.authoring.ops.config.reading import Reading
@@ -13,9 +14,16 @@ from cauce.authoring.ops.provision import ResourceTable
 from cauce.authoring.ops.requests import expect
 from cauce.authoring.ops.runs import DagsterRun
 
+if TYPE_CHECKING:
+    from cauce.authoring.ops.assets.catalog import Catalog
+    from cauce.authoring.ops.definitions import Definitions
+    from cauce.authoring.ops.job import JobDefinition
+
 
 class TickContext(OwnsResources):
     log = log
+    jobs: "Mapping[str, JobDefinition]" = {}
+    """Those of its definitions, by the ids of their workflows."""
 
     def __init__(
         self, resources: Mapping[str, object] | None, instance: DagsterInstance | None = None
@@ -64,18 +72,18 @@ class SensorEvaluationContext(TickContext):
         sensor_name: str | None = None,
         resources: Mapping[str, object] | None = None,
         instance: DagsterInstance | None = None,
-        definitions: object = None,
-        repository_def: object = None,
+        definitions: "Definitions | None" = None,
+        repository_def: "Definitions | None" = None,
         last_run_key: str | None = None,
         last_tick_completion_time: float | None = None,
         last_sensor_start_time: float | None = None,
         **others: object,
     ) -> None:
-        """Dagster needs ``definitions`` only to look up partitions and assets."""
         refuse_others("build_sensor_context", others)
         super().__init__(resources, instance)
-        self.update_cursor(cursor)
-        self.cursor_updated = False
+        if known := definitions or repository_def:
+            self.jobs = {job.name: job for job in known.resolve_all_job_defs()}
+        self.preset_cursor(cursor)
         self.sensor_name = sensor_name
         self.last_run_key = last_run_key
         self.last_tick_completion_time = self.last_completion_time = last_tick_completion_time
@@ -89,6 +97,19 @@ class SensorEvaluationContext(TickContext):
         expect(cursor, str, "A cursor", "Make it text with str() or json.dumps().")
         self._cursor = cursor
         self.cursor_updated = True
+
+    def preset_cursor(self, cursor: str | None) -> None:
+        """The sensor's own code may still set another."""
+        self.update_cursor(cursor)
+        self.cursor_updated = False
+
+    @property
+    def catalog(self) -> "Catalog":
+        from cauce.authoring.ops.assets.catalog import Catalog
+
+        return next((vars(job)["catalog"] for job in self.jobs.values() if job.is_implicit), None) or Catalog(
+            ()
+        )
 
     @property
     def is_first_tick_since_sensor_start(self) -> bool:

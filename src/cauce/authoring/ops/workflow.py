@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from cauce.authoring.ops.arguments import number_in_tag
 from cauce.authoring.ops.events import RESULT
 from cauce.authoring.ops.execution import OpExecution
+from cauce.authoring.ops.hooks import HookDefinition
 from cauce.authoring.ops.instance import DagsterInstance
 from cauce.authoring.ops.job_config import JobConfig, Resolved
 from cauce.authoring.ops.logs import log
@@ -19,13 +20,13 @@ from cauce.authoring.ops.partitions.slices import Slice
 from cauce.authoring.ops.plan import Step, Tap, members
 from cauce.authoring.ops.provision import Provision, ResourceTable
 from cauce.authoring.ops.retries import NEVER
-from cauce.authoring.ops.run_settings import CONFIG_LIMITS, own_limit
+from cauce.authoring.ops.run_settings import own_limit
 from cauce.authoring.ops.runs import DagsterRun
 from cauce.lineage.source_code import function_place
 from cauce.model.assets import AssetSpec
 from cauce.model.partition_keys import Present
 from cauce.model.problems import Place, Refusal
-from cauce.model.runs import Attempt, RunInfo, RunRecord
+from cauce.model.runs import Attempt, AttemptId, RunInfo, RunRecord
 from cauce.model.runtime import RunRuntime, TaskRuntime
 from cauce.model.spec import Deadline, InputSpec, ItemsOf, NodeSpec, OutputSpec, Source, WorkflowSpec
 from cauce.model.starters import Evaluation, Occasion
@@ -56,9 +57,11 @@ class JobWorkflow:
     def table(self) -> ResourceTable:
         return ResourceTable(self.job.resource_defs)
 
-    def _needed(self, step: Step) -> list[str]:
-        keys = step.resource_keys(self.table.definitions)
-        return self.table.needed(keys, f"Op {step.id!r}", step.place) if keys else []
+    def needed(self, step: Step, hook: HookDefinition | None = None) -> list[str]:
+        """Return the resources of a step, or of one of its hooks, in the order to build them."""
+        keys = hook.required_resource_keys if hook else step.resource_keys(self.table.definitions)
+        user = f"Hook {hook.name!r}" if hook else f"Op {step.id!r}"
+        return self.table.needed(keys, user, step.place) if keys else []
 
     def narrowed(self, target: Target | None, node: str | None = None) -> "JobWorkflow":
         if (job := self.job.narrowed(target, node)) is self.job:
@@ -70,9 +73,11 @@ class JobWorkflow:
     @cached_property
     def config(self) -> JobConfig:
         job = self.job
-        needed = dict.fromkeys(key for step in job.plan.steps.values() for key in self._needed(step))
+        users = ((step, hook) for step in job.plan.steps.values() for hook in (None, *job.hooks_of(step)))
+        needed = list(dict.fromkeys(key for step, hook in users for key in self.needed(step, hook)))
+        executor = None if self.keeps_values else job.executor_def
         return JobConfig(
-            job.graph, job.plan, self.table, list(needed), job.config, job.input_values, job.is_elsewhere
+            job.graph, job.plan, self.table, needed, job.config, job.input_values, job.is_elsewhere, executor
         )
 
     def _config_schema(self) -> dict[str, Any] | None:
@@ -95,14 +100,15 @@ class JobWorkflow:
             groups=tuple(job.plan.groups),
             starters=tuple(starter.definition.compile() for starter in self.starters.values()),
             timeout=number_in_tag(job.run_tags, "dagster/max_runtime", job.place) or None,
-            max_active_tasks=own_limit(job.config),
-            config_limits=CONFIG_LIMITS,
+            max_active_tasks=own_limit(job.executor_def, job.config),
+            config_limits=job.executor_def.config_limits,
             config_schema=self._config_schema(),
             partitions=job.partitions_def.spec if job.partitions_def else None,
             implicit=job.is_implicit,
             style="dagster",
             description=job.description,
             tags=tuple(f"{key}={value}" if value else key for key, value in job.tags.items()),
+            run_tags=job.run_tags,
             owners=tuple(job.owners),
         )
 
@@ -135,6 +141,7 @@ class JobWorkflow:
             scope=_scope_name(step.scope) if step.scope else None,
             priority=number_in_tag(step.tags, "dagster/priority", step.place) or 0,
             queue=step.tags.get("dagster-celery/queue"),
+            has_callbacks=bool(self.job.hooks_of(step)),
             pool=op.pool,
             pool_optional=op.pool is not None,
             group=step.id.rpartition(".")[0] or None,
@@ -187,14 +194,17 @@ class JobWorkflow:
 
     @contextmanager
     def resources_for(
-        self, step: Step, resolved: Resolved, run: DagsterRun, runtime: TaskRuntime
+        self, keys: list[str], resolved: Resolved, run: DagsterRun, runtime: TaskRuntime
     ) -> Iterator[Provision]:
-        with Provision(DagsterInstance(runtime.storage())) as provision:
-            provision.build(self.table, {key: resolved.resources[key] for key in self._needed(step)}, run)
+        with Provision(DagsterInstance(runtime.storage(), runtime)) as provision:
+            provision.build(self.table, {key: resolved.resources[key] for key in keys}, run)
             yield provision
 
     def note(self, original: object) -> None:
         """Take the object behind an event that an attempt has just emitted."""
+
+    def note_hook(self, attempt: AttemptId, name: str, was_due: bool, fault: Exception | None) -> None:
+        """Take what became of a hook."""
 
     def open(self, run: RunInfo, attempt: Attempt, runtime: TaskRuntime) -> OpExecution:
         return OpExecution(self.narrowed(run.target, attempt.id.node), run, attempt, runtime)

@@ -1,6 +1,6 @@
 """Puts what attempts did to assets on record, in the transaction that takes their reports."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -85,10 +85,7 @@ class Recording:
     ) -> None:
         origin = self._now, self._run.spec.id, self._run.id, self._task.node, self._began
         record = AssetRecord(kind, report, *origin, message, passed, metadata or {})
-        asset, key = self._served.assets.get(report.asset), report.partition
-        counted = key is not None and (asset is None or _has(self._present, asset, key))
-        advance = partial(advanced, partial(self._fed_since, report.asset))
-        asset_records.add(self._connection, record, advance, counted=counted)
+        _keep(self._connection, record, self._served, self._present, partial(self._fed_since, report.asset))
 
     def _fed_since(self, key: str, last: Note) -> bool:
         node = self._run.node(self._task)
@@ -101,6 +98,27 @@ class Recording:
             for one in found
             if (change := one.latest.changed)
         )
+
+
+def report_runless(connection: Connection, events: Sequence[Event], now: float) -> None:
+    """No inputs are known, so a materialization without a data version is taken to be new data."""
+    if events:
+        served, present = asset_definitions.graph(connection), present_at(connection, now)
+        for event in events:
+            _keep(connection, AssetRecord.of(event, now), served, present, lambda _: True)
+        notices.post(connection, notices.SCHEDULER, "assets")
+
+
+def _keep(
+    connection: Connection,
+    record: AssetRecord,
+    served: AssetGraph,
+    present: Present,
+    fed_since: Callable[[Note], bool],
+) -> None:
+    asset, key = served.assets.get(record.report.asset), record.report.partition
+    counted = key is not None and (asset is None or _has(present, asset, key))
+    asset_records.add(connection, record, partial(advanced, fed_since), counted=counted)
 
 
 def recount(connection: Connection, assets: Iterable[AssetSpec], now: float) -> None:

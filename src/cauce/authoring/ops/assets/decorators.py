@@ -23,6 +23,7 @@ from cauce.authoring.ops.composition import NodeDefinition
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
 from cauce.authoring.ops.events import RESULT
 from cauce.authoring.ops.graph import GraphDefinition
+from cauce.authoring.ops.hooks import as_hooks
 from cauce.authoring.ops.metadata import AssetKey
 from cauce.authoring.ops.op import OpDefinition
 from cauce.authoring.ops.ports import In, Out
@@ -33,7 +34,7 @@ Function = Callable[..., Any]
 Ins = Mapping[str, AssetIn] | None
 Checks = Sequence[AssetCheckSpec] | None
 
-_OF_OPS = ("config_schema", "required_resource_keys", "retry_policy", "pool", "hooks")
+_OF_OPS = ("config_schema", "required_resource_keys", "retry_policy", "pool")
 _OF_DEFINITIONS = ("resource_defs", "backfill_policy")
 
 
@@ -90,6 +91,7 @@ def _op(
         tags=tags,
         **_take(options, _OF_OPS),
     )
+    op.hooks = as_hooks(options.pop("hooks", None))
     op.outs |= {name: Out.of_check(is_required=not options.get("can_subset")) for name in checks}
     return op
 
@@ -226,9 +228,9 @@ def _graph(
     function: Function, name: str, ins: Ins, outputs: Iterable[str], options: dict[str, Any]
 ) -> GraphDefinition:
     outs = {output: Out() for output in outputs}
-    return GraphDefinition(
-        function, name=name, ins=_ports(ins), out=outs, **_take(options, ("config", "hooks"))
-    )
+    graph = GraphDefinition(function, name=name, ins=_ports(ins), out=outs, **_take(options, ["config"]))
+    graph.hooks = as_hooks(options.pop("hooks", None))
+    return graph
 
 
 @decorator

@@ -18,6 +18,7 @@ from cauce.authoring.ops.composition import NodeDefinition, is_recording
 from cauce.authoring.ops.dagster_types import Nothing
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvalidInvocationError
 from cauce.authoring.ops.graph import GraphDefinition
+from cauce.authoring.ops.hooks import HookDefinition, as_hooks
 from cauce.authoring.ops.invocation import invoke
 from cauce.authoring.ops.metadata import AssetCheckKey, AssetKey, AssetLike
 from cauce.authoring.ops.op import OpDefinition
@@ -205,6 +206,13 @@ class AssetsDefinition(AssetLike):
     def with_resources(self, resource_defs: Mapping[str, object]) -> Self:
         twin = copy(self)
         twin.resource_defs = {**resource_defs, **self.resource_defs}
+        return twin
+
+    def with_hooks(self, hook_defs: Iterable[HookDefinition]) -> Self:
+        twin = copy(self)
+        if self.node_def is not None:
+            twin.node_def = copy(self.node_def)
+            twin.node_def.hooks = self.node_def.hooks | as_hooks(hook_defs)
         return twin
 
     def renamed(self, keys: Mapping[AssetKey, AssetKey]) -> Self:

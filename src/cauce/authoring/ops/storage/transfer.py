@@ -45,7 +45,7 @@ class Transfer:
         step, name = self._step, output.output_name
         key = step.definition.outs[name].io_manager_key
         about = self._output(step, name, self._context.get_mapping_key(), part, key, output.metadata)
-        if key not in self._provision.built:
+        if not self._is_managed(key):
             self._runtime.keep(
                 name, output.value, about.asset_key.to_user_string(), _text(only_partition(about))
             )
@@ -100,7 +100,7 @@ class Transfer:
             **self._common(key),
             **known,
         )
-        if key not in self._provision.built:
+        if not self._is_managed(key):
             asset = about.asset_key.to_user_string()
             return load_partitions(about, lambda partition: self._runtime.kept(asset, _text(partition)))
         value = _finished(self._method(key, "load_input")(about))
@@ -132,6 +132,9 @@ class Transfer:
             **self._common(key),
             **known,
         )
+
+    def _is_managed(self, key: str) -> bool:
+        return self._provision.manages(key, in_one_process=self._workflow.keeps_values)
 
     def _common(self, key: str) -> dict[str, Any]:
         context, is_built = self._context, key in self._provision.built

@@ -1,0 +1,1 @@
+"""What an instance knows of earlier runs and materializations."""

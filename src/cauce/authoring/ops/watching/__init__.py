@@ -1,0 +1,1 @@
+"""Sensors that watch runs and assets."""
