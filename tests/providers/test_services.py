@@ -179,3 +179,40 @@ def test_slack_is_told_by_an_operator_and_a_notifier(cauce):
         run = cauce.run(path, env={"AIRFLOW_CONN_SLACK": connection})
     assert run.states == {"say": "success", "load": "failed"}, run.output
     assert [body["text"] for _, _, body in slack.calls] == ["from d", "load failed"]
+
+
+def test_slack_takes_a_token_from_the_file_as_it_once_did(cauce):
+    path = cauce.write("""
+        import os
+        from airflow import DAG
+        from airflow.providers.slack.operators.slack import SlackAPIPostOperator
+        from airflow.providers.slack.operators.slack_webhook import SlackWebhookOperator
+
+        def alert(context):
+            hosted = {"http_conn_id": "slack", "webhook_token": "/T0/given-token"}
+            SlackWebhookOperator(task_id="alert", message="failed", **hosted).execute(context)
+
+        with DAG("d", schedule=None):
+            whole = SlackWebhookOperator(task_id="whole", webhook_token="{{ var.value.url }}", message="hi")
+            whole >> SlackAPIPostOperator(
+                task_id="post",
+                token="xoxb-given",
+                channel="#data",
+                text="posted",
+                base_url=os.environ["SLACK"] + "/api/",
+                on_failure_callback=alert,
+            )
+    """)
+    with ExitStack() as stack:
+        slack = Receiver(stack, 200, 403)
+        host = f"http://127.0.0.1:{slack.port}"
+        connection = json.dumps({"conn_type": "http", "host": host})
+        run = cauce.run(
+            path, env={"AIRFLOW_CONN_SLACK": connection, "AIRFLOW_VAR_URL": slack.url, "SLACK": host}
+        )
+    assert run.states == {"whole": "success", "post": "failed"}, run.output
+    assert [(path, headers["Authorization"], body["text"]) for path, headers, body in slack.calls] == [
+        ("/hook/hunter2", None, "hi"),
+        ("/api/chat.postMessage", "Bearer xoxb-given", "posted"),
+        ("/T0/given-token", None, "failed"),
+    ]

@@ -118,8 +118,15 @@ FORMER = {
         values={"is_delete_operator_pod": {True: "delete_pod", False: "keep_pod"}},
     ),
     "SlackWebhookOperator": Former(
-        "slack.operators.slack_webhook", "SlackWebhookOperator", {"http_conn_id": "slack_webhook_conn_id"}
+        "slack.operators.slack_webhook",
+        "SlackWebhookOperator",
+        {"http_conn_id": "slack_webhook_conn_id", "webhook_token": "token"},
+        mixin=mixins.SlackWebhookToken,
     ),
+    **{
+        name: Former("slack.operators.slack", name, {"token": "token"}, mixin=mixins.SlackToken)
+        for name in ("SlackAPIPostOperator", "SlackAPIFileOperator")
+    },
 }
 
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+from cauce.authoring.tasks.connection import Connection
 from cauce.authoring.tasks.exceptions import BadDefinition
 from cauce.authoring.tasks.operator import BaseOperator
 
@@ -32,6 +33,32 @@ class RemovesContainer(BaseOperator):
                 self.cli.stop(self.container["Id"], timeout=_STOP_SECONDS)
                 if not self._keeps_container:
                     self.cli.remove_container(self.container["Id"], force=True)
+
+
+class SlackToken(BaseOperator):
+    """A token that the file gives stands for its connection's password, and needs no connection."""
+
+    hook: Any
+    _connection_argument = "slack_conn_id"
+
+    def __init__(self, *, token: str | None = None, **kwargs: Any) -> None:
+        if token:
+            kwargs[self._connection_argument] = kwargs.get(self._connection_argument) or ""
+        super().__init__(**kwargs)
+        # As a template field, it would be recorded before anything knew to mask it.
+        self._given_token = token
+
+    def execute(self, context: Any) -> Any:
+        if self._given_token:
+            name = getattr(self, self._connection_argument)
+            connection = self.hook.get_connection(name) if name else Connection(name)
+            connection.password = self.render_template(self._given_token, context)
+            self.hook.get_connection = lambda _: connection
+        return super().execute(context)
+
+
+class SlackWebhookToken(SlackToken):
+    _connection_argument = "slack_webhook_conn_id"
 
 
 class RowsAsDicts(BaseOperator):
