@@ -98,6 +98,13 @@ def test_a_secrets_backend_comes_first_and_is_masked(tmp_path, monkeypatch, capl
         Variable.get("other", None)
 
 
+def test_kubernetes_settings_answer_without_the_provider_under_either_section(monkeypatch):
+    assert conf.get("kubernetes_executor", "worker_container_tag") == ""
+    assert conf.get("kubernetes", "NAMESPACE") == "default"
+    monkeypatch.setenv("AIRFLOW__KUBERNETES_EXECUTOR__NAMESPACE", "loads")
+    assert conf.get("kubernetes", "NAMESPACE") == "loads"
+
+
 def test_an_xcom_backend_is_refused_by_name(monkeypatch):
     monkeypatch.setenv("AIRFLOW__CORE__XCOM_BACKEND", "mine.S3Backend")
     with pytest.raises(Refusal, match="takes no XCom backend"):

@@ -39,7 +39,13 @@ def _base_url() -> str:
     return os.environ.get("CAUCE_PUBLIC_URL", "http://localhost:3000")
 
 
-# Those that files often read with no fallback, and that mean something here.
+def _namespace() -> str:
+    """Its section was renamed, and a file may use one name and its environment the other."""
+    names = (_name(section, "namespace") for section in ("kubernetes_executor", "kubernetes"))
+    return next((os.environ[name] for name in names if name in os.environ), "default")
+
+
+# Those that files often read with no fallback.
 _DEFAULTS: dict[str, str | Callable[[], str]] = {
     "CORE__DAGS_FOLDER": _dags_folder,
     "CORE__PLUGINS_FOLDER": _plugins_folder,
@@ -60,6 +66,10 @@ _DEFAULTS: dict[str, str | Callable[[], str]] = {
     "SENSORS__DEFAULT_TIMEOUT": "604800",
     "EMAIL__EMAIL_CONN_ID": "smtp_default",
     "SMTP__SMTP_MAIL_FROM": "cauce@localhost",
+    "KUBERNETES__NAMESPACE": _namespace,
+    "KUBERNETES_EXECUTOR__NAMESPACE": _namespace,
+    "KUBERNETES_EXECUTOR__WORKER_CONTAINER_REPOSITORY": "",
+    "KUBERNETES_EXECUTOR__WORKER_CONTAINER_TAG": "",
 }
 
 
