@@ -48,7 +48,7 @@ class Authentication:
                 self._senders.clear()
 
     async def _of_token(self, scope: Scope, text: str) -> Identity | None:
-        """Looking up a token costs more than taking an event or a report, so it is remembered for a moment."""
+        """Looking up a token costs more than taking an event or a report, so it is kept for a moment."""
         now, sends = time.monotonic(), is_event(scope) or scope["path"] == "/api/work/exchange"
         if sends and (known := self._senders.get(text)) and now < known[1]:
             return known[0]
