@@ -2,6 +2,8 @@
 
 from msgspec.structs import replace
 
+from cauce.engine.assets.ledger import covered
+from cauce.engine.assets.wishes import Wish
 from cauce.model.assets import AssetSpec, CheckSpec, Dependency
 from cauce.model.events import AssetReport, Event, EventKind, LoggedEvent
 from cauce.model.messages import Code, Ended, Recorded
@@ -11,8 +13,8 @@ from cauce.model.spec import DatasetRef, InputSpec, NodeSpec, Source
 from cauce.model.states import State
 from cauce.model.targets import Product, Target
 from cauce.scheduler import launch
-from cauce.scheduler.assets import defining
-from cauce.scheduler.assets.recording import covered, present_at
+from cauce.scheduler.assets import defining, materializing
+from cauce.scheduler.assets.ledger import StoredLedger, present_at
 from cauce.store import asset_definitions, asset_records, runs, workflows
 from tests.support.simulated import at
 from tests.support.specs import workflow
@@ -57,6 +59,13 @@ class Assets:
         with self.sim.editing() as connection:
             launch.queue_manual(connection, self.sim.database.sealer, new, self.sim.now)
         return new.id
+
+    def materialize(self, *keys, most=10, **wish):
+        """Return what `materializing.submit` does."""
+        with self.sim.editing() as connection:
+            ledger = StoredLedger(connection, self.sim.now)
+            plan = materializing.planned(Wish(keys, **wish), ledger, ledger.graph)
+            return materializing.submit(connection, self.sim.database.sealer, ledger, plan, {}, most)
 
     def make(self, *keys, partition=None, id="flow", **options):
         run = self.start(*keys, partition=partition, id=id)

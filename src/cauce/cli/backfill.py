@@ -121,4 +121,5 @@ def _switch(id: int, action: str, as_json: bool) -> None:
 
 def _progress(backfill: dict[str, Any]) -> str:
     tally = ", ".join(f"{count} {state}" for state, count in backfill["runs"].items())
-    return f"{backfill['reached']:,} of {counted(backfill['intervals'], 'interval')}{tally and f' ({tally})'}"
+    whole = counted(backfill["intervals"], "interval" if backfill["assets"] is None else "run")
+    return f"{backfill['reached']:,} of {whole}{tally and f' ({tally})'}"

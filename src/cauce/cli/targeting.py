@@ -5,18 +5,16 @@ from collections.abc import Sequence
 from cauce.model.asset_graph import AssetGraph
 from cauce.model.asset_selections import target_of
 from cauce.model.assets import AssetSpec
-from cauce.model.partitions import KeyRange
 from cauce.model.problems import Refusal
 from cauce.model.selection_text import parse_selection
-from cauce.model.targets import Target
+from cauce.model.targets import Target, read_choice
 
 
 def targeted(
     assets: Sequence[AssetSpec], workflow: str | None, select: Sequence[str], partition: str | None
 ) -> tuple[str | None, Target]:
     """Return the workflow too, which for a selection is its assets' own unless one was named."""
-    first, dots, last = (partition or "").partition("...")
-    choice = KeyRange(first, last) if dots and first != last else first if dots else partition
+    choice = None if partition is None else read_choice(partition)
     if not select:
         return workflow, Target(partition=choice)
     text = ",".join(select)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from typing import Self
 
 from cauce.model.assets import AssetSpec, CheckSpec
@@ -59,6 +60,33 @@ class AssetGraph:
 
     def children(self, key: str) -> list[str]:
         return self._children.get(key, [])
+
+    def follows_itself(self, key: str) -> bool:
+        return any(one.asset == key for one in self.assets[key].upstream)
+
+    def in_order(self, keys: Iterable[str]) -> list[str]:
+        """Return them with each after its parents."""
+        return self._sorted({key: self.parents(key) for key in sorted(keys)})
+
+    def units_in_order(self, keys: Iterable[str]) -> list[list[str]]:
+        """The same, with those side by side that can only be run together."""
+        heads = {key: str(self.companions(key)[0]) for key in sorted(keys)}
+        units, parents = defaultdict(list), defaultdict[str, list[str]](list)
+        for key, head in heads.items():
+            units[head].append(key)
+            parents[head] += (heads[one] for one in self.parents(key) if heads.get(one, head) != head)
+        return [units[head] for head in self._sorted(parents)]
+
+    def _sorted(self, parents: dict[str, list[str]]) -> list[str]:
+        """Each file is checked for cycles by itself, so one may still go through several."""
+        try:
+            return [key for key in TopologicalSorter(parents).static_order() if key in parents]
+        except CycleError as error:
+            cycle = error.args[1]
+            raise Refusal(
+                f"Assets depend on each other: {' -> '.join(cycle)}. Remove one of these dependencies.",
+                self.assets[cycle[0]].place,
+            ) from None
 
     def reach(self, keys: Iterable[str], *, upwards: bool, depth: int | None = None) -> set[str]:
         """Return the ancestors or the descendants of some assets, which may include some of those."""

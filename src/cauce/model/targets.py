@@ -26,6 +26,12 @@ class Target(Data, frozen=True):
         return self.assets is None and self.checks is None
 
 
+def read_choice(text: str) -> str | KeyRange:
+    """Read a partition's key, or a range written as ``FIRST...LAST``."""
+    first, dots, last = text.partition("...")
+    return KeyRange(first, last) if dots and first != last else first
+
+
 class Product(Data, frozen=True):
     """An asset, or one of its checks, that a node helps to make."""
 

@@ -16,6 +16,7 @@ from cauce.model.runs import RunInfo
 from cauce.model.starters import Schedule
 from cauce.model.states import ACTIVE, UNSUCCESSFUL, State
 from cauce.scheduler import edits, launch, subsets
+from cauce.scheduler.assets import materializing
 from cauce.scheduler.graphs import graph_of
 from cauce.store import backfills, notices, runs, tables, workflows
 from cauce.store.backfills import Backfill, Plan, Rerun
@@ -74,13 +75,18 @@ def switch(
             connection, tables.run.c.backfill == id, tables.run.c.state == State.QUEUED
         ):
             edits.cancel(connection, stored, now, "Its backfill was cancelled")
-    notices.post(connection, notices.SCHEDULER, "workflow", backfill.workflow)
+    for workflow in backfill.workflows:
+        notices.post(connection, notices.SCHEDULER, "workflow", workflow)
+    if backfill.plan.assets:
+        notices.post(connection, notices.SCHEDULER, "assets")
 
 
 def feed(
     connection: Connection, sealer: Sealer, backfill: Backfill, version: str, active: int, now: float
 ) -> bool:
     """Queue runs up to its limit. Return True if it has more to do at once."""
+    if backfill.plan.assets:
+        return materializing.feed(connection, sealer, backfill, now)
     plan, made = backfill.plan, backfill.made
     for tick in map(Tick._make, plan.intervals[made : made + _INTERVALS_PER_TURN]):
         if active >= plan.max_active_runs:

@@ -253,6 +253,8 @@ class Scheduler:
     def _ended(self, connection: Connection, run: Run, now: float) -> None:
         if run.spec.has_callbacks:
             self._call(connection, run.id, ConcludeRun(run.record))
+        if run.progress.graph.makers:
+            notices.post(connection, notices.SCHEDULER, "assets")
         # One of the server's runs, retried here: later ones may depend on it.
         if self._reader != notices.SCHEDULER and run.record.info.trigger != "manual":
             notices.post(connection, notices.SCHEDULER, "workflow", run.spec.id)

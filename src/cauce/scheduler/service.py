@@ -89,6 +89,7 @@ class Service(Scheduler):
         self._draining = False
         self._agenda = Agenda()
         self._followers: dict[str, set[str]] = defaultdict(set)
+        self._minding_assets: set[str] = set()
         self._next_deadline: float | None = None
         self._minding_past: dict[str, Run] = {}
         self._stirred: set[str] = set()
@@ -240,6 +241,9 @@ class Service(Scheduler):
                 self._close(subject)
                 with Blaming(subject):
                     self._resume(connection, runs.find(connection, subject))
+            case "assets" | "run":
+                while self._minding_assets:
+                    self._agenda.plan(self._minding_assets.pop(), 0)
             case "workflow":
                 self._agenda.plan(subject, 0)
                 self._stirred.add(subject)
@@ -281,6 +285,8 @@ class Service(Scheduler):
             for name, error in tending.failed:
                 _log.error("%s of %s cannot make its runs: %s", name, workflow, error)
                 self._alerting.starter_failed(connection, workflow, name, error, now)
+            if tending.minds_assets:
+                self._minding_assets.add(workflow)
             for asset in tending.assets:
                 self._followers[asset].add(workflow)
         if due:

@@ -65,6 +65,8 @@ class Tending:
         """When to come again. A run's end or a notice also brings it back."""
         self.assets: list[str] = []
         """Those whose updates it waits for."""
+        self.minds_assets = False
+        """It must come again whenever anything happens to an asset."""
         self.failed: list[tuple[str, str]] = []
         """Starters and backfills that have just begun to fail, each with its error."""
         self._connection, self._sealer, self._host, self._id, self._now = connection, sealer, host, id, now
@@ -117,6 +119,7 @@ class Tending:
     def _feed(self, workflow: StoredWorkflow, backfill: Backfill) -> None:
         connection, active = self._connection, self._in_backfill[backfill.id]
         self._queued["backfill"] += 1
+        self.minds_assets |= backfill.plan.assets is not None
         try:
             with all_or_nothing(connection):
                 if backfills.feed(connection, self._sealer, backfill, workflow.version, active, self._now):
@@ -203,7 +206,7 @@ class Tending:
         waiting = [*self._own, run.c.state == State.QUEUED]
         if self._workflow and self._workflow.paused:
             waiting.append(run.c.trigger.not_in(AUTOMATIC) | (run.c.generation > 1))
-        if paused := [one.id for one in self._backfills if one.state == "paused"]:
+        if self._queued["backfill"] and (paused := stored_backfills.paused(self._connection)):
             waiting.append(run.c.backfill.is_(None) | run.c.backfill.not_in(paused))
         spec = self._spec()
         room = (spec.max_active_runs or self._host.max_active_runs) - self._running

@@ -91,6 +91,9 @@ def _within(database: Database, caller: Identity, scope: str, id: str) -> str:
         if scope == "backfill":
             if not (id.isascii() and id.isdigit() and len(id) < 11):
                 raise HTTPException(400, "A backfill's id is a whole number.")
-            return str(backfills.find(connection, int(id), caller.sees(tables.backfill.c.workflow)).id)
+            backfill = backfills.find(connection, int(id), caller.sees(tables.backfill.c.workflow))
+            if not all(map(caller.may_see, backfill.workflows)):
+                raise backfills.unknown(backfill.id)
+            return str(backfill.id)
         caller.require(connection, id)
         return id

@@ -20,6 +20,7 @@ _HARMLESS = {
     *("name", "role", "rank", "workflows", "disabled", "days", "existing", "path", "starter", "catch_up"),
     *("workflow", "start", "end", "rerun", "logical_date", "tasks", "state", "upstream", "downstream"),
     *("only_failed", "only_running", "dry_run", "key", "dag_run_id", "execution_date", "is_paused"),
+    *("assets", "selection", "partition", "partitions", "only", "only_checks"),
 }
 """The fields of a body whose values are kept. Of any other, only the name is."""
 _BY_NAME = {"connections", "variables", "pools"}

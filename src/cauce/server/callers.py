@@ -8,6 +8,7 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, select, true
 
+from cauce.model.asset_graph import AssetGraph
 from cauce.model.problems import NotFound, suggest
 from cauce.store import tables
 
@@ -51,6 +52,11 @@ class Identity:
                     f"The role {self.role!r} has no workflow {workflow!r}.{suggest(workflow, seen)} "
                     "`cauce dags list` shows its workflows."
                 )
+
+    def assets(self, graph: AssetGraph) -> AssetGraph:
+        """Return those that it may see, which goes by their implicit workflow."""
+        seen = (one for one in graph.assets.values() if self.may_see(one.workflow or ""))
+        return AssetGraph(seen) if self.limited else graph
 
     def files(self, connection: Connection) -> set[str] | None:
         """Return the files that hold, or last held, a workflow that it may see. None for all."""

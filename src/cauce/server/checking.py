@@ -13,6 +13,7 @@ from cauce.executors.local import LocalExecutor
 from cauce.model.messages import Answer, Ask, Code, Load, Release, TryConnection
 from cauce.model.problems import ManyRefusals, Problem
 from cauce.model.settings import Settings
+from cauce.model.targets import Target
 from cauce.scheduler import questions
 from cauce.scheduler.graphs import graph_of
 from cauce.scheduler.loading import Loader
@@ -37,11 +38,20 @@ class ConfigChecker:
         self._template = ""
         self._timer: threading.Timer | None = None
 
-    def check(self, workflow: str, config: dict[str, Any], *, draft: bool = False) -> None:
+    def check(
+        self, workflow: str, config: dict[str, Any], target: Target | None = None, *, draft: bool = False
+    ) -> None:
         """More checks will follow that of a ``draft``, after pauses for thought."""
         with self._database.read() as connection:
             version = workflows.find(connection, workflow).version
-            if not config and not _may_refuse_nothing(graph_of(connection, version).spec.config_schema):
+            spec = graph_of(connection, version).spec
+            if not (
+                config
+                or target
+                or spec.partitions
+                or spec.implicit
+                or _may_refuse_nothing(spec.config_schema)
+            ):
                 return
             code = versions.code_of(connection, version)
         with self._lock:
@@ -56,7 +66,7 @@ class ConfigChecker:
                     problems = list(loader.loaded().errors)
                 if not problems:
                     self._loaded = version, code
-                    problems = loader.check_config(self._template, workflow, config)
+                    problems = loader.check_config(self._template, workflow, config, target)
             finally:
                 self._end_after(_DRAFT_IDLE_SECONDS if draft else _IDLE_SECONDS)
         if problems:

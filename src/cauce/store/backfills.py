@@ -7,6 +7,7 @@ from typing import Any, Literal
 from msgspec import json, msgpack
 from sqlalchemy import ColumnElement, Connection, func, select
 
+from cauce.model.asset_plans import AssetPlan
 from cauce.model.data import Data
 from cauce.model.problems import NotFound
 from cauce.model.states import State
@@ -23,6 +24,8 @@ class Plan(Data, frozen=True):
     nodes: tuple[str, ...] | None
     max_active_runs: int
     rerun: Rerun
+    assets: AssetPlan | None = None
+    """For partitions, which it has in place of intervals."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +41,16 @@ class Backfill:
     created_at: float
     ended_at: float | None
 
+    @property
+    def workflows(self) -> list[str]:
+        return self.plan.assets.workflows if self.plan.assets else [self.workflow]
+
     def config(self, sealer: Sealer) -> dict[str, Any]:
         return json.decode(sealer.unseal(self.sealed_config)) if self.sealed_config else {}
 
 
 OPEN = backfill.c.state.in_(["running", "paused"])
+OF_ASSETS = backfill.c.progress.is_not(None)
 
 
 def add(
@@ -76,7 +84,15 @@ def listed(
 def find(connection: Connection, id: int, *conditions: ColumnElement[bool]) -> Backfill:
     if found := listed(connection, None, backfill.c.serial == id, *conditions):
         return found[0]
-    raise NotFound(f"There is no backfill {id}. `cauce backfill list` shows them.")
+    raise unknown(id)
+
+
+def unknown(id: int) -> NotFound:
+    return NotFound(f"There is no backfill {id}. `cauce backfill list` shows them.")
+
+
+def paused(connection: Connection) -> list[int]:
+    return list(connection.scalars(select(backfill.c.serial).where(backfill.c.state == "paused")))
 
 
 def update(connection: Connection, id: int, **fields: Any) -> None:

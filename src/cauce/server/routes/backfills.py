@@ -9,6 +9,7 @@ from pydantic import Field
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
+from cauce.engine.assets.course import Course
 from cauce.model.states import State
 from cauce.scheduler import backfills as backfilling
 from cauce.server.access import CHANGES_NOTHING, FILTERED, OF_BACKFILL, OPERATOR, VIEWER, Caller
@@ -39,13 +40,19 @@ class BackfillRequest(BackfillRange, Configured):
 
 
 class Backfill(TypedDict):
-    """It has dealt with `reached` of its `intervals`. `runs` counts its runs by state."""
+    """It has dealt with `reached` of its `intervals`. `runs` counts its runs by state.
+
+    One of partitions has `assets`, which is empty for a job's, and no `start` or `end`. Its `intervals` are
+    its planned runs, of which `left_out` were not made because what they follow had failed.
+    """
 
     id: int
     workflow: str
     state: BackfillState
-    start: Time
-    end: Time
+    start: Time | None
+    end: Time | None
+    assets: list[str] | None
+    left_out: int
     tasks: list[str] | None
     max_active_runs: int
     rerun: Rerun
@@ -75,10 +82,9 @@ def list_backfills(
 ) -> Page[Backfill]:
     """Newest first."""
     with database.read() as connection:
-        page = window.of(
-            backfills.listed(connection, workflow, caller.sees(tables.backfill.c.workflow))[::-1]
-        )
-        return {"items": [_backfill(connection, one) for one in page["items"]], "total": page["total"]}
+        found = backfills.listed(connection, workflow, caller.sees(tables.backfill.c.workflow))
+        page = window.of([one for one in reversed(found) if all(map(caller.may_see, one.workflows))])
+        return {"items": [backfill_object(connection, one) for one in page["items"]], "total": page["total"]}
 
 
 @router.post("", openapi_extra=OPERATOR | FILTERED)
@@ -94,7 +100,7 @@ def create_backfill(
             return {"backfill": None, "intervals": _intervals(connection, request)}
     with database.write() as connection:
         made = backfilling.create(connection, database.sealer, request, time.time())
-        return {"backfill": _backfill(connection, made), "intervals": None}
+        return {"backfill": backfill_object(connection, made), "intervals": None}
 
 
 @router.post("/preview", response_model=list[Interval], openapi_extra=OPERATOR | FILTERED | CHANGES_NOTHING)
@@ -109,7 +115,7 @@ def preview_backfill(database: Store, caller: Caller, wanted: BackfillRange) -> 
 @router.get("/{id}", openapi_extra=VIEWER | OF_BACKFILL)
 def show_backfill(database: Store, id: Serial) -> Backfill:
     with database.read() as connection:
-        return _backfill(connection, backfills.find(connection, id))
+        return backfill_object(connection, backfills.find(connection, id))
 
 
 @router.post("/{id}/pause", openapi_extra=OPERATOR | OF_BACKFILL)
@@ -142,18 +148,21 @@ def _switch(database: Database, id: int, state: Literal["running", "paused", "ca
     return show_backfill(database, id)
 
 
-def _backfill(connection: Connection, stored: backfills.Backfill) -> Backfill:
+def backfill_object(connection: Connection, stored: backfills.Backfill) -> Backfill:
     plan = stored.plan
+    course = plan.assets and Course(plan.assets, stored.created_at, stored.progress)
     return {
         "id": stored.id,
         "workflow": stored.workflow,
         "state": stored.state,
-        "start": iso(min(plan.intervals)[0]),
-        "end": iso(max(plan.intervals)[0]),
+        "start": None if course else iso(min(plan.intervals)[0]),
+        "end": None if course else iso(max(plan.intervals)[0]),
+        "assets": course.plan.assets if course else None,
+        "left_out": course.left_out if course else 0,
         "tasks": None if plan.nodes is None else list(plan.nodes),
         "max_active_runs": plan.max_active_runs,
         "rerun": plan.rerun,
-        "intervals": len(plan.intervals),
+        "intervals": len(course.progress if course else plan.intervals),
         "reached": stored.made,
         "runs": backfills.run_counts(connection, stored.id),
         "created_at": iso(stored.created_at),

@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 
 from cauce.model.problems import ManyRefusals, Problem, Refusal
 from cauce.model.runs import NewRun
+from cauce.model.targets import Target, read_choice
 from cauce.scheduler import launch, subsets
 from cauce.scheduler.graphs import graph_of
 from cauce.server.access import CHANGES_NOTHING, OF_WORKFLOW, OPERATOR
@@ -40,16 +41,18 @@ class Configured(Body):
             raise ValueError("Give `config` or `yaml`, not both")
         return self
 
-    def checked(self, checker: ConfigChecker, workflow: str, *, draft: bool = False) -> dict[str, Any]:
+    def checked(
+        self, checker: ConfigChecker, workflow: str, target: Target | None = None, *, draft: bool = False
+    ) -> dict[str, Any]:
         if self.yaml is None:
-            checker.check(workflow, self.config, draft=draft)
+            checker.check(workflow, self.config, target, draft=draft)
             return self.config
         from cauce.scheduler import config_file
 
         written = config_file.Config.of_text(self.yaml)
         problems = list(_masks(written.values, ()))
         try:
-            checker.check(workflow, written.values, draft=draft)
+            checker.check(workflow, written.values, target, draft=draft)
         except ManyRefusals as refusal:
             masked = {problem.key for problem in problems}
             problems += [problem for problem in refusal.problems if problem.key not in masked]
@@ -66,10 +69,16 @@ class Choice(Body):
 
 
 class Draft(Configured, Choice):
-    pass
+    """`partition` is for a partitioned job: a key, or a range as `FIRST...LAST`."""
+
+    partition: str | None = None
+
+    @property
+    def target(self) -> Target | None:
+        return None if self.partition is None else Target(partition=read_choice(self.partition))
 
 
-class Trigger(Configured, Choice):
+class Trigger(Draft):
     """`name` must be new in its workflow, so a request that gives one can safely be repeated."""
 
     name: str | None = None
@@ -86,7 +95,8 @@ class Verdict(TypedDict):
 @router.post("/{id}/trigger", status_code=201, openapi_extra=OPERATOR | OF_WORKFLOW)
 def trigger_workflow(database: Store, checker: Checker, id: str, trigger: Trigger = Trigger()) -> RunSummary:
     """Queue a run, even of a paused workflow."""
-    new = NewRun(str(uuid4()), id, trigger.checked(checker, id), trigger.name, trigger.logical_date)
+    config = trigger.checked(checker, id, trigger.target)
+    new = NewRun(str(uuid4()), id, config, trigger.name, trigger.logical_date, target=trigger.target)
     with database.write() as connection:
         queued = launch.queue_manual(
             connection, database.sealer, new, time.time(), trigger.tasks, upstream=trigger.upstream
@@ -101,7 +111,7 @@ def check_trigger(database: Store, checker: Checker, id: str, draft: Draft = Dra
         graph = graph_of(connection, workflows.find(connection, id).version)
     verdict = Verdict(config=[], tasks=[])
     try:
-        draft.checked(checker, id, draft=True)
+        draft.checked(checker, id, draft.target, draft=True)
     except Refusal as refusal:
         verdict["config"] = list(map(problem_object, refusal.problems))
     try:

@@ -1,0 +1,97 @@
+"""The assets as the store has them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
+from functools import cached_property, partial
+
+from sqlalchemy import Connection, select
+
+from cauce.engine.assets.course import Course
+from cauce.engine.assets.ledger import Key, covered
+from cauce.model.asset_graph import AssetGraph
+from cauce.model.asset_records import Standing, Summary
+from cauce.model.partition_keys import Present
+from cauce.model.states import ACTIVE
+from cauce.model.targets import Product
+from cauce.scheduler.graphs import graph_of, graph_of_run
+from cauce.store import asset_definitions, asset_records, backfills, partitions, runs, tables
+
+Underway = dict[Product, set[Key]]
+_NOTHING = Standing()
+
+
+def present_at(connection: Connection, now: float) -> Present:
+    return Present(datetime.fromtimestamp(now, UTC), partial(partitions.keys, connection))
+
+
+class StoredLedger:
+    """It reads each thing once, so it must not outlast its transaction."""
+
+    def __init__(self, connection: Connection, now: float, graph: AssetGraph | None = None) -> None:
+        """Without a graph, it has the server's."""
+        self.graph = graph or asset_definitions.graph(connection)
+        self.present = present_at(connection, now)
+        self._connection = connection
+        self._summaries: dict[str, Summary] = {}
+        self._standings: dict[str, dict[Key, Standing]] = defaultdict(dict)
+
+    def fetch(self, assets: Collection[str] | None = None) -> Collection[str]:
+        """Read many summaries at once, or all. Return the assets that have one."""
+        found = asset_records.summaries(self._connection, assets)
+        self._summaries |= {key: Summary(key) for key in self.graph.assets} if assets is None else {}
+        self._summaries |= {key: Summary(key) for key in assets or ()} | found
+        return found
+
+    def summary(self, asset: str) -> Summary:
+        if asset not in self._summaries:
+            self.fetch([asset])
+        return self._summaries[asset]
+
+    def latest(self, asset: str) -> Standing:
+        return self.summary(asset).latest
+
+    def standings(self, asset: str, keys: Collection[Key]) -> Mapping[Key, Standing]:
+        known = self._standings[asset]
+        if None in keys:
+            known[None] = self.latest(asset)
+        if new := [key for key in keys if key not in known]:
+            summary = self.summary(asset)
+            if summary.latest != _NOTHING:
+                most = len(new) * 2 > summary.made + summary.failed > 0
+                found = asset_records.standings(self._connection, asset, None if most else new)
+                known |= {key: one for key, one in found.items() if key is not None}
+            known |= {key: _NOTHING for key in new if key not in known}
+        return known
+
+    @cached_property
+    def in_runs(self) -> Underway:
+        """What queued and running runs have yet to make or check."""
+        connection, run, found = self._connection, tables.run.c, defaultdict(set)
+        versions = connection.scalars(select(run.version).where(run.state.in_(ACTIVE)).distinct()).all()
+        of_assets = [version for version in versions if graph_of(connection, version).makers]
+        for stored in runs.active(connection, run.version.in_(of_assets)) if of_assets else ():
+            tasks, target = runs.tasks(connection, stored.serial), stored.record.info.target
+            over = {task.node for task in tasks} - {task.node for task in tasks if task.state in ACTIVE}
+            for node in graph_of_run(connection, stored).spec.nodes:
+                for product in () if node.id in over else node.products:
+                    asset = self.graph.assets.get(product.asset)
+                    found[product].update(covered(asset, target and target.partition, self.present))
+        return dict(found)
+
+    @cached_property
+    def in_backfills(self) -> Underway:
+        """What backfills have yet to make runs for."""
+        found = defaultdict(set)
+        for backfill in backfills.listed(self._connection, None, backfills.OPEN, backfills.OF_ASSETS):
+            plan, choices = backfill.plan.assets, defaultdict(list)
+            assert plan is not None
+            for index in Course(plan, backfill.created_at, backfill.progress).waiting():
+                choices[plan.batches[index].selection].append(plan.batches[index].partition)
+            for selection, some in choices.items():
+                for key in plan.selections[selection][1].assets or ():
+                    asset = self.graph.assets.get(key)
+                    found[Product(key)].update(
+                        one for choice in some for one in covered(asset, choice, self.present)
+                    )
+        return dict(found)
