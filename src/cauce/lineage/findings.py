@@ -54,9 +54,9 @@ class Findings:
             self._add_session(session)
         for touch in footprint.touches:
             name = Name(touch.namespace, touch.name)
-            declared = touch.origin == "declared"
+            promised = touch.origin == "declared" and not touch.is_report
             # An outlet is a promise, which only success keeps.
-            if succeeded or not (touch.writes and declared):
+            if succeeded or not (touch.writes and promised):
                 use = self._use(name, touch.writes, touch.origin)
                 use.columns = use.columns or touch.columns
                 use.rows = _sum(use.rows, touch.rows)

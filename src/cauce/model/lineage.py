@@ -36,6 +36,8 @@ class Touch(Data, frozen=True):
     rows: int | None = None
     facets: dict[str, Any] = {}
     """OpenLineage dataset facets that the user's code gave, as JSON."""
+    is_report: bool = False
+    """It was declared once it had happened, so it holds however the attempt ends."""
 
 
 class Statement(Data, frozen=True):

@@ -16,7 +16,8 @@ def note_event(event: Event) -> None:
     if event.kind in _WRITES and event.name and (notebook := current()):
         counts = (entry.value for key, entry in event.metadata.items() if key.endswith("row_count"))
         rows = next((count for count in counts if type(count) is int), None)
-        notebook.touch(Touch(naming.ASSET, event.name, _WRITES[event.kind], "declared", rows=rows))
+        name, writes = naming.of_asset(event.name), _WRITES[event.kind]
+        notebook.touch(Touch(*name, writes, "declared", rows=rows, is_report=True))
 
 
 def close(notebook: Notebook, node: NodeSpec, outcome: Outcome, sources: Sources) -> Footprint | None:
