@@ -56,7 +56,7 @@ def sensor_due_at(starter: StoredStarter, sensor: Sensor) -> float:
     if starter.evaluated_at is None:
         return 0
     usual = within_calendar(starter.evaluated_at + max(sensor.interval, _SHORTEST_INTERVAL))
-    return min(usual, starter.last_tick.timestamp()) if sensor.timetable and starter.last_tick else usual
+    return min(usual, starter.last_tick.timestamp()) if starter.last_tick else usual
 
 
 class Tending:
