@@ -5,17 +5,19 @@ import pytest
 from tests.support.command import Cauce
 from tests.support.processes import Stage
 from tests.support.serving import Server
+from tests.support.stores import each_shared_store, each_store, pytest_addoption, sqlite_store, use  # noqa: F401
 
 pytest_plugins = ["tests.support.api", "tests.support.servers"]
 
 
 @pytest.fixture(autouse=True)
-def clean_environment(monkeypatch, tmp_path):
+def clean_environment(request, monkeypatch, tmp_path):
     """Keep the developer's own home, connections and variables out of every test."""
     for name in list(os.environ):
         if name.startswith(("CAUCE_", "AIRFLOW_", "DAGSTER_", "OPENLINEAGE_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CAUCE_HOME", str(tmp_path / "home"))
+    use(request, monkeypatch, request.config.getoption("store"))
 
 
 @pytest.fixture

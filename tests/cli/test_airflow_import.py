@@ -11,7 +11,6 @@ import pytest
 from cryptography.fernet import Fernet
 
 from cauce.cli.airflow_import import command, source
-from cauce.model.home import Home
 from cauce.model.problems import Refusal
 from cauce.model.states import ACTIVE
 from cauce.store import runs, workflows
@@ -123,7 +122,7 @@ def test_schedules_go_on_from_where_airflow_stopped(sqlite, version, loaded_firs
     steps = [lambda: load_dags(version), lambda: move(url)]
     for step in steps if loaded_first else reversed(steps):
         step()
-    with Database(Home(read_settings().home)) as database:
+    with Database.of(read_settings()) as database:
         with database.read() as connection:
             imported = {one.record.info.id for one in runs.search(connection)}
             paused = [one.id for one in workflows.listed(connection) if one.paused]
@@ -270,7 +269,7 @@ def test_a_refusal_or_a_dry_run_leaves_no_trace(sqlite, postgres, move, tmp_path
 
 def test_a_run_that_has_begun_here_stays_and_one_that_is_only_queued_gives_way(sqlite, move, load_dags):
     load_dags(2)
-    with Database(Home(read_settings().home)) as database:
+    with Database.of(read_settings()) as database:
         with database.write() as connection:
             workflows.set_paused(connection, "stuck", False, 0)
         server = Simulated(database, "2024-04-01T00:00Z")

@@ -174,7 +174,7 @@ def test_a_mask_that_is_sent_back_in_changed_text_never_replaces_its_secret(api)
 
 
 def test_a_store_that_cannot_be_written_answers_503():
-    with Database(Home(read_settings().home)) as database:
+    with Database.of(read_settings()) as database:
         from cauce.server.listening import Api
 
         with database.write() as connection:

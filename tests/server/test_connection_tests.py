@@ -2,7 +2,6 @@ import socket
 
 from msgspec.structs import replace
 
-from cauce.model.home import Home
 from cauce.server.checking import try_connection
 from cauce.store.database import Database
 from cauce.store.settings import read_settings
@@ -22,5 +21,5 @@ def test_a_connection_is_tried_in_a_worker(api, cauce, sqlite):
             in api.post("/api/connections/odd/test")["message"]
         )
         settings = replace(read_settings(), callback_timeout=1)
-        with Database(Home(settings.home)) as database:
+        with Database.of(settings) as database:
             assert "longer than 1 s" in try_connection(database, settings, "silent")[0].message

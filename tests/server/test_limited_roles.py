@@ -1,6 +1,5 @@
 import re
 
-from cauce.model.home import Home
 from cauce.store import tables
 from cauce.store.database import Database
 from cauce.store.settings import read_settings
@@ -22,7 +21,7 @@ def test_a_limited_role_learns_nothing_of_other_workflows(api, load):
     ids["backfills"] = [
         api.post("/api/backfills", workflow=one, **DAYS)["backfill"]["id"] for one in ids["workflows"]
     ]
-    with Database(Home(read_settings().home)) as database:
+    with Database.of(read_settings()) as database:
         for workflow, id in zip(ids["workflows"], ids["runs"], strict=True):
             api.post(f"/api/workflows/{workflow}/trigger")
             with database.write() as connection:

@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cauce.model.home import Home
 from cauce.model.problems import Refusal
 from cauce.server import address, first_load
 from cauce.server.listening import Api
@@ -16,7 +15,7 @@ from tests.support.api import Caller
 
 @pytest.fixture
 def database():
-    with Database(Home(read_settings().home)) as database:
+    with Database.of(read_settings()) as database:
         yield database
 
 

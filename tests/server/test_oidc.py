@@ -4,7 +4,6 @@ import re
 import pytest
 import requests
 
-from cauce.model.home import Home
 from cauce.model.problems import Refusal
 from cauce.server.listening import Api
 from cauce.store.database import Database
@@ -19,7 +18,7 @@ def api(clean_environment, monkeypatch):
     port = free_port()
     with providing(f"http://127.0.0.1:{port}", monkeypatch):
         settings = read_settings()
-        with Database(Home(settings.home)) as database, Api(database, settings, "127.0.0.1", port) as served:
+        with Database.of(settings) as database, Api(database, settings, "127.0.0.1", port) as served:
             yield Caller(served.url, served.token)
 
 

@@ -29,7 +29,7 @@ def signed_in(api, name="ana", password=PASSWORD):
 def test_a_link_works_once_and_gives_no_power_over_secrets(api):
     browser = Browser(api.url)
     assert browser.get("/api/sign-in") == {"passwords": False, "oidc": None}
-    with Database(Home(read_settings().home)) as database:
+    with Database.of(read_settings()) as database:
         page, code = owner_link(database, api.url).split("#")
         with database.write() as connection:
             stale = sessions.new_code(connection, None, time.time() - sessions.LINK_SECONDS)
@@ -135,7 +135,7 @@ def test_hosts_headers_proxies_and_sizes(clean_environment, monkeypatch):
     monkeypatch.setenv("CAUCE_ALLOWED_HOSTS", "cauce.test, *.inner.test")
     monkeypatch.setenv("CAUCE_TRUSTED_PROXIES", "127.0.0.1")
     settings = replace(read_settings(), slots=3)
-    with Database(Home(settings.home)) as database, Api(database, settings, "127.0.0.1", 0) as served:
+    with Database.of(settings) as database, Api(database, settings, "127.0.0.1", 0) as served:
         api, stranger = Caller(served.url, served.token), Browser(served.url)
         for status, hosts in {
             200: ["localhost:1", "[::1]:3000", "192.0.2.1", "Cauce.test.", "a.inner.test"],

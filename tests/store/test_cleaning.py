@@ -18,7 +18,7 @@ PARTS = (tables.task, tables.attempt, tables.value, tables.event, tables.deadlin
 
 
 @pytest.fixture
-def store():
+def store(each_store):
     with History() as store:
         yield store
 
@@ -37,10 +37,8 @@ def add_whole(store, size, **fields):
     store.insert(tables.value, *(row | {"name": "x", "part": "", "format": "", "type": ""} for row in each))
     store.insert(tables.event, *(row | {"position": row["idx"], "at": 0, "body": b""} for row in each))
     store.insert(tables.deadline, {"run": serial, "due_at": 0, "body": b""})
-    for folder in (store.home.logs(id), store.home.values(id)):
-        folder.mkdir(parents=True)
-        for name in "abc":
-            (folder / name).touch()
+    for path in (f"{folder}/{id}/{name}" for folder in ("logs", "values") for name in "abc"):
+        store.files.write(path, 0, b".")
     return serial, id
 
 
@@ -101,10 +99,16 @@ def test_wherever_a_sweep_is_cut_off_no_half_run_shows_and_the_next_finishes_it(
         assert store.column(tables.run.c.serial) == [kept]
         sweep(store, before=0)
         assert [store.column(table.c.run) for table in PARTS] == [[kept]] * len(PARTS)
-        assert [path.name for path in store.home.path.glob("[lv]*/*")] == [kept_id] * 2
+        for folder in ("logs", "values"):
+            assert [path.split("/")[1] for path in store.files.paths(folder)] == [kept_id] * 3
+        assert {path.name for path in store.home.path.glob("[lv]*/*")} <= {kept_id}
         assert not store.count(tables.remains)
 
 
+only_sqlite = pytest.mark.parametrize("each_store", ["sqlite"], indirect=True)
+
+
+@only_sqlite
 def test_no_step_grows_with_the_size_of_a_run(store):
     def largest_step(size):
         add_whole(store, size)
@@ -131,6 +135,7 @@ def test_asset_events_stay_until_every_starter_has_dealt_with_them(store):
     assert store.column(tables.asset_event.c.serial) == [2, 3, 6]
 
 
+@only_sqlite
 def test_retention_deletes_only_when_it_is_set(store):
     store.add(at=time.time() - 3 * 86400)
     recent, _ = store.add(at=time.time() - 86400)

@@ -1,12 +1,17 @@
+import random
 import sqlite3
 import stat
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from functools import partial
+from io import BytesIO
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from msgspec import msgpack
-from sqlalchemy import create_engine
+from msgspec.structs import replace
+from sqlalchemy import create_engine, select
 
 from cauce.model.changes import Changes
 from cauce.model.home import Home
@@ -14,8 +19,9 @@ from cauce.model.messages import Code
 from cauce.model.problems import Refusal
 from cauce.model.runs import Deferral
 from cauce.scheduler import launch
-from cauce.store import runs, schema, tables, variables
+from cauce.store import notices, runs, schema, tables, variables
 from cauce.store.database import Database, Unwritable
+from cauce.store.settings import read_settings
 from cauce.store.writer import LostOwnership, RunWriter
 from tests.support.specs import node, run_info, workflow
 
@@ -23,6 +29,12 @@ from tests.support.specs import node, run_info, workflow
 @pytest.fixture
 def home(tmp_path):
     return Home(str(tmp_path / "a home?"))
+
+
+@pytest.fixture
+def store(each_store):
+    with Database.of(read_settings()) as database:
+        yield database
 
 
 def create(database, **fields):
@@ -62,25 +74,23 @@ def test_a_file_that_is_no_store_is_refused_untouched(home):
     assert home.database.read_text() == "some notes " * 500
 
 
-def test_a_failed_transaction_leaves_nothing(home):
-    with Database(home) as database:
-        with pytest.raises(KeyError), database.write() as connection:
-            variables.put(connection, database.sealer, "key", "value")
-            raise KeyError
-        with database.read() as connection:
-            assert variables.get(connection, database.sealer, "key") is None
+def test_a_failed_transaction_leaves_nothing(store):
+    with pytest.raises(KeyError), store.write() as connection:
+        variables.put(connection, store.sealer, "key", "value")
+        raise KeyError
+    with store.read() as connection:
+        assert variables.get(connection, store.sealer, "key") is None
 
 
-def test_a_former_owner_cannot_write(home):
-    with Database(home) as database:
-        first = create(database).writer
-        with database.write() as connection:
-            stored = runs.find(connection, "run")
-            RunWriter.take_over(connection, stored, stored.version, "second")
-        with pytest.raises(LostOwnership), database.write() as connection:
-            first.apply(connection, Changes())
-        with pytest.raises(LostOwnership), database.write() as connection:
-            RunWriter.take_over(connection, stored, stored.version, "third")
+def test_a_former_owner_cannot_write(store):
+    first = create(store).writer
+    with store.write() as connection:
+        stored = runs.find(connection, "run")
+        RunWriter.take_over(connection, stored, stored.version, "second")
+    with pytest.raises(LostOwnership), store.write() as connection:
+        first.apply(connection, Changes())
+    with pytest.raises(LostOwnership), store.write() as connection:
+        RunWriter.take_over(connection, stored, stored.version, "third")
 
 
 def test_configs_and_variables_are_encrypted(home):
@@ -130,13 +140,95 @@ def test_a_lost_key_is_not_replaced(home, fill):
             create(second, id="more", config={"b": 2})
 
 
-def test_a_run_is_found_by_the_start_of_its_id(home):
-    with Database(home) as database:
-        create(database, id="abc1")
-        create(database, id="abc2")
-        with database.read() as connection:
-            assert runs.find(connection, "abc2").record.info.id == "abc2"
-            with pytest.raises(Refusal, match="Several"):
-                runs.find(connection, "abc")
-            with pytest.raises(Refusal, match="no run"):
-                runs.find(connection, "%")
+def test_a_run_is_found_by_the_start_of_its_id(store):
+    create(store, id="abc1")
+    create(store, id="abc2")
+    with store.read() as connection:
+        assert runs.find(connection, "abc2").record.info.id == "abc2"
+        with pytest.raises(Refusal, match="Several"):
+            runs.find(connection, "abc")
+        with pytest.raises(Refusal, match="no run"):
+            runs.find(connection, "%")
+
+
+def test_text_and_bytes_come_back_exactly(store):
+    for text in ("a\0b", "\uffff0", "\uffff\0", "🌊 ñ 川", "%s %(a)s :a ? \\ ' \"", "x" * 200_000):
+        name, body = text[:250], text.encode() + bytes(range(256)) * 1000
+        with store.write() as connection:
+            connection.execute(tables.variable.insert(), {"name": name, "sealed": body, "description": text})
+            notices.post(connection, "someone", "run", text)
+        with store.write() as connection:
+            found = connection.execute(select(tables.variable).where(tables.variable.c.name == name))
+            assert found.all() == [(name, body, text)]
+            assert notices.take(connection, "someone") == [("run", text)]
+
+
+def test_names_that_differ_only_in_case_accents_or_spaces_are_apart_and_in_the_order_of_bytes(store):
+    names = ["a", "A", "a ", "á", "a_b", "a-b", "ab", "B", "🌊", "🌋", "ss", "ß"]
+    with store.write() as connection:
+        for name in names:
+            variables.put(connection, store.sealer, name, f"of {name}")
+    with store.read() as connection:
+        assert list(variables.descriptions(connection)) == sorted(names)
+        assert [variables.get(connection, store.sealer, name) for name in names] == [f"of {n}" for n in names]
+
+
+@pytest.mark.parametrize("year", [1, 9999])
+def test_dates_and_times_keep_their_precision(store, year):
+    moment = datetime(year, 3, 31, 1, 30, 59, 999_999, UTC)
+    info = replace(run_info(), logical_date=moment)
+    launch.create(store, info, workflow(node("a")), Code("flow.py", "."), None)
+    with store.write() as connection:
+        connection.execute(tables.run.update(), {"ended_at": 1_700_000_000.123456})
+        stored = runs.find(connection, "run")
+    assert (stored.record.info.logical_date, stored.record.ended_at) == (moment, 1_700_000_000.123456)
+
+
+def test_a_read_sees_one_moment(store):
+    with store.read() as reading:
+        assert not variables.descriptions(reading)
+        with store.write() as connection:
+            variables.put(connection, store.sealer, "late", "")
+        assert not variables.descriptions(reading)
+
+
+def test_writers_take_turns(store):
+    def count_up(_):
+        with Database.of(read_settings()) as own:
+            for _ in range(25):
+                with own.write() as connection:
+                    count = int(variables.get(connection, own.sealer, "count") or 0)
+                    variables.put(connection, own.sealer, "count", str(count + 1))
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(count_up, range(4)))
+    with store.read() as connection:
+        assert variables.get(connection, store.sealer, "count") == "100"
+
+
+def test_a_key_that_is_not_the_stores_seals_nothing(store, monkeypatch):
+    _with_variable(store)
+    monkeypatch.setenv("CAUCE_SECRET_KEY", "+/" * 21 + "A=")
+    with Database.of(read_settings()) as other:
+        with pytest.raises(Unwritable, match="not the key of this store"):
+            create(other, config={"a": 1})
+        with other.read() as connection, pytest.raises(Refusal, match="Set CAUCE_SECRET_KEY"):
+            variables.get(connection, other.sealer, "token")
+    create(store, config={"a": 1})
+
+
+def test_a_file_grows_only_at_its_end(store):
+    files, path = store.files, "logs/run/a.log"
+    assert (files.size(path), files.write(path, 1, b"gap"), files.size(path)) == (None, 0, None)
+    assert [files.write(path, *piece) for piece in ((0, b"one "), (0, b"one "), (2, b"e two"))] == [4, 4, 7]
+    large = random.Random(1).randbytes(2_500_000)
+    files.write(path, 7, large)
+    with files.open(path) as file:
+        assert file.read() == b"one two" + large
+        file.seek(7 + 1_048_570)
+        assert file.read(20) == large[1_048_570:1_048_590]
+    files.put(path, BytesIO(b""))
+    assert (files.sizes("logs/run"), files.write(path, 0, b"anew")) == ({"a.log": 0}, 4)
+    files.delete(path)
+    with pytest.raises(FileNotFoundError):
+        files.open(path)

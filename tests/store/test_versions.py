@@ -8,12 +8,13 @@ from cauce.model.starters import Schedule
 from cauce.scheduler import launch
 from cauce.store import tables, versions
 from cauce.store.database import Database
+from cauce.store.settings import read_settings
 from tests.support.specs import node, run_info, workflow
 
 CODE = Code("flow.py", "/", sources={"flow.py": b""})
 
 
-def test_moving_values_make_no_version_and_anything_else_does():
+def test_moving_values_make_no_version_and_anything_else_does(each_store):
     def spec(day, tasks="ab", param="default", after="epoch"):
         moment = datetime(2024, 1, day, tzinfo=UTC)
         return workflow(
@@ -24,7 +25,7 @@ def test_moving_values_make_no_version_and_anything_else_does():
             doc=str(moment),
         )
 
-    with Database(None) as database, database.write() as connection:
+    with Database.of(read_settings()) as database, database.write() as connection:
 
         def save(spec, code=CODE):
             return versions.save(connection, spec, code, 0.0)
@@ -42,8 +43,8 @@ def test_moving_values_make_no_version_and_anything_else_does():
         assert len({first, *map(save, others), save(spec(1), edited)}) == 6
 
 
-def test_a_new_run_gets_a_fixed_deadline_as_it_stands():
-    with Database(None) as database, database.write() as connection:
+def test_a_new_run_gets_a_fixed_deadline_as_it_stands(each_store):
+    with Database.of(read_settings()) as database, database.write() as connection:
         for due in (4e9, 5e9):
             spec = workflow(node("a"), deadlines=(Deadline(due, "epoch"),))
             version = versions.save(connection, spec, CODE, 0.0)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import pytest
 from msgspec.structs import replace
 
-from cauce.model.home import Home
 from cauce.store import versions, workflows
 from cauce.store.database import Database
 from cauce.store.settings import read_settings
@@ -86,7 +85,7 @@ def api(clean_environment):
     from cauce.server.listening import Api
 
     settings = read_settings()
-    with Database(Home(settings.home)) as database, Api(database, settings, "127.0.0.1", 0) as listening:
+    with Database.of(settings) as database, Api(database, settings, "127.0.0.1", 0) as listening:
         yield Caller(listening.url, listening.token)
 
 
@@ -105,7 +104,7 @@ def load(cauce):
 
 def guess_catch_up(id):
     """Make a workflow's catch-up one that nobody has asked for."""
-    with Database(Home(read_settings().home)) as database, database.write() as connection:
+    with Database.of(read_settings()) as database, database.write() as connection:
         stored = workflows.find(connection, id)
         guessed = replace(stored.starters[0].spec, catchup=True, catchup_guessed=True)
         spec = replace(versions.spec_of(connection, stored.version), starters=(guessed,))

@@ -1,6 +1,5 @@
 """Writes a history straight into a store."""
 
-import os
 from contextlib import contextmanager
 from datetime import timedelta
 from threading import Thread
@@ -8,23 +7,32 @@ from uuid import uuid4
 
 from sqlalchemy import func, select
 
-from cauce.model.home import Home
 from cauce.model.messages import Code
 from cauce.model.runs import RunInfo, RunRecord
 from cauce.model.states import ACTIVE, State
 from cauce.store import tables, versions, workflows
 from cauce.store.database import Database
+from cauce.store.settings import read_settings
 from cauce.store.writer import RunWriter
 from tests.support.specs import DAY, node, workflow
 
 CODE = Code("flow.py", ".")
 
 
-class History(Database):
-    """The store of the test's home."""
+class History:
+    """The store of the test's settings, with more methods."""
 
     def __init__(self):
-        super().__init__(Home(os.environ["CAUCE_HOME"]))
+        self._database = Database.of(read_settings())
+
+    def __getattr__(self, name):
+        return getattr(self._database, name)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
 
     def serve(self, spec):
         with self.write() as connection:

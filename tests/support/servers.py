@@ -65,6 +65,10 @@ class Database:
         self.query(f"CREATE DATABASE {name}")
         return replace(self, name=name)
 
+    def drop(self):
+        main, force = ("postgres", "WITH (FORCE)") if self.kind == "postgres" else ("mysql", "")
+        replace(self, name=main).query(f"DROP DATABASE {self.name} {force}")
+
 
 class NotInstalled(Exception):
     pass
@@ -129,7 +133,7 @@ def running_postgres():
         login = ["--username", database.user, "--pwfile", "password", "--auth", "scram-sha-256"]
         _prepare([initdb, "--no-sync", "--no-locale", "--encoding", "UTF8", *login, "data"], options)
         command = [initdb.with_name("postgres"), "-D", "data", "-h", database.host, "-p", str(database.port)]
-        with _serving([*command, "-k", folder], database, folder, options, signal.SIGINT):
+        with _serving([*command, "-k", folder, "-F"], database, folder, options, signal.SIGINT):
             yield database
 
 
@@ -148,6 +152,7 @@ def running_mariadb():
             *(server, *common, f"--init-file={folder}/init.sql", f"--socket={folder}/socket"),
             *(f"--bind-address={database.host}", f"--port={database.port}", "--skip-name-resolve"),
             "--character-set-server=utf8mb4",
+            *("--debug-no-sync", "--innodb-flush-method=nosync", "--innodb-file-per-table=0"),
         ]
         with _serving(command, database, folder, options, signal.SIGTERM):
             yield database

@@ -4,13 +4,15 @@ import signal
 import time
 from uuid import uuid4
 
-from cauce.model.home import Home
+from msgspec.structs import replace
+
 from cauce.model.runs import NewRun
 from cauce.model.states import ACTIVE
 from cauce.scheduler import launch
 from cauce.server import address
 from cauce.store import runs, workflows
 from cauce.store.database import Database
+from cauce.store.settings import read_settings
 from tests.support.command import Run, until
 from tests.support.processes import GATES
 
@@ -55,7 +57,7 @@ class Server:
 
     @property
     def database(self):
-        self._database = self._database or Database(Home(str(self.home)))
+        self._database = self._database or Database.of(replace(read_settings(), home=str(self.home)))
         return self._database
 
     def read(self, function, *arguments):

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 from cauce.cli.common import AsJson, group
 
-app = group("Back up, clean and check the store, or import Airflow's.")
+app = group("Back up, copy, clean and check the store, or import Airflow's.")
 
 
 @app.command()
@@ -17,10 +17,25 @@ def backup(
         bool, Option(help="Include the key that decrypts the secrets, and the settings file.")
     ] = True,
 ) -> None:
-    """Copy the home, also while a server runs. To restore, use the copy as CAUCE_HOME."""
+    """Copy the store, also while a server runs. To restore, use the copy as CAUCE_HOME, or `db copy` it."""
     from cauce.cli import upkeep
 
     raise Exit(upkeep.backup(path, key))
+
+
+@app.command()
+def copy(
+    target: Annotated[
+        str | None, Argument(help="An empty database's URL, or a new home. [default: the configured store]")
+    ] = None,
+    source: Annotated[
+        str | None, Option("--from", help="A database's URL, or a home. [default: the configured store]")
+    ] = None,
+) -> None:
+    """Copy a store's whole history into an empty store of any kind. Stop its servers first."""
+    from cauce.cli import upkeep
+
+    raise Exit(upkeep.copy(source, target))
 
 
 @app.command()

@@ -59,7 +59,7 @@ def load_once(path: Path | None) -> None:
         raise Refusal("There is no such file or folder.", Place(str(path)))
     settings = read_settings()
     home = Home(settings.home)
-    with Owner(home, SERVER), Database(home) as database, ThreadPoolExecutor(1) as thread:
+    with Owner(home, SERVER), Database.of(settings) as database, ThreadPoolExecutor(1) as thread:
         catalog = Catalog(database, settings, path)
         running = thread.submit(catalog.run)
         running.add_done_callback(lambda _: catalog.loaded.set())

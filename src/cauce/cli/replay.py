@@ -69,7 +69,7 @@ def replay(
     os.environ.clear()
     os.environ.update(environment)
     with ExitStack() as stack:
-        database = stack.enter_context(Database(home))
+        database = stack.enter_context(Database.of(settings))
         overlay, sources = Overlay(database), Sources({})
         with database.read() as connection:
             code = _newest_code(connection, workflow, file)

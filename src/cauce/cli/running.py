@@ -83,7 +83,7 @@ def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
     from cauce.store import runs, versions, workflows
     from cauce.store.database import Database
 
-    with Database(Home(read_settings().home)) as database:
+    with Database.of(read_settings()) as database:
         edits.settle_abandoned(database, time.time())
         with database.read() as connection:
             stored = runs.find(connection, prefix)
@@ -135,10 +135,10 @@ class _Session:
 
         def refuse_unwritable(_: object, error: BaseException | None, __: object) -> None:
             if isinstance(error, Unwritable):
-                raise Refusal(f"The store in {settings.home} cannot be written: {error}.") from None
+                raise Refusal(f"The store in {self.database.label} cannot be written: {error}.") from None
 
         stack.push(refuse_unwritable)
-        self.database = stack.enter_context(Database(self._home))
+        self.database = stack.enter_context(Database.of(settings))
         self._loader = Loader(self._executor, self._answer)
         for needed in ("cauce.cli.progress", "cauce.scheduler.loop"):
             import_module(needed)

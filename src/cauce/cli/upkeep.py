@@ -5,40 +5,83 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
 from sqlalchemy import select
 from typer import confirm
 
 from cauce.cli.output import parse_time, show, show_problems, show_table
 from cauce.model.home import Home
 from cauce.model.problems import Problem, Refusal
+from cauce.model.settings import Secret, Settings
+from cauce.scheduler.edits import settle_abandoned
 from cauce.server.objects import iso
 from cauce.server.relay.keeping import catch_up
-from cauce.store import schema, tables
-from cauce.store.backup import back_up, value_files
+from cauce.store import copying, runs, schema, tables
+from cauce.store.backup import back_up, lost_values
 from cauce.store.cleaning import PAUSE, Sweep
 from cauce.store.database import Database, Unwritable
-from cauce.store.settings import read_settings
+from cauce.store.owners import SERVER
+from cauce.store.settings import has_store, read_settings
 
 
 def backup(path: Path, with_key: bool) -> int:
-    home = _home_in_use()
-    with Database(home) as database:
-        problems = [*_lost(home, back_up(database, path, with_secrets=with_key)), *_key_problems(database)]
-    show(f"Backed up {home.path} to {path}.")
-    if home.key.exists():
+    with _store_in_use(read_settings()) as database:
+        problems = [
+            *_lost(database, back_up(database, path, with_secrets=with_key)),
+            *_key_problems(database),
+        ]
+    show(f"Backed up {database.label} to {path}.")
+    if database.sealer.key:
         show(
-            f"It holds {home.key.name}: whoever can read the backup can read every stored secret."
+            "It holds secret.key: whoever can read the backup can read every stored secret."
             if with_key
-            else f"Its secrets cannot be restored without {home.key}. Keep a copy of that elsewhere."
+            else f"Its secrets cannot be restored without {database.sealer.origin}. Keep that elsewhere."
         )
     show_problems("error", problems)
     return 1 if problems else 0
 
 
+def copy(source: str | None, target: str | None) -> int:
+    settings = read_settings()
+    if source is None and target is None:
+        raise Refusal("Name the store to copy to, or with --from the one to copy from.")
+    with _store_in_use(_pointed_at(settings, source)) as old:
+        settle_abandoned(old, time.time())
+        with old.read() as connection:
+            if old.is_alive(SERVER, connection) or runs.active(connection, ~runs.SERVED):
+                raise Refusal(
+                    f"A server or a `cauce run` is using {old.label}. What it did next would be lost. "
+                    "Stop it first, or use `cauce db backup`."
+                )
+        with Database.of(_pointed_at(settings, target)) as new:
+            try:
+                copied = copying.copy(old, new)
+            except (Unwritable, OSError) as error:
+                raise Refusal(f"The copy was not made: {error}. The source is as it was.") from None
+            problems = list(_lost(old, lost_values(new)))
+    show(f"Copied {copied['run']} run(s) and {copied['files']} file(s) from {old.label} to {new.label}.")
+    if new.shared and new.home and new.home.key.exists() and not settings.secret_key:
+        show(f"On other machines, set CAUCE_SECRET_KEY to the text of {new.home.key}.")
+    show_problems("error", problems)
+    return 1 if problems else 0
+
+
+def _pointed_at(settings: Settings, store: str | None) -> Settings:
+    """``store`` is a URL or a home."""
+    if store is None:
+        return settings
+    # A URL with a slip in it must not become the name of a folder: it holds a password.
+    if ":" in store:
+        return replace(settings, database_url=Secret.of(store))
+    home = Home(str(Path(store).expanduser().absolute()))
+    key = None if home.key.exists() else settings.secret_key
+    return replace(settings, home=str(home.path), database_url=None, secret_key=key)
+
+
 def clean(before: str, dry_run: bool, yes: bool) -> int:
     moment = parse_time(before, "--clean-before-timestamp")
     assert moment is not None
-    with Database(_home_in_use()) as database:
+    with _store_in_use(read_settings()) as database:
         # A run is kept until its lineage has been taken from it.
         catch_up(database, read_settings())
         sweep = Sweep(database, moment.timestamp())
@@ -59,39 +102,33 @@ def clean(before: str, dry_run: bool, yes: bool) -> int:
 
 
 def migrate() -> None:
-    home = Home(read_settings().home)
-    with Database(home):
-        show(f"{home.database} has the current format, {schema.HEAD}.")
+    with Database.of(read_settings()) as database:
+        show(f"The store in {database.label} has the current format, {schema.HEAD}.")
 
 
 def check() -> int:
-    home = _home_in_use()
-    with Database(home) as database:
-        problems = [Problem(f"{home.database} is damaged: {text}") for text in database.damage()]
+    with _store_in_use(read_settings()) as database:
+        problems = [
+            Problem(f"The store in {database.label} is damaged: {text}") for text in database.damage()
+        ]
         if not problems:
-            with database.read() as connection:
-                missing = {file for file in value_files(connection) if not (home.path / file).exists()}
-            # A retry or a sweep may have deleted some meanwhile.
-            with database.read() as connection:
-                problems += _lost(home, sorted(missing & value_files(connection)))
-            problems += _key_problems(database)
+            problems = [*_lost(database, lost_values(database)), *_key_problems(database)]
     show_problems("error", problems)
     if not problems:
-        show(f"The store in {home.path} is sound.")
+        show(f"The store in {database.label} is sound.")
     return 1 if problems else 0
 
 
-def _home_in_use() -> Home:
+def _store_in_use(settings: Settings) -> Database:
     """An empty store, made on the spot, would hide that CAUCE_HOME is wrong."""
-    home = Home(read_settings().home)
-    if not home.database.exists():
-        raise Refusal(f"There is no store in {home.path}. Set CAUCE_HOME, or run `cauce db migrate`.")
-    return home
+    if not has_store(settings):
+        raise Refusal(f"There is no store in {settings.home}. Set CAUCE_HOME, or run `cauce db migrate`.")
+    return Database.of(settings)
 
 
-def _lost(home: Home, files: Sequence[str]) -> Iterator[Problem]:
+def _lost(database: Database, files: Sequence[str]) -> Iterator[Problem]:
     if files:
-        yield Problem(f"Value files are missing: {len(files)}, such as {home.path / files[0]}.")
+        yield Problem(f"Value files are missing: {len(files)}, such as {database.label}/{files[0]}.")
 
 
 def _key_problems(database: Database) -> list[Problem]:

@@ -10,6 +10,8 @@ Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Port = Annotated[int, Meta(ge=0, le=65535)]
 
 SECRET_VARIABLES = (
+    "CAUCE_DATABASE_URL",
+    "CAUCE_SECRET_KEY",
     "CAUCE_BROKER_URL",
     "CAUCE_SMTP_PASSWORD",
     "AIRFLOW__SMTP__SMTP_PASSWORD",
@@ -36,6 +38,10 @@ class Secret(Struct, dict=True):
 
 class Settings(Struct, frozen=True):
     home: str = "~/.cauce"
+    database_url: Secret | None = None
+    """A store on PostgreSQL or MySQL. None is SQLite in the home."""
+    secret_key: Secret | None = None
+    """What the store's secrets are encrypted with. None is a file in the home."""
     host: str = "127.0.0.1"
     port: Port = 3000
     slots: Annotated[int, Meta(gt=0)] = 32

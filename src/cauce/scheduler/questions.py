@@ -33,6 +33,7 @@ from cauce.scheduler.faults import all_or_nothing, refusing_faults
 from cauce.scheduler.graphs import graph_of
 from cauce.store import assets, connections, memos, owners, partitions, tables, values, variables, workflows
 from cauce.store import runs as stored_runs
+from cauce.store.database import Database
 from cauce.store.sealing import Sealer
 
 _MOST_DATES = 30_000
@@ -40,7 +41,9 @@ _MOST_DATES = 30_000
 
 def answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask: Ask) -> Answer:
     try:
-        with all_or_nothing(connection) if isinstance(ask.question, StartRun) else refusing_faults():
+        # On PostgreSQL, a statement that fails would spoil the whole turn's transaction.
+        undoable = isinstance(ask.question, StartRun) or connection.dialect.name == "postgresql"
+        with all_or_nothing(connection) if undoable else refusing_faults():
             return _answer(connection, sealer, runs, ask)
     except Refusal as refusal:
         return Answer(ask.asker, refusal=str(refusal))
@@ -129,7 +132,7 @@ def _outline(connection: Connection, workflow: str) -> Outline | None:
 def _start(connection: Connection, sealer: Sealer, new: NewRun) -> list[FoundRun]:
     if (stored := stored_runs.get(connection, new.id)) is not None:
         return [FoundRun(stored.record)]
-    if sealer.home is None or not owners.is_alive(sealer.home, owners.SERVER):
+    if not Database.behind(connection).is_alive(owners.SERVER, connection):
         raise Refusal(f"Only a server can start a run of {new.workflow!r}. Start `cauce serve` on this home.")
     if new.name is None or (stored := launch.named(connection, new.workflow, new.name)) is None:
         return [FoundRun(launch.queue_manual(connection, sealer, new, time.time()).record)]

@@ -58,6 +58,6 @@ def application(
     app.state.database, app.state.first_load = database, FirstLoad(loaded)
     with (
         ConfigChecker(database, settings) as app.state.checker,
-        closing(Receiver(database)) as app.state.receiver,
+        closing(Receiver(settings)) as app.state.receiver,
     ):
         yield app

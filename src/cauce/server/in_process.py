@@ -8,7 +8,6 @@ from urllib.parse import unquote
 
 from starlette.types import ASGIApp, Message
 
-from cauce.model.home import Home
 from cauce.model.settings import Settings
 from cauce.scheduler.edits import settle_abandoned
 from cauce.server.app import application
@@ -23,7 +22,7 @@ def without_server(
     """Yield a function that makes a request, and the owner's token."""
     token = tokens.new_text()
     with (
-        Database(Home(settings.home)) as database,
+        Database.of(settings) as database,
         application(database, settings, token) as app,
         asyncio.Runner() as runner,
     ):

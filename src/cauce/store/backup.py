@@ -1,4 +1,4 @@
-"""Copies a home while it is in use. The copy is a home too."""
+"""Copies a store and its files while they are in use. The copy is a home, on SQLite."""
 
 import os
 import shutil
@@ -10,7 +10,9 @@ from sqlalchemy import Connection, select
 
 from cauce.model.home import Home, sync_folder
 from cauce.model.problems import Place, Refusal
+from cauce.store import copying
 from cauce.store.database import Database, Unwritable
+from cauce.store.sealing import write_key
 from cauce.store.tables import run, value
 
 _ROUNDS = 10
@@ -28,11 +30,19 @@ def back_up(database: Database, target: Path, *, with_secrets: bool) -> list[str
         # Only its owner can enter it, from the first byte on.
         draft = tempfile.mkdtemp(".partial", f"{target.name}.", target.parent)
         copy = Home(draft)
-        lost = _copy_store(database, home, copy)
-        _copy_logs(home, copy)
+        if database.shared:
+            with Database(copy) as snapshot:
+                copying.copy(database, snapshot, with_key=False)
+                lost = lost_values(snapshot)
+        else:
+            lost = _copy_store(database, home, copy)
+            _copy_logs(home, copy)
+            for path in database.files.paths("assets"):
+                _copy(home.path / path, copy.path / path)
         if with_secrets:
             # After the store: the key is made by the first write that needs one.
-            _copy(home.key, copy.key)
+            if key := database.sealer.key:
+                write_key(copy, key)
             _copy(home.settings, copy.settings)
         copy.write_lock.unlink()
         copy.database.chmod(0o600)
@@ -53,6 +63,15 @@ def value_files(connection: Connection) -> set[str]:
     """Return the paths, relative to the home, of every run's large values."""
     query = select(value.c.file).join(run, run.c.serial == value.c.run).where(value.c.file.is_not(None))
     return set(connection.scalars(query))
+
+
+def lost_values(database: Database) -> list[str]:
+    with database.read() as connection:
+        needed = value_files(connection)
+    missing = {file for file in needed if database.files.size(file) is None}
+    # A retry or a sweep may have deleted some meanwhile.
+    with database.read() as connection:
+        return sorted(missing & value_files(connection))
 
 
 def _copy_store(database: Database, home: Home, copy: Home) -> list[str]:

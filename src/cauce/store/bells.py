@@ -18,6 +18,15 @@ def ring(home: Home, reader: str) -> None:
             os.close(descriptor)
 
 
+def is_heard(home: Home, reader: str) -> bool:
+    """Say whether the reader listens on this home."""
+    try:
+        os.close(os.open(home.bell(reader), os.O_WRONLY | os.O_NONBLOCK))
+    except OSError:
+        return False
+    return True
+
+
 class Bell:
     """A named pipe that is readable after a ring."""
 

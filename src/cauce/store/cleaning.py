@@ -4,20 +4,18 @@ A run's own row goes first, so that nobody sees or retries half of it. Its row i
 the rest has gone too, so that any later sweep finishes what an interrupted one began.
 """
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Row, exists, func, select, tuple_
 
 from cauce.model.starters import Condition, OnAssets
 from cauce.model.states import ACTIVE, State
-from cauce.store import asset_records, assets, owners, tables, workflows
+from cauce.store import asset_records, assets, tables, workflows
 from cauce.store.database import Database
 from cauce.store.lineage import pruning
+from cauce.store.shelf import Folder
 from cauce.store.tables import (
     asset_event,
     asset_record,
@@ -59,7 +57,7 @@ class Sweep:
         """How many of each workflow's have been deleted."""
         self.asset_events = 0
         self._database = database
-        self._home = database.home
+        self._shelves = [database.files, *([Folder(database.home.path)] if database.shared else [])]
         self._before = before
 
     def preview(self) -> tuple[Counter[str], int]:
@@ -120,7 +118,7 @@ class Sweep:
         )
         for row in connection.execute(query.order_by(run.c.serial)):
             # The `cauce run` that owns it may still be running its callbacks.
-            if not (row.owner and owners.is_alive(self._home, row.owner)):
+            if not (row.owner and self._database.is_alive(row.owner, connection)):
                 yield row
 
     def _delete_runs(self, serials: Sequence[int]) -> None:
@@ -152,8 +150,9 @@ class Sweep:
                         parts.pop()
         for row in rows:
             if not row.reborn:
-                yield from _remove(self._home.values(row.id))
-                yield from _remove(self._home.logs(row.id))
+                for shelf in self._shelves:
+                    yield from shelf.clear(f"values/{row.id}", ROWS)
+                    yield from shelf.clear(f"logs/{row.id}", ROWS)
         with self._database.write() as connection:
             connection.execute(remains.delete().where(remains.c.run.in_([row.run for row in rows])))
         yield
@@ -206,16 +205,6 @@ def _delete_some(connection: Connection, serial: int, key: list[Column[Any]], mo
     if last is not None:
         chosen.append(tuple_(*key) <= tuple_(*last))
     return connection.execute(table.delete().where(*chosen)).rowcount
-
-
-def _remove(folder: Path) -> Iterator[None]:
-    # Another sweep may be removing the same files.
-    with suppress(FileNotFoundError):
-        for number, name in enumerate(os.listdir(folder), 1):  # noqa: PTH208 - names alone take less memory
-            (folder / name).unlink(missing_ok=True)
-            if not number % ROWS:
-                yield
-        folder.rmdir()
 
 
 def _assets(condition: Condition) -> Iterator[str]:

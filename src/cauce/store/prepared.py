@@ -1,6 +1,7 @@
 """Statements that run for every task, compiled once and handed straight to the driver.
 
 SQLAlchemy's own work per execution is several times SQLite's, and would come between a task and the next.
+Beside a round trip to a server it is little, and there SQLAlchemy must see when a connection is lost.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -36,10 +37,15 @@ class Prepared:
         """Run it once for each row."""
         if rows:
             text, arrange = self.compiled(connection.dialect)
-            connection.connection.cursor().executemany(text, list(map(arrange, rows)))
+            if connection.dialect.name == "sqlite":
+                connection.connection.cursor().executemany(text, list(map(arrange, rows)))
+            else:
+                connection.exec_driver_sql(text, list(map(arrange, rows)))
 
     def all(self, connection: Connection, row: Row) -> Sequence[Any]:
         text, arrange = self.compiled(connection.dialect)
+        if connection.dialect.name != "sqlite":
+            return list(map(tuple, connection.exec_driver_sql(text, arrange(row)).all()))
         cursor = connection.connection.cursor()
         cursor.execute(text, arrange(row))
         return cursor.fetchall()
@@ -48,11 +54,12 @@ class Prepared:
         if dialect.name not in self._compiled:
             compiled = self._statement.compile(dialect=dialect, column_keys=self._columns)
             assert isinstance(compiled, SQLCompiler)
-            self._compiled[dialect.name] = compiled.string, _arranging(compiled.positiontup)
+            self._compiled[dialect.name] = compiled.string, _arranging(compiled)
         return self._compiled[dialect.name]
 
 
-def _arranging(names: Sequence[str] | None) -> Callable[[Row], Any]:
-    if names is None:
-        return dict
-    return itemgetter(*names) if len(names) > 1 else lambda row: [row[name] for name in names]
+def _arranging(compiled: SQLCompiler) -> Callable[[Row], Any]:
+    if (names := compiled.positiontup) is None:
+        keys = list(compiled.bind_names.values())
+        return lambda row: {key: row[key] for key in keys}
+    return itemgetter(*names) if len(names) > 1 else lambda row: tuple([row[name] for name in names])

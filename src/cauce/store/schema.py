@@ -9,6 +9,7 @@ from cauce.store.lineage import tables as _lineage  # noqa: F401 - adds its tabl
 from cauce.store.tables import metadata
 
 HEAD = "0001"
+_OWN = "Give Cauce a database of its own."
 
 _revision = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
@@ -17,14 +18,29 @@ def revision(connection: Connection) -> str | None:
     return connection.scalar(select(_revision)) if inspect(connection).has_table(_revision.name) else None
 
 
+def serials() -> dict[str, Column[int]]:
+    """Return, by table, the columns that the database counts up."""
+    found = {name: table.autoincrement_column for name, table in metadata.tables.items()}
+    return {name: column for name, column in found.items() if column is not None}
+
+
+def missing(connection: Connection) -> list[str]:
+    present = set(inspect(connection).get_table_names())
+    return [f"the table {name} is missing" for name in metadata.tables if name not in present]
+
+
 def upgrade(connection: Connection) -> None:
-    if revision(connection) is None:
-        # A test holds this equal to migrating, which would add Alembic's import to every first run.
-        metadata.create_all(connection)
-        _revision.create(connection, checkfirst=True)
-        connection.execute(_revision.insert().values(version_num=HEAD))
-    else:
-        migrate(connection)
+    if revision(connection) is not None:
+        return migrate(connection)
+    present = set(inspect(connection).get_table_names())
+    if _revision.name not in present and (taken := present & metadata.tables.keys()):
+        raise Refusal(f"The database has a table {min(taken)!r} that Cauce did not make. {_OWN}")
+    # First, to mark the tables as ours: on MySQL, those that were made before a crash stay.
+    _revision.create(connection, checkfirst=True)
+    # A test holds this equal to migrating, which would add Alembic's import to every first run.
+    metadata.create_all(connection)
+    connection.execute(_revision.insert().values(version_num=HEAD))
+    return None
 
 
 def migrate(connection: Connection) -> None:
@@ -36,5 +52,7 @@ def migrate(connection: Connection) -> None:
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
     if (found := revision(connection)) is not None and found not in known:
+        if not (len(found) == len(HEAD) and found.isdigit()):
+            raise Refusal(f"The database belongs to another program, such as Airflow. {_OWN}")
         raise Refusal(f"The store was written by a newer Cauce (format {found}). Upgrade Cauce to open it.")
     command.upgrade(config, HEAD)

@@ -1,8 +1,12 @@
 """Where the store keeps what only its key can open."""
 
+from collections.abc import Callable
+
 from sqlalchemy import Connection, exists, select
 
-from cauce.store import runs, tables
+from cauce.model.data import Data
+from cauce.model.problems import Refusal
+from cauce.store import facts, runs, tables
 
 _COLUMNS = (
     tables.memo.c.sealed,
@@ -14,6 +18,24 @@ _COLUMNS = (
 )
 
 
+class KeyInUse(Data, frozen=True):
+    digest: bytes
+
+
 def is_any(connection: Connection) -> bool:
     filled = (connection.scalar(select(exists().where(column.is_not(None)))) for column in _COLUMNS)
-    return any(filled) or runs.has_deferrals(connection)
+    return any(filled) or runs.has_deferrals(connection) or facts.get(connection, KeyInUse) is not None
+
+
+def agree(connection: Connection, digest: bytes, unseal: Callable[[bytes], bytes]) -> bool:
+    """Say whether a key is the store's. The first that opens what is there already becomes so."""
+    if known := facts.get(connection, KeyInUse):
+        return known.digest == digest
+    try:
+        for column in _COLUMNS:
+            for sample in connection.scalars(select(column).where(column.is_not(None)).limit(1)).all():
+                unseal(sample)
+    except Refusal:
+        return False
+    facts.put(connection, KeyInUse(digest))
+    return True

@@ -31,6 +31,7 @@ _SWITCHES_OFF = {
     "AIRFLOW__OPENLINEAGE__DISABLE_SOURCE_CODE": "lineage_source_code",
 }
 _FILE_VARIABLE = "CAUCE_CONFIG"
+_KEY = r"[A-Za-z0-9+/_-]{43}="
 _ORIGIN = r"https?://[^/?#@]+/?"
 _PRIVATE = r"https://|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)"
 
@@ -61,6 +62,26 @@ class _Given:
 
 def read_settings() -> Settings:
     return read_configuration().settings
+
+
+def has_store(settings: Settings) -> bool:
+    """Say whether there is one to open, as opposed to a file that opening would make."""
+    return settings.database_url is not None or Home(settings.home).database.exists()
+
+
+def packed(settings: Settings) -> bytes:
+    """Return them with their secrets, on one line, for a process of ours that runs no user's code."""
+    secrets = {
+        name: one.reveal()
+        for name, one in msgspec.structs.asdict(settings).items()
+        if isinstance(one, Secret)
+    }
+    return msgspec.json.encode([settings, secrets])
+
+
+def unpacked(line: bytes | str) -> Settings:
+    settings, secrets = msgspec.json.decode(line, type=tuple[Settings, dict[str, str]])
+    return msgspec.structs.replace(settings, **{name: Secret.of(text) for name, text in secrets.items()})
 
 
 def explain(settings: Settings) -> Configuration:
@@ -173,6 +194,10 @@ def _convert(given: _Given) -> Any:
             raise ValueError(f"{label} must be text, in quotes.")
         if given.name == "alert_webhook" and given.value and not _is_web_address(given.value):
             raise ValueError(f"{label} must be a URL that starts with https:// or http://, with no spaces.")
+        if given.name == "secret_key" and given.value and not re.fullmatch(_KEY, given.value.strip()):
+            raise ValueError(
+                f"{label} must be 32 bytes in base64. `openssl rand -base64 32` makes such a key."
+            )
         return Secret.of(given.value) if given.value else None
     if given.value == "" or (isinstance(given.value, str) and not given.value.isprintable()):
         raise ValueError(f"{label} cannot be {given.value!r}: Expected one line of text.")

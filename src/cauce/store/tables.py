@@ -521,3 +521,29 @@ fact = Table(
     Column("name", Name, primary_key=True),
     Column("body", LargeBinary, nullable=False),
 )
+
+# Only a shared store uses these two. On one machine, files and their locks do the same.
+
+lease = Table(
+    "lease",
+    metadata,
+    Column("name", String(64), primary_key=True),
+    Column("holder", String(64), nullable=False),
+    Column("generation", BigInteger, nullable=False),
+    # By the database's clock.
+    Column("expires_at", Double, nullable=False),
+    Column("address", Text),
+    # The session in which the holder was writing when it last renewed.
+    Column("session", BigInteger),
+)
+
+# A piece of a log or of a large value.
+chunk = Table(
+    "chunk",
+    metadata,
+    Column("folder", Name, primary_key=True),
+    Column("name", Name, primary_key=True),
+    Column("start", BigInteger, primary_key=True),
+    Column("stop", BigInteger, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)

@@ -4,12 +4,14 @@ import time
 from contextlib import contextmanager
 
 import pytest
+from msgspec.structs import replace
 
 from cauce.model.home import Home
 from cauce.model.settings import Settings
 from cauce.scheduler.catalog import Catalog
 from cauce.store import files, versions, workflows
 from cauce.store.database import Database
+from cauce.store.settings import read_settings
 
 
 class Served:
@@ -19,7 +21,7 @@ class Served:
         self.root = root
         self.folder = root / "dags"
         self.home = Home(str(root / "home"))
-        self.database = Database(self.home)
+        self.database = Database.of(replace(read_settings(), home=str(self.home.path)))
         self._tally = root / "tally"
         self._tally.touch()
 

@@ -2,8 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from cauce.model.home import Home
 from cauce.store.database import Database
+from cauce.store.settings import read_settings
 from tests.support.openlineage import Collector
 
 
@@ -19,6 +19,6 @@ def collector(stack):
 
 
 @pytest.fixture
-def store(tmp_path):
-    with Database(Home(str(tmp_path / "home"))) as database:
+def store():
+    with Database.of(read_settings()) as database:
         yield database

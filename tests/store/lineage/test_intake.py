@@ -13,7 +13,7 @@ from tests.support.specs import node, workflow
 
 
 @pytest.fixture
-def store():
+def store(each_store):
     with History() as history:
         yield history
 
@@ -162,6 +162,7 @@ def test_pruning_keeps_the_current_graph_each_last_version_and_the_changes_of_sc
     assert kept() == before
 
 
+@pytest.mark.parametrize("each_store", ["sqlite"], indirect=True)
 def test_an_event_costs_the_same_however_many_copies_came_before(store):
     def cost(first):
         with store.counting_work() as work:

@@ -10,10 +10,9 @@ from cauce.cli.airflow_import.report import Report
 from cauce.cli.airflow_import.source import opened
 from cauce.cli.exchange import read_text
 from cauce.cli.output import show_json, show_problems
-from cauce.model.home import Home
 from cauce.model.problems import Problem, Refusal
 from cauce.store.database import Database, Unwritable
-from cauce.store.settings import read_settings
+from cauce.store.settings import has_store, read_settings
 
 
 def import_airflow(
@@ -32,7 +31,7 @@ def import_airflow(
             "This writes to the home itself. Run it where the server's home is, without CAUCE_API_URL."
         )
     settings = read_settings()
-    home, began = Home(settings.home), False
+    began = False
     try:
         with opened(url) as source:
             found = entries.read(source, read_text(key_file) if key_file else key, secrets)
@@ -44,7 +43,7 @@ def import_airflow(
                     "Stop it, and import again."
                 )
             paused = {row.dag_id: switch_on is False or bool(row.is_paused) for row in source.rows("dag")}
-            with Database(None if dry_run and not home.database.exists() else home) as database:
+            with Database(None) if dry_run and not has_store(settings) else Database.of(settings) as database:
                 with database.read() if dry_run else database.write() as connection:
                     entries.store(connection, database.sealer, found, report, overwrite)
                 history, began = History(database, report), not dry_run

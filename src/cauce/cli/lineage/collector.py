@@ -32,7 +32,7 @@ def check(as_json: bool) -> int:
     settings, home = configuration.settings, Home(configuration.settings.home)
     warnings = checked(configuration)
     here, silence = in_force(settings), _probe(settings)
-    with Database(home) as database:
+    with Database.of(settings) as database:
         _settle(database, settings)
         with database.read() as connection:
             backlog = outbox.backlog(connection, tables.delivery)
@@ -66,7 +66,7 @@ def flush() -> int:
     show_problems("warning", checked(configuration))
     if not (settings.lineage and settings.lineage_transport):
         raise Refusal("There is nowhere to send events. Turn lineage on, and set OPENLINEAGE_URL.")
-    with Database(Home(settings.home)) as database:
+    with Database.of(settings) as database:
         settle_abandoned(database, time.time())
         working.deliver(settings, None)
         with database.read() as connection:
@@ -77,7 +77,7 @@ def flush() -> int:
 
 def discard() -> int:
     settings = read_configuration().settings
-    with Database(Home(settings.home)) as database:
+    with Database.of(settings) as database:
         _settle(database, settings)
         with database.write() as connection:
             count = connection.execute(tables.delivery.delete()).rowcount

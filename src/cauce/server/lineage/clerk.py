@@ -1,7 +1,6 @@
 """The process that stores posted events. It ends when the server hangs up. See ``receiving``."""
 
 import gc
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,7 +8,6 @@ from multiprocessing.connection import Connection
 
 from msgspec import msgpack
 
-from cauce.model.home import Home
 from cauce.model.problems import Refusal
 from cauce.server.lineage import posts
 from cauce.server.lineage.receiving import Post, Verdict
@@ -17,6 +15,7 @@ from cauce.store.cleaning import PAUSE
 from cauce.store.database import Database, Unwritable
 from cauce.store.lineage import intake
 from cauce.store.lineage.reports import Report
+from cauce.store.settings import unpacked
 
 _PER_COMMIT = 2000
 """Events, datasets and column edges. More would keep the scheduler waiting."""
@@ -54,8 +53,12 @@ def store(database: Database, group: Sequence[Post]) -> list[Verdict]:
     return verdicts
 
 
-def main(home: str) -> None:
-    with Database(Home(home)) as database, Connection(0) as line, suppress(EOFError, ConnectionError):
+def main() -> None:
+    with (
+        Connection(0) as line,
+        suppress(EOFError, ConnectionError),
+        Database.of(unpacked(line.recv_bytes())) as database,
+    ):
         gc.freeze()
         while True:
             line.send_bytes(
@@ -64,4 +67,4 @@ def main(home: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

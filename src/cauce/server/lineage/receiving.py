@@ -15,7 +15,8 @@ from queue import Empty, SimpleQueue
 
 from msgspec import Struct, msgpack
 
-from cauce.store.database import Database
+from cauce.model.settings import Settings
+from cauce.store.settings import packed
 
 _LINGER = 300.0
 _GROUP_BYTES = 1 << 20
@@ -37,8 +38,8 @@ _Waiting = tuple[Post, asyncio.Future[Verdict]]
 class Receiver:
     """Posts that arrive together share a commit. Use it from one event loop."""
 
-    def __init__(self, database: Database) -> None:
-        self._home = database.home
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._waiting: SimpleQueue[_Waiting | None] = SimpleQueue()
         self._thread: threading.Thread | None = None
         self._clerk: tuple[subprocess.Popen[bytes], Connection] | None = None
@@ -100,13 +101,14 @@ class Receiver:
             process.wait()
 
     def _start(self) -> tuple[subprocess.Popen[bytes], Connection]:
-        assert self._home is not None
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            command = [sys.executable, "-P", "-m", f"{__package__}.clerk", str(self._home.path)]
+            command = [sys.executable, "-P", "-m", f"{__package__}.clerk"]
             # A session of its own, so that Ctrl-C leaves it to finish its commit.
             process = subprocess.Popen(command, stdin=theirs.fileno(), start_new_session=True)
-            return process, Connection(ours.detach())
+            line = Connection(ours.detach())
+            line.send_bytes(packed(self._settings))
+            return process, line
 
 
 def _answer(group: list[_Waiting], verdicts: list[Verdict]) -> None:

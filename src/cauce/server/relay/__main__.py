@@ -6,28 +6,23 @@ import sys
 import threading
 import time
 
-from msgspec import json
-from msgspec.structs import replace
-
-from cauce.model.home import Home
-from cauce.model.settings import Secret, Settings
 from cauce.server.relay.working import Relay
 from cauce.store.database import Database
+from cauce.store.settings import unpacked
 
 
 def main() -> None:
     logging.Formatter.converter = time.gmtime
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%SZ")
-    settings, secrets, linger = json.decode(input(), type=tuple[Settings, dict[str, str], float])
-    settings = replace(settings, **{name: Secret.of(text) for name, text in secrets.items()})
-    relay = Relay(Database(Home(settings.home)), settings)
+    settings = unpacked(input())
+    relay = Relay(Database.of(settings), settings)
 
     def await_the_end() -> None:
         os.read(sys.stdin.fileno(), 1)
         relay.stopping.set()
 
     threading.Thread(target=await_the_end, daemon=True).start()
-    relay.work(linger)
+    relay.work(float(sys.argv[1]))
 
 
 if __name__ == "__main__":

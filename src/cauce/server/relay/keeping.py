@@ -8,17 +8,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from msgspec import json
-from msgspec.structs import asdict
-
 from cauce.model.home import Home
 from cauce.model.problems import Problem, Refusal
-from cauce.model.settings import Secret, Settings
+from cauce.model.settings import Settings
 from cauce.scheduler.edits import settle_abandoned
 from cauce.server.relay.configuration import in_force
 from cauce.server.relay.turns import LONGEST_HOLD, await_lull
 from cauce.store import bells, facts, notices, outbox, tables
 from cauce.store.database import Database, Unwritable
+from cauce.store.settings import packed
 
 _log = logging.getLogger("cauce")
 
@@ -98,21 +96,18 @@ class Keeper:
         return True
 
     def _relay(self) -> int:
-        secrets = {
-            name: one.reveal() for name, one in asdict(self._settings).items() if isinstance(one, Secret)
-        }
         with self._lock:
             if self._stopping.is_set():
                 return 0
             # It holds the write lock at times, so with a low priority it would keep the scheduler waiting.
             process = self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "cauce.server.relay"],
+                [sys.executable, "-P", "-m", "cauce.server.relay", str(LINGER)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,
             )
             assert process.stdin is not None
-            process.stdin.write(json.encode([self._settings, secrets, LINGER]) + b"\n")
+            process.stdin.write(packed(self._settings) + b"\n")
             process.stdin.flush()
         with process.stdin:
             return process.wait()

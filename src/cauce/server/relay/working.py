@@ -10,7 +10,6 @@ from itertools import count
 from sqlalchemy import Table
 
 from cauce.lineage.transports import transport_from
-from cauce.model.home import Home
 from cauce.model.settings import Settings
 from cauce.server.relay.sending import Sender
 from cauce.server.relay.translating import Translator
@@ -125,7 +124,7 @@ class Relay:
 def deliver(settings: Settings, seconds: float | None) -> None:
     """Drain the outbox in this process. When the time is up, leave behind a thread that hangs."""
     # A store of its own, which nobody closes under that thread.
-    database = Database(Home(settings.home))
+    database = Database.of(settings)
     relay = Relay(database, settings)
     thread = threading.Thread(target=relay.drain, daemon=True)
     thread.start()

@@ -21,7 +21,7 @@ class Keyed:
         self.key = table.primary_key.columns.keys()
         found = [column == bindparam(column.name) for column in table.primary_key]
         self.select = Prepared(select(table).where(*found))
-        self.insert = Prepared(table.insert(), self.columns)
+        self.insert = Prepared(table.insert().inline(), self.columns)
         # An update may not bind a column's own name in its condition.
         self.bound = [f"key_{name}" for name in self.key]
         found = [table.c[name] == bindparam(bound) for name, bound in zip(self.key, self.bound, strict=True)]
@@ -35,8 +35,6 @@ class Merge:
     def __init__(self, connection: Connection, table: Keyed) -> None:
         self._connection = connection
         self._table = table
-        self._cursor = connection.connection.cursor()
-        self._select, self._arrange = table.select.compiled(connection.dialect)
         self._stored: dict[tuple[Any, ...], tuple[Any, ...]] = {}
         self.rows: dict[tuple[Any, ...], Row] = {}
 
@@ -46,9 +44,8 @@ class Merge:
             table = self._table
             row = self.rows[key] = table.blank | fresh
             row.update(zip(table.key, key, strict=True))
-            self._cursor.execute(self._select, self._arrange(row))
-            if stored := self._cursor.fetchone():
-                self._stored[key] = tuple(stored)
+            for stored in table.select.all(self._connection, row):
+                self._stored[key] = stored
                 row.update(zip(table.columns, stored, strict=True))
                 for name, decode in table.packed.items():
                     row[name] = decode(row[name])

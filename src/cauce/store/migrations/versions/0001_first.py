@@ -11,6 +11,15 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "version",
+        sa.Column("id", sa.String(length=64), nullable=False),
+        sa.Column("workflow", sa.String(length=250), nullable=False),
+        sa.Column("spec", sa.LargeBinary(), nullable=False),
+        sa.Column("code", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "account",
         sa.Column("serial", Serial, nullable=False),
         sa.Column("name", sa.String(length=250), nullable=False),
@@ -151,6 +160,25 @@ def upgrade() -> None:
         sa.Column("idx", sa.Integer(), nullable=False),
         sa.Column("body", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("run", "node", "idx"),
+    )
+    op.create_table(
+        "chunk",
+        sa.Column("folder", sa.String(length=250), nullable=False),
+        sa.Column("name", sa.String(length=250), nullable=False),
+        sa.Column("start", sa.BigInteger(), nullable=False),
+        sa.Column("stop", sa.BigInteger(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("folder", "name", "start"),
+    )
+    op.create_table(
+        "lease",
+        sa.Column("name", sa.String(length=64), nullable=False),
+        sa.Column("holder", sa.String(length=64), nullable=False),
+        sa.Column("generation", sa.BigInteger(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=True),
+        sa.Column("session", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
         "connection",
@@ -463,15 +491,6 @@ def upgrade() -> None:
         sa.Column("sealed", sa.LargeBinary(), nullable=False),
         sa.Column("description", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("name"),
-    )
-    op.create_table(
-        "version",
-        sa.Column("id", sa.String(length=64), nullable=False),
-        sa.Column("workflow", sa.String(length=250), nullable=False),
-        sa.Column("spec", sa.LargeBinary(), nullable=False),
-        sa.Column("code", sa.LargeBinary(), nullable=False),
-        sa.Column("created_at", sa.Double(), nullable=False),
-        sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
         "run",

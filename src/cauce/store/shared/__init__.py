@@ -1,0 +1,1 @@
+"""A store on a database server, which several machines can use at once."""
