@@ -6,7 +6,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
 from cauce.authoring.tasks import providers
-from cauce.dropin import airflow_names, lineage_names, provider_names
+from cauce.dropin import airflow_extras, airflow_names, lineage_names, provider_names
 from cauce.dropin.importer import Table, TableImporter, load
 
 _SQL = "airflow.providers.common.sql.hooks.sql"
@@ -18,7 +18,7 @@ _MANUAL = "docs/providers.md in Cauce's manual says which former names lead to t
 
 class AirflowImporter(TableImporter):
     def __init__(self) -> None:
-        table = _joined(provider_names.TABLE, lineage_names.TABLE, airflow_names.TABLE)
+        table = _joined(provider_names.TABLE, lineage_names.TABLE, airflow_extras.TABLE, airflow_names.TABLE)
         super().__init__("airflow", table, airflow_names.ADVICE)
 
     def spec_of(self, name: str) -> ModuleSpec | None:
@@ -50,6 +50,12 @@ class AirflowImporter(TableImporter):
         successors = _former().MODULES.get(path, ())
         moved = (f"{each}:{name}" for each in successors if hasattr(import_module(each), name))
         return _former().NAMES.get(path, {}).get(name) or next(moved, None)
+
+    def borrowed(self, name: str) -> str | None:
+        # Airflow's modules import each other's names, and editors offer whichever path they find first.
+        meanings = {names[name] for names in self.table.values() if name in names}
+        target = meanings.pop() if len(meanings) == 1 else None
+        return target and next(self._replacements(target), target)
 
     def no_module(self, name: str) -> str:
         provider = providers.provider_of(name)

@@ -76,9 +76,12 @@ class TableImporter:
                 raise AttributeError(name)
             if self.spec_of(f"{path}.{name}"):
                 return import_module(f"{path}.{name}")
+            if not _is_importing(sys._getframe(1)):
+                raise AttributeError(self.no_name(path, name))
+            if target := self.borrowed(name):
+                return load(target)
             # `from x import y` would replace an AttributeError's message with Python's own.
-            kind = ImportError if _is_importing(sys._getframe(1)) else AttributeError
-            raise kind(self.no_name(path, name))
+            raise ImportError(self.no_name(path, name))
 
         vars(module).update(
             __getattr__=resolve,
@@ -94,6 +97,10 @@ class TableImporter:
 
     def target_of(self, path: str, name: str) -> str | None:
         return self.table.get(path, {}).get(name)
+
+    def borrowed(self, name: str) -> str | None:
+        """Return what a name means when it is imported from a module that does not list it."""
+        return None
 
     def no_module(self, name: str) -> str:
         # Only last parts are compared: whole paths all resemble each other.

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from cauce.authoring.tasks import stacks
+from cauce.authoring.tasks.environment import about_the_task
 from cauce.authoring.tasks.exceptions import AirflowException, AirflowSkipException
 from cauce.authoring.tasks.operator import BaseOperator
 from cauce.operators.python import Decorated
@@ -139,23 +139,6 @@ class BashOperator(RunsCommand):
                 f"The command {ending}." + (f" Its last line: {last_line}" if last_line else "")
             )
         return self.output_processor(last_line) if self.output_processor else last_line
-
-
-def about_the_task() -> dict[str, str]:
-    if not stacks.running:
-        return {}
-    ti = stacks.running[-1]
-    date = ti.dag_run.info.logical_date.isoformat()
-    facts = {
-        "DAG_ID": ti.dag_id,
-        "TASK_ID": ti.task_id,
-        "DAG_RUN_ID": ti.run_id,
-        "DAG_OWNER": ti.task.owner,
-        "TRY_NUMBER": ti.try_number,
-        "LOGICAL_DATE": date,
-        "EXECUTION_DATE": date,
-    }
-    return {f"AIRFLOW_CTX_{name}": str(value) for name, value in facts.items()}
 
 
 class DecoratedBash(Decorated, BashOperator):

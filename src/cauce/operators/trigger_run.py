@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from cauce.authoring.tasks import timezone
 from cauce.authoring.tasks.configuration import deferrable_by_default
+from cauce.authoring.tasks.dag_run import DagRun
 from cauce.authoring.tasks.exceptions import (
     AirflowException,
     AirflowSkipException,
@@ -19,7 +20,7 @@ from cauce.authoring.tasks.operator import BaseOperator
 from cauce.authoring.tasks.states import DagRunState
 from cauce.authoring.tasks.task_settings import as_seconds
 from cauce.model.runs import NewRun
-from cauce.model.runtime import TaskRuntime
+from cauce.model.runtime import TaskRuntime, current
 from cauce.operators.sensors.clock import as_datetime
 from cauce.operators.sensors.external import DagStateTrigger, check_states, in_utc
 
@@ -89,12 +90,9 @@ class TriggerDagRunOperator(BaseOperator):
         runtime, workflow = cast(TaskRuntime, ti.dag_run.runtime), self.trigger_dag_id
         if self.fail_when_dag_is_paused and (outline := runtime.outline(workflow)) and outline.paused:
             raise AirflowException(f"{workflow!r} is paused, and fail_when_dag_is_paused is set.")
-        date = in_utc(as_datetime("logical_date", self.logical_date or timezone.utcnow()))
-        name = str(self.trigger_run_id or f"manual__{date.isoformat()}")
-        run = runtime.start_run(
-            NewRun(str(uuid4()), workflow, self._config(), name, date, self.reset_dag_run)
-        )
-        if run is None:
+        asked = _new_run(workflow, self.trigger_run_id, self.conf, self.logical_date, self.reset_dag_run)
+        name = str(asked.name)
+        if (run := runtime.start_run(asked)) is None:
             taken = f"{workflow!r} already has a run named {name!r}."
             if _is_set("skip_when_already_exists", self.skip_when_already_exists):
                 raise AirflowSkipException(taken)
@@ -104,18 +102,50 @@ class TriggerDagRunOperator(BaseOperator):
         ti.xcom_push("trigger_run_id", name)
         return name
 
-    def _config(self) -> dict[str, Any]:
-        try:
-            config = json.loads(self.conf if isinstance(self.conf, str) else json.dumps(self.conf))
-        except (TypeError, ValueError) as error:
-            raise AirflowException(f"conf must be a dict that JSON can hold: {error}") from None
-        if not isinstance(config, dict | None):
-            raise AirflowException(f"conf must be a dict, not {type(config).__name__}.")
-        return config or {}
-
     def _judge(self, name: str, state: str) -> None:
         if state in self.failed_states:
             raise AirflowException(f"Run {name!r} of {self.trigger_dag_id!r} reached the state {state}.")
+
+
+def trigger_dag(
+    dag_id: str,
+    run_id: str | None = None,
+    conf: dict[str, Any] | str | None = None,
+    execution_date: datetime | None = None,
+    replace_microseconds: bool = True,
+    *,
+    logical_date: datetime | None = None,
+) -> DagRun:
+    if not hasattr(runtime := current(), "start_run"):
+        raise AirflowException("Only a task can call trigger_dag(). Elsewhere, use `cauce dags trigger`.")
+    date = logical_date or execution_date or timezone.utcnow()
+    asked = _new_run(dag_id, run_id, conf, date.replace(microsecond=0) if replace_microseconds else date)
+    if cast(TaskRuntime, runtime).start_run(asked) is None:
+        raise DagRunAlreadyExists(f"{dag_id!r} already has a run named {asked.name!r}.")
+    return DagRun.find(dag_id, asked.name)[0]
+
+
+class LocalClient:
+    """Airflow 2's client for the installation that it runs in, which uses none of its arguments."""
+
+    trigger_dag = staticmethod(trigger_dag)
+
+    def __init__(self, api_base_url: object = None, auth: object = None, session: object = None) -> None:
+        pass
+
+
+def _new_run(
+    workflow: str, name: str | None, conf: object, when: datetime | str | None, reset: bool = False
+) -> NewRun:
+    date = in_utc(as_datetime("logical_date", when or timezone.utcnow()))
+    try:
+        config = json.loads(conf if isinstance(conf, str) else json.dumps(conf))
+    except (TypeError, ValueError) as error:
+        raise AirflowException(f"conf must be a dict that JSON can hold: {error}") from None
+    if not isinstance(config, dict | None):
+        raise AirflowException(f"conf must be a dict, not {type(config).__name__}.")
+    name = str(name or f"manual__{date.isoformat()}")
+    return NewRun(str(uuid4()), workflow, config or {}, name, date, reset)
 
 
 def _is_set(name: str, flag: bool | str) -> bool:

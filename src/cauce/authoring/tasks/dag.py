@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from cauce.authoring.tasks import spellings, stacks
 from cauce.authoring.tasks.configuration import conf
-from cauce.authoring.tasks.exceptions import BadDefinition, TaskNotFound
+from cauce.authoring.tasks.exceptions import BadDefinition, DagCycle, TaskNotFound
 from cauce.authoring.tasks.expansion import Expansion, nested_mapping
 from cauce.authoring.tasks.fields import NOTSET
 from cauce.authoring.tasks.finder import finder
@@ -21,7 +21,7 @@ from cauce.authoring.tasks.params import DagParam, ParamsDict
 from cauce.authoring.tasks.signatures import parameters
 from cauce.authoring.tasks.task_settings import Callbacks, as_defaults
 from cauce.authoring.tasks.templates import Templates
-from cauce.authoring.tasks.timetables import as_moment, zone_name
+from cauce.authoring.tasks.timetables import as_moment, coded_timetable, schedule_of, zone_name
 from cauce.authoring.tasks.versions import Defaults, choose_defaults
 from cauce.model.errors import users_place
 from cauce.model.problems import Place, suggest
@@ -215,6 +215,32 @@ class DAG(DagSettings, LoggingMixin):
     def has_task(self, task_id: str) -> bool:
         return task_id in self.task_dict
 
+    def has_task_group(self, task_group_id: str) -> bool:
+        return task_group_id in self.task_group_dict
+
+    def topological_sort(self) -> tuple[BaseOperator, ...]:
+        from graphlib import CycleError, TopologicalSorter
+
+        sorter = TopologicalSorter({task.task_id: sorted(task.upstream_task_ids) for task in self.tasks})
+        try:
+            return tuple(map(self.get_task, sorter.static_order()))
+        except CycleError as error:
+            raise DagCycle(f"{self.dag_id!r} has a cycle: {' -> '.join(error.args[1])}.") from None
+
+    def following_schedule(self, dttm: datetime) -> datetime | None:
+        return self._tick_beside(dttm, 1)
+
+    def previous_schedule(self, dttm: datetime) -> datetime | None:
+        return self._tick_beside(dttm, -1)
+
+    def _tick_beside(self, moment: datetime, direction: int) -> datetime | None:
+        from cauce.authoring.tasks.neighbours import step
+
+        if coded_timetable(self):
+            raise BadDefinition(f"{self.dag_id!r} has a timetable of its own. Ask that for its next run.")
+        schedule = schedule_of(self)
+        return step(schedule, as_moment(moment) or moment, direction) if schedule else None
+
     def get_task(self, task_id: str) -> BaseOperator:
         if task_id not in self.task_dict:
             raise TaskNotFound(f"{self.dag_id!r} has no task {task_id!r}.{suggest(task_id, self.task_dict)}")
@@ -286,6 +312,14 @@ class DAG(DagSettings, LoggingMixin):
 
         return [run.logical_date for run in find_runs(self, state="running")]
 
+    def get_num_active_runs(self, session: object = None) -> int:
+        return len(self.get_active_runs())
+
+    def get_latest_execution_date(self, session: object = None) -> datetime | None:
+        return run.logical_date if (run := self.get_last_dagrun(include_externally_triggered=True)) else None
+
+    latest_execution_date = property(get_latest_execution_date)
+
     def get_task_instances(
         self,
         start_date: datetime | None = None,
@@ -300,6 +334,8 @@ class DAG(DagSettings, LoggingMixin):
 
     def get_is_paused(self, session: object = None) -> bool | None:
         return outline.paused if (outline := current().outline(self.dag_id)) else None
+
+    is_paused = property(get_is_paused)
 
     def templates(self, native: bool | None = None) -> Templates:
         native = bool(self.render_template_as_native_obj if native is None else native)

@@ -1,4 +1,4 @@
-"""Connections and variables as the environment spells them, and the secrets in them.
+"""Connections, variables and the running task as the environment spells them, and the secrets in them.
 
 Every worker imports this as it starts, so it must stay light.
 """
@@ -16,6 +16,7 @@ from cauce.model.secrets import secrets_in
 
 CONNECTION_PREFIX = "AIRFLOW_CONN_"
 VARIABLE_PREFIX = "AIRFLOW_VAR_"
+_TASK_PREFIX = "AIRFLOW_CTX_"
 FIELDS = ("conn_type", "description", "host", "login", "password", "schema", "port", "extra")
 WHOLE_EXTRA = "__extra__"
 """The query parameter that holds extras which ``key=value`` pairs cannot express."""
@@ -123,8 +124,34 @@ def environment_secrets() -> Iterator[str]:
                 yield from connection_secrets(parse_connection(text, name))
 
 
+def about_the_task() -> dict[str, str]:
+    from cauce.authoring.tasks import stacks
+
+    return context_to_airflow_vars({"ti": stacks.running[-1]}, True) if stacks.running else {}
+
+
+def context_to_airflow_vars(context: Mapping[str, Any], in_env_var_format: bool = False) -> dict[str, str]:
+    if (ti := context.get("ti") or context.get("task_instance")) is None:
+        return {}
+    date = ti.dag_run.info.logical_date.isoformat()
+    facts = {
+        "DAG_ID": ti.dag_id,
+        "TASK_ID": ti.task_id,
+        "DAG_RUN_ID": ti.run_id,
+        "DAG_OWNER": ti.task.owner,
+        "TRY_NUMBER": ti.try_number,
+        "LOGICAL_DATE": date,
+        "EXECUTION_DATE": date,
+    }
+    return {
+        _TASK_PREFIX + name if in_env_var_format else f"airflow.ctx.{name.lower()}": str(value)
+        for name, value in facts.items()
+    }
+
+
 def _airflow_variables() -> dict[str, str]:
-    return {name: text for name, text in os.environ.items() if name.startswith("AIRFLOW_")}
+    names = (name for name in os.environ if name.startswith("AIRFLOW_"))
+    return {name: os.environ[name] for name in names if not name.startswith(_TASK_PREFIX)}
 
 
 _AT_START = _airflow_variables()

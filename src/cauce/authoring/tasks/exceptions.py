@@ -63,6 +63,10 @@ class DuplicateTaskIdFound(BadDefinition):
     pass
 
 
+class DagCycle(BadDefinition):
+    pass
+
+
 class DagRunAlreadyExists(AirflowBadRequest):
     pass
 

@@ -1,6 +1,7 @@
 """One attempt at one task."""
 
 import logging
+import os
 from collections.abc import Mapping
 from copy import copy
 from datetime import UTC, datetime
@@ -10,6 +11,7 @@ from cauce.authoring.tasks import deferral, stacks
 from cauce.authoring.tasks.asset_events import drained
 from cauce.authoring.tasks.dag_run import DagRun, from_clock
 from cauce.authoring.tasks.declarations import declaring
+from cauce.authoring.tasks.environment import about_the_task
 from cauce.authoring.tasks.exceptions import (
     AirflowException,
     AirflowFailException,
@@ -131,6 +133,7 @@ class TaskExecution:
     def _execute(self) -> None:
         ti = self._ti
         task, context = ti.task, ti.context
+        os.environ.update(about_the_task())
         task.pre_execute(context)
         call_back(task.on_execute_callback, context)
         self._executing = True

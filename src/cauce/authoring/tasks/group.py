@@ -87,6 +87,13 @@ class TaskGroup(Linkable):
     def node_id(self) -> str | None:
         return self.group_id
 
+    @property
+    def dag_id(self) -> str:
+        return self.dag.dag_id
+
+    def has_task(self, task: BaseOperator) -> bool:
+        return task in iter(self)
+
     def child_id(self, label: str) -> str:
         return f"{self.group_id}.{label}" if self.prefix_group_id and self.group_id else label
 

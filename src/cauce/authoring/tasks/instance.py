@@ -90,7 +90,9 @@ class TaskInstance(LoggingMixin, metaclass=Table):
     def __getattr__(self, name: str) -> Any:
         if name in ("logical_date", "execution_date"):
             return self.dag_run.logical_date
-        if name in SETTINGS:
+        if name == "prev_attempted_tries":
+            return self.try_number
+        if name in SETTINGS or name == "operator_name":
             return getattr(self.task, name)
         raise AttributeError(f"Cauce's task instance has no attribute {name!r}.")
 
@@ -130,6 +132,23 @@ class TaskInstance(LoggingMixin, metaclass=Table):
         """The state is that of the run, as in Airflow 2."""
         run = self.get_previous_dagrun(state)
         return run.get_task_instance(self.task_id, map_index=self.map_index) if run else None
+
+    previous_ti = property(get_previous_ti)
+
+    @property
+    def previous_ti_success(self) -> TaskInstance | None:
+        return self.get_previous_ti("success")
+
+    def get_previous_execution_date(
+        self, state: str | None = None, session: object = None
+    ) -> datetime | None:
+        return run.logical_date if (run := self.get_previous_dagrun(state)) else None
+
+    def get_previous_start_date(self, state: str | None = None, session: object = None) -> datetime | None:
+        return ti.start_date if (ti := self.get_previous_ti(state)) else None
+
+    def is_eligible_to_retry(self) -> bool:
+        return self.try_number <= self.max_tries
 
     def render_templates(self, context: Context | None = None) -> BaseOperator:
         self.task.render_template_fields(context or self.context)

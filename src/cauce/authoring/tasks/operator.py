@@ -273,6 +273,11 @@ class BaseOperator(TaskSettings, Bracketing, LoggingMixin):
         return self.task_id
 
     @property
+    def label(self) -> str:
+        prefix = self.task_group.child_id("") if self.task_group else ""
+        return self.task_display_name or self.task_id.removeprefix(prefix)
+
+    @property
     def task_type(self) -> str:
         return type(self).__name__
 

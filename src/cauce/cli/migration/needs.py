@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cauce.cli.migration.reading import Import
+from cauce.dropin.importer import Table
 from cauce.model.problems import Place
 
 Kind = Literal["provider", "library", "guess", "local", "unsupported"]
@@ -102,9 +103,9 @@ def _of_airflow(module: str, name: str | None) -> tuple[Kind, str] | None:
     from cauce.authoring.tasks import providers
     from cauce.dropin.former_paths import MODULES, PATHS
 
-    table, modules = _served()
+    table, modules, anywhere = _served()
     path = f"{module}.{name}" if name else module
-    if path in modules or name in table.get(module, ()):
+    if path in modules or name in table.get(module, ()) or (module in modules and name in anywhere):
         return None
     provider = providers.provider_of(path)
     if not provider or provider in providers.BUILT_IN:
@@ -117,11 +118,12 @@ def _of_airflow(module: str, name: str | None) -> tuple[Kind, str] | None:
 
 
 @cache
-def _served() -> tuple[dict[str, set[str]], set[str]]:
+def _served() -> tuple[Table, set[str], set[str]]:
     from cauce.dropin.airflow_importer import AirflowImporter
 
     importer = AirflowImporter()
-    return {path: set(names) for path, names in importer.table.items()}, importer.modules
+    every = {name for names in importer.table.values() for name in names}
+    return importer.table, importer.modules, set(filter(importer.borrowed, every))
 
 
 @cache
