@@ -115,6 +115,8 @@ def clear(
                         raise
                     continue
             edits |= {one["run_id"]: {"tasks": tasks, **options} for one in reversed(runs)}
+        if downstream:
+            edits = _with_dependents(api, edits)
         touched = _apply(api, "clear", edits, dry_run=True)
         if touched and not dry_run:
             if not yes:
@@ -155,6 +157,25 @@ app.command()(task_test.test)
 
 def _label(task_id: str, map_index: int) -> str:
     return task_id if map_index == -1 else f"{task_id}[{map_index}]"
+
+
+def _with_dependents(api: Client, edits: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Add what waits for these tasks in other workflows. It goes last, so it cannot see their old states."""
+    edits, pending = dict(edits), list(edits)
+    reached: set[tuple[str, str]] = set()
+    for id in pending:
+        edited = api.post("runs", id, "clear", **edits[id], dry_run=True)
+        reached |= {(id, task["id"]) for task in edited["touched"]}
+        date = edited["run"]["logical_date"]
+        for dependent in edited["dependents"]:
+            for run in api.every("runs", workflow=dependent["workflow"], since=date, until=date):
+                other, task = run["run_id"], dependent["task"]
+                if (other, task) not in reached:
+                    reached.add((other, task))
+                    edit = edits.pop(other, None) or edits[id] | {"tasks": [], "upstream": False}
+                    edits[other] = edit | {"tasks": None if edit["tasks"] is None else [*edit["tasks"], task]}
+                    pending.append(other)
+    return edits
 
 
 def _apply(api: Client, action: str, edits: dict[str, dict[str, Any]], dry_run: bool) -> list[dict[str, Any]]:

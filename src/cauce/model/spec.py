@@ -111,6 +111,8 @@ class NodeSpec(Data, frozen=True):
     """It waits until it has succeeded or been skipped in the run before."""
     wait_for_downstream: bool = False
     """With ``depends_on_past``, so must its children have."""
+    dependent: tuple[str, str] | None = None
+    """Another workflow and its node, which wait for this one in their run of the same logical date."""
     emails: tuple[str, ...] = ()
     """Who is told when it misses a deadline, and as the next two say."""
     email_on_failure: bool = False

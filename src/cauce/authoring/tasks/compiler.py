@@ -126,6 +126,7 @@ def _node(task: BaseOperator, needs: Iterable[str], priority: int, decides_run: 
         queue=None if task.queue == BaseOperator.queue else _text(task.queue),
         depends_on_past=bool(task.depends_on_past or task.wait_for_downstream),
         wait_for_downstream=bool(task.wait_for_downstream),
+        dependent=vars(task).get("_external_dependent"),
         emails=_emails(task),
         email_on_failure=bool(task.email and task.email_on_failure),
         email_on_retry=bool(task.email and task.email_on_retry),

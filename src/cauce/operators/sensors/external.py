@@ -1,5 +1,6 @@
 """Waiting for another workflow's run, or for tasks in it."""
 
+import re
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -16,6 +17,8 @@ from cauce.operators.empty import EmptyOperator
 from cauce.operators.sensors.clock import as_datetime
 
 States = Iterable[str | None] | None
+
+_OWN_DATE = re.compile(r"\{\{ *(ts|(logical|execution)_date(\.isoformat\(\))?) *\}\}")
 
 
 def find_runs(
@@ -247,7 +250,7 @@ def check_states(states: list[str | None], *, of_tasks: bool) -> None:
 
 
 class ExternalTaskMarker(EmptyOperator):
-    """Names a task of another DAG that depends on this one."""
+    """Names a task of another DAG that depends on this one, and is cleared with it."""
 
     template_fields: Sequence[str] = ("external_dag_id", "external_task_id", "logical_date")
 
@@ -264,7 +267,11 @@ class ExternalTaskMarker(EmptyOperator):
         super().__init__(**kwargs)
         self.external_dag_id, self.external_task_id = external_dag_id, external_task_id
         self.logical_date = logical_date or execution_date
-        current().warn(
-            f"Clearing {self.task_id!r} does not clear {external_task_id!r} in {external_dag_id!r}. "
-            "Clear that task too."
-        )
+        is_same_date = not self.logical_date or _OWN_DATE.fullmatch(str(self.logical_date))
+        if is_same_date and "{" not in f"{external_dag_id}{external_task_id}":
+            self._external_dependent = (external_dag_id, external_task_id)
+        else:
+            current().warn(
+                f"{self.task_id!r} has a template or a date of its own, so clearing it does not clear "
+                f"{external_task_id!r} in {external_dag_id!r}. Clear that task too."
+            )

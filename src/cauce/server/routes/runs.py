@@ -13,6 +13,7 @@ from typing_extensions import TypedDict
 from cauce.model.runs import TaskRecord
 from cauce.model.states import ACTIVE, State
 from cauce.scheduler import edits
+from cauce.scheduler.graphs import graph_of
 from cauce.server.access import FILTERED, OF_RUN, OPERATOR, VIEWER, Caller
 from cauce.server.objects import Page
 from cauce.server.routes.common import LARGEST, Body, Moment, Store, Window
@@ -54,11 +55,20 @@ class Marking(Selection):
     state: Literal["success", "failed", "skipped"]
 
 
+class Dependent(TypedDict):
+    workflow: str
+    task: str
+
+
 class Edited(TypedDict):
-    """`touched` has each task as it was before, and `run` is as it is now."""
+    """`touched` has each task as it was before, and `run` is as it is now.
+
+    `dependents` are the tasks of other workflows that wait for those. The edit leaves them as they are.
+    """
 
     dry_run: bool
     touched: list[TaskSummary]
+    dependents: list[Dependent]
     run: RunSummary
 
 
@@ -149,5 +159,12 @@ def mark_tasks(database: Store, id: str, marking: Marking) -> Edited:
 def _apply(database: Database, id: str, edit: Edit, change: Callable[..., list[TaskRecord]]) -> Edited:
     with database.read() if edit.dry_run else database.write() as connection:
         touched = change(connection, runs.find(connection, id), now=time.time(), dry_run=edit.dry_run)
-        run = run_summary(runs.find(connection, id))
-    return {"dry_run": edit.dry_run, "touched": list(map(task_summary, touched)), "run": run}
+        stored, names = runs.find(connection, id), {task.node for task in touched}
+        nodes = graph_of(connection, stored.version).spec.nodes
+    dependents = [node.dependent for node in nodes if node.dependent and node.id in names]
+    return {
+        "dry_run": edit.dry_run,
+        "touched": list(map(task_summary, touched)),
+        "dependents": [{"workflow": workflow, "task": task} for workflow, task in dependents],
+        "run": run_summary(stored),
+    }
