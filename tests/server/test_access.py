@@ -27,6 +27,8 @@ ABOUT_NO_WORKFLOW = r"/health|/openapi.json|/api/(lineage/status|sign-in|sign-ou
 def expected_role(method, path):
     if path in OPEN:
         return "anyone"
+    if path.startswith("/api/work/"):
+        return "worker"
     if path.startswith(("/api/secrets/", "/api/sign-in-links")):
         return "owner"
     if re.match(rf"/api/(v[12]/)?({'|'.join(FOR_ADMINS)})", path):
@@ -63,7 +65,9 @@ def test_every_route_turns_away_whoever_ranks_below_it(api):
             if method != "GET" and isinstance(caller, Browser):
                 assert "X-Requested-With" in str(caller(method, path, None, {"X-Requested-With": None}).body)
             status = caller(method, path).status
-            allowed = ranks.index("operator" if role == "limited" else role) >= ranks.index(needed)
+            allowed = needed in ranks and ranks.index(
+                "operator" if role == "limited" else role
+            ) >= ranks.index(needed)
             allowed &= role != "limited" or "x-scope" in stated
             assert status in ((200, 201, 204, 400, 404, 409, 422) if allowed else (403,)), (
                 role,

@@ -84,7 +84,7 @@ def clean(before: str, dry_run: bool, yes: bool) -> int:
     with _store_in_use(read_settings()) as database:
         # A run is kept until its lineage has been taken from it.
         catch_up(database, read_settings())
-        sweep = Sweep(database, moment.timestamp())
+        sweep = Sweep(database, moment.timestamp(), read_settings().value_store)
         if dry_run or not yes:
             _show_tally(f"From before {iso(moment)}, this would delete", *sweep.preview())
             if dry_run:

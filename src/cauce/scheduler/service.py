@@ -13,6 +13,7 @@ from cauce.engine.core import Engine
 from cauce.engine.faults import Blaming, RunFault
 from cauce.engine.run import Run
 from cauce.executors import LastingExecutor, Mark
+from cauce.executors.broker import Publisher
 from cauce.model.changes import Changes
 from cauce.model.data import Data
 from cauce.model.events import Event, EventKind, LoggedEvent
@@ -45,6 +46,7 @@ from cauce.scheduler.alerting import Alerting
 from cauce.scheduler.graphs import graph_of, graph_of_run
 from cauce.scheduler.launch import Launch
 from cauce.scheduler.loop import Observer, Scheduler
+from cauce.scheduler.offering import Offering
 from cauce.scheduler.tending import Tending
 from cauce.store import assets, calls, deadlines, facts, notices, pools, runs, tables, versions
 from cauce.store.database import Database
@@ -64,6 +66,8 @@ class Capacity(Data, frozen=True):
 
     slots: int
     max_active_runs: int
+    local_queues: tuple[str, ...] | None = None
+    """None without a broker."""
 
 
 class Service(Scheduler):
@@ -76,6 +80,7 @@ class Service(Scheduler):
         clock: Callable[[], float] = time.time,
         *,
         wary: bool = False,
+        publisher: Publisher | None = None,
     ) -> None:
         """A wary one admits no run in the turn that queued it, so that one that breaks can be failed."""
         super().__init__(database, executor, settings.slots, observer, clock, notices.SCHEDULER)
@@ -84,6 +89,8 @@ class Service(Scheduler):
         self._wary = wary
         self._put_off: set[str] = set()
         self._worker = executor
+        self._slots = settings.slots
+        self._offering = Offering(database.sealer, settings, publisher)
         self._alerting = Alerting(webhook=settings.alert_webhook is not None)
         self._tracing = Tracing.of(settings)
         self._draining = False
@@ -106,14 +113,15 @@ class Service(Scheduler):
         with self._database.write() as connection:
             now, sealer = self._clock(), self._database.sealer
             notices.take(connection, self._reader)
-            self.engine = Engine(self.engine.dispatcher.slots, _pools(connection))
+            self.engine = Engine(self._slots, _pools(connection), self._offering.local_queues)
+            held = holdings.jobs | self._offering.recover(connection)
             self._limit(connection, draining)
             lost: list[FromWorker] = []
             for stored in runs.active(connection, runs.SERVED, tables.run.c.state == State.RUNNING):
                 with Blaming(stored.record.info.id):
                     run = self._resume(connection, stored)
                     running = (run.attempt(one) for one in run.progress.tasks() if one.state is State.RUNNING)
-                    unknown = [attempt for attempt in running if attempt.id not in holdings.jobs]
+                    unknown = [attempt for attempt in running if attempt.id not in held]
                     if committed and committed.worker == holdings.worker:
                         # The crash came between the commit and the order, so these have not begun.
                         self._start(connection, run, unknown)
@@ -121,7 +129,7 @@ class Service(Scheduler):
                         why = "The attempt was lost, because the worker that ran it is gone"
                         lost += (failure(Start(run.id, RunAttempt(attempt)), why) for attempt in unknown)
             # Those of a run that was given up.
-            attempts = (job for job in holdings.jobs if isinstance(job, AttemptId))
+            attempts = (job for job in held if isinstance(job, AttemptId))
             self._orders += (Stop(attempt) for attempt in attempts if attempt.run not in self.runs)
             for number, run_id, call in calls.owed(connection, sealer):
                 with Blaming(run_id):
@@ -163,7 +171,7 @@ class Service(Scheduler):
     @property
     def busy(self) -> int:
         """Return how many attempts and callbacks are running."""
-        return self.engine.dispatcher.running + len(self._calls)
+        return max(self.engine.dispatcher.running - self._offering.stranded, 0) + len(self._calls)
 
     def due_at(self) -> float | None:
         """Return when the next turn is due if nothing arrives."""
@@ -203,7 +211,8 @@ class Service(Scheduler):
         self._draining = draining
         if draining:
             self.engine.dispatcher.slots = 0
-        facts.put(connection, Capacity(self.engine.dispatcher.slots, self.max_active_runs))
+        slots = 0 if draining else self._slots
+        facts.put(connection, Capacity(slots, self.max_active_runs, self._offering.local_queues))
 
     def _host(self, connection: Connection, stored: Launch, version: str) -> Run:
         self._orders.append(Load(stored.record.info.id, versions.code_of(connection, version), lazy=True))
@@ -254,6 +263,8 @@ class Service(Scheduler):
                 self._orders.append(VariableChanged(subject))
             case "connection":
                 self._orders.append(VariableChanged(connection_key(subject)))
+            case "workers":
+                self._offering.workers_changed()
             case "pools":
                 reopened = [runs.find(connection, id) for id in self.engine.runs]
                 for stored in reopened:
@@ -264,7 +275,7 @@ class Service(Scheduler):
                         self._open(launch.resume(connection, self._database.sealer, stored))
 
     def _step(self, connection: Connection, messages: Sequence[FromWorker], now: float) -> None:
-        self._take(connection, messages, now)
+        self._take(connection, [*messages, *self._offering.collect(connection, self.engine)], now)
         # Other reports change nothing when they come again.
         if any(isinstance(message, Recorded) for message in messages):
             facts.put(connection, self._worker.mark)
@@ -275,6 +286,7 @@ class Service(Scheduler):
         while self.engine.has_news or self._lift(connection):
             self._decide(connection, now)
         self._answer(connection, messages, now)
+        self._orders = self._offering.divert(connection, self._orders, self.runs)
 
     def _tend(self, connection: Connection, now: float) -> None:
         due = self._agenda.take(now, _WORKFLOWS_PER_TURN)
@@ -376,6 +388,7 @@ class Service(Scheduler):
 
     def _act(self) -> None:
         self._worker.acknowledge()
+        self._offering.publish()
         super()._act()
 
 

@@ -3,9 +3,11 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from cauce.engine.faults import RunFault
 from cauce.executors import LastingExecutor, WorkerGone
+from cauce.executors.broker import Publisher
 from cauce.model.changes import Changes
 from cauce.model.events import EventKind
 from cauce.model.settings import Settings
@@ -32,10 +34,17 @@ class Serving:
         self._trouble: str | None = None
 
     def run(self, files_are_loaded: Callable[[], bool]) -> None:
+        url = self._settings.broker_url
+        with Publisher(url) if url else nullcontext() as publisher:
+            self._keep_serving(publisher, files_are_loaded)
+
+    def _keep_serving(self, publisher: Publisher | None, files_are_loaded: Callable[[], bool]) -> None:
         wary = False
         while self.stops < 2:
             began = time.monotonic()
-            service = Service(self._database, self._executor, self._settings, self._observe, wary=wary)
+            service = Service(
+                self._database, self._executor, self._settings, self._observe, wary=wary, publisher=publisher
+            )
             try:
                 try:
                     return self._serve(service, files_are_loaded)

@@ -8,7 +8,16 @@ from functools import cached_property
 
 from sqlalchemy import ColumnElement, Connection
 
-from cauce.engine.claims import Claim, Limit, Pools, claims_of, configured, kept_while_deferred
+from cauce.engine.claims import (
+    HERE,
+    Claim,
+    Limit,
+    Pools,
+    claims_of,
+    configured,
+    kept_while_deferred,
+    remote_queue,
+)
 from cauce.engine.run import Run
 from cauce.engine.starting import assets_of, lacking
 from cauce.model.home import Home
@@ -19,7 +28,7 @@ from cauce.scheduler import past, switching
 from cauce.scheduler.graphs import graph_of, graph_of_run
 from cauce.scheduler.service import Capacity
 from cauce.scheduler.tending import AUTOMATIC, sensor_due_at
-from cauce.store import assets, backfills, facts, owners, pools, runs, tables, workflows
+from cauce.store import assets, backfills, facts, owners, pools, runs, tables, workers, workflows
 from cauce.store.runs import StoredRun
 from cauce.store.sealing import Sealer
 from cauce.store.workflows import StoredStarter, StoredWorkflow
@@ -106,7 +115,12 @@ class Why:
             graph_of_run(self._connection, stored),
             runs.tasks(self._connection, stored.serial),
         )
-        waiting = [task for task in run.progress.tasks() if task.state in (State.WAITING, State.QUEUED)]
+        offered = {job.attempt: job.queue for job in workers.unclaimed(self._connection)}
+        waiting = [
+            task
+            for task in run.progress.tasks()
+            if task.state in (State.WAITING, State.QUEUED) or (offered and run.attempt_id(task) in offered)
+        ]
         if names:
             waiting = [task for task in waiting if task.node in names or task.label in names]
         if whole := self.run(stored):
@@ -120,6 +134,12 @@ class Why:
             key = task.node, task.state, is_allowed
             if task.is_asleep:
                 reason = _asleep(task)
+            elif task.state is State.RUNNING:
+                queue = offered[run.attempt_id(task)]
+                reason = self._no_worker(queue) or Reason(
+                    "offered",
+                    f"It is offered to the workers of the queue {queue}, and none has taken it yet.",
+                )
             elif (
                 task.state is State.WAITING
                 and not is_allowed
@@ -154,18 +174,33 @@ class Why:
     def _limit(self, stored: StoredRun, run: Run, task: TaskRecord) -> Reason:
         outside = stored.owner is not None
         used, running = self._count([stored], None) if outside else self._in_use
-        claims = claims_of(run.id, run.spec, run.node(task), None if outside else self._pools)
+        pools, local = (None, None) if outside else (self._pools, self._capacity.local_queues)
+        if (queue := remote_queue(run.node(task), local)) and (absent := self._no_worker(queue)):
+            return absent
+        size = self._queue_slots[queue] if queue else self._capacity.slots
+        claims = [
+            claim._replace(capacity=size) if claim.limit.kind == "queue" else claim
+            for claim in claims_of(run.id, run.spec, run.node(task), pools, local)
+        ]
         # What cannot pass by itself comes first.
         for claim in sorted(claims, key=lambda claim: claim.limit.kind not in ("no pool", "small pool")):
             if used[claim.limit] + claim.places > claim.capacity:
                 return _full(claim, used[claim.limit])
-        if outside or running >= self._capacity.slots:
+        if outside or (local is None and running >= self._capacity.slots):
             return Reason("slots", f"All {running} slots are in use.")
         if pool := next((claim.limit.holder for claim in claims if claim.limit.kind == "pool"), None):
             return Reason(
                 "pool", f"The free slots of the pool {pool} are kept for a larger task ahead of it."
             )
         return _STARTING
+
+    def _no_worker(self, queue: str) -> Reason | None:
+        fix = f"Start one with `cauce worker --queues {queue}`."
+        return (
+            None
+            if self._queue_slots[queue]
+            else Reason("no_worker", f"No worker takes the queue {queue}. {fix}")
+        )
 
     def _schedule(
         self, workflow: StoredWorkflow, starter: StoredStarter, schedule: Schedule, skipped: str
@@ -203,6 +238,10 @@ class Why:
         return facts.get(self._connection, Capacity) or Capacity(1, 1)
 
     @cached_property
+    def _queue_slots(self) -> Counter[str]:
+        return workers.slots_by_queue(workers.listed(self._connection))
+
+    @cached_property
     def _pools(self) -> Pools:
         return {pool.name: pool for pool in pools.listed(self._connection)}
 
@@ -224,7 +263,12 @@ class Why:
                 self._connection, stored.serial, (row.state == State.RUNNING) | (row.round > 0)
             ):
                 claims = claims_of(
-                    stored.record.info.id, spec, graph.links[task.node].spec, known, begun=True
+                    stored.record.info.id,
+                    spec,
+                    graph.links[task.node].spec,
+                    known,
+                    self._capacity.local_queues,
+                    begun=True,
                 )
                 if task.state is State.RUNNING:
                     running += 1
@@ -247,6 +291,8 @@ def _asleep(task: TaskRecord) -> Reason:
 
 def _full(claim: Claim, used: int) -> Reason:
     (kind, holder, node), most = claim.limit, claim.capacity
+    if claim.limit == HERE:
+        return Reason("slots", f"All {most} of the server's own slots are in use.")
     make = f"`cauce pools set {holder} {claim.places}`"
     return {
         "no pool": Reason("no_pool", f"There is no pool {holder}. {make} makes one."),
@@ -254,6 +300,7 @@ def _full(claim: Claim, used: int) -> Reason:
             "pool", f"It needs {claim.places} slots of the pool {holder}, which has {most}."
         ),
         "pool": Reason("pool", f"The pool {holder} is full: {used} of its {most} slots are in use."),
+        "queue": Reason("workers", f"All {most} slots of the workers of the queue {holder} are in use."),
         "copies": Reason("max_active_copies", f"{node} has reached its limit of {most} at once in this run."),
         "task": Reason("max_active_copies", f"{node} has reached its limit of {most} at once across runs."),
         "run": Reason("max_active_tasks", f"The run has reached its max_active_tasks of {most}."),

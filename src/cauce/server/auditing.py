@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cauce.server.callers import STRANGER
 from cauce.server.hiding import MASK
-from cauce.store import audit
+from cauce.store import audit, roles
 from cauce.store.database import Database, Unwritable
 
 _log = logging.getLogger("cauce")
@@ -42,6 +42,9 @@ class Auditing:
         self._database = database
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # It changes nothing by itself, and the values that it brings may not fit in memory.
+        if scope["auth"].role == roles.WORKER:
+            return await self._app(scope, receive, send)
         body: list[bytes] = []
         answered = False
 

@@ -16,6 +16,7 @@ _AFTER_A_FAULT = 60.0
 class Retention:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
+        self._value_store = settings.value_store
         self._days = settings.retention_days
         self._stopping = threading.Event()
 
@@ -39,7 +40,7 @@ class Retention:
     def _sweep(self, before: float) -> None:
         from cauce.store.cleaning import PAUSE, Sweep
 
-        sweep = Sweep(self._database, before)
+        sweep = Sweep(self._database, before, self._value_store)
         for _ in sweep.steps():
             if self._stopping.wait(PAUSE):
                 break

@@ -33,6 +33,8 @@ MODULES = {
     "variables": ("variables",),
     "secrets": ("connections", "variables"),
     "pools": ("pools",),
+    "workers": ("workers",),
+    "work": ("work",),
     "tokens": ("tokens",),
     "sign-in": ("sign_in",),
     "sign-in-links": ("sign_in",),

@@ -61,7 +61,7 @@ def back_up(database: Database, target: Path, *, with_secrets: bool) -> list[str
 
 def value_files(connection: Connection) -> set[str]:
     """Return the paths, relative to the home, of every run's large values."""
-    query = select(value.c.file).join(run, run.c.serial == value.c.run).where(value.c.file.is_not(None))
+    query = select(value.c.file).join(run, run.c.serial == value.c.run).where(value.c.file.like("values/%"))
     return set(connection.scalars(query))
 
 

@@ -6,6 +6,7 @@ the rest has gone too, so that any later sweep finishes what an interrupted one 
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Row, exists, func, select, tuple_
@@ -13,7 +14,7 @@ from sqlalchemy import Column, ColumnElement, Connection, Row, exists, func, sel
 from cauce.model.starters import Condition, OnAssets
 from cauce.model.states import ACTIVE, State
 from cauce.store import asset_records, assets, tables, workflows
-from cauce.store.database import Database
+from cauce.store.database import Database, Unwritable
 from cauce.store.lineage import pruning
 from cauce.store.shelf import Folder
 from cauce.store.tables import (
@@ -51,7 +52,7 @@ _PARTS: list[list[Column[Any]]] = [
 class Sweep:
     """Of what ended before one moment."""
 
-    def __init__(self, database: Database, before: float) -> None:
+    def __init__(self, database: Database, before: float, value_store: str | None = None) -> None:
         assert database.home is not None
         self.runs: Counter[str] = Counter()
         """How many of each workflow's have been deleted."""
@@ -59,6 +60,7 @@ class Sweep:
         self._database = database
         self._shelves = [database.files, *([Folder(database.home.path)] if database.shared else [])]
         self._before = before
+        self._value_store = value_store
 
     def preview(self) -> tuple[Counter[str], int]:
         """Return what ``runs`` and ``asset_events`` would come to."""
@@ -153,6 +155,9 @@ class Sweep:
                 for shelf in self._shelves:
                     yield from shelf.clear(f"values/{row.id}", ROWS)
                     yield from shelf.clear(f"logs/{row.id}", ROWS)
+                if self._value_store:
+                    _clear_objects(f"{self._value_store.rstrip('/')}/values/{row.id}")
+                    yield
         with self._database.write() as connection:
             connection.execute(remains.delete().where(remains.c.run.in_([row.run for row in rows])))
         yield
@@ -179,6 +184,18 @@ class Sweep:
             with self._database.write() as connection:
                 connection.execute(key.table.delete().where(key.in_(keys), *unused))
             yield
+
+
+def _clear_objects(url: str) -> None:
+    try:
+        import fsspec
+
+        system, path = fsspec.url_to_fs(url, use_listings_cache=False)
+        with suppress(FileNotFoundError):
+            system.rm(path, recursive=True)
+    # Each file system has errors of its own. The run's remains stay, so the next sweep tries again.
+    except Exception as error:
+        raise Unwritable(f"{url} cannot be deleted: {type(error).__name__}: {error}") from error
 
 
 def _not_looked_back_on() -> ColumnElement[bool]:

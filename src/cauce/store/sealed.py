@@ -13,6 +13,8 @@ _COLUMNS = (
     tables.variable.c.sealed,
     tables.connection.c.sealed,
     tables.call.c.body,
+    tables.job.c.body,
+    tables.report.c.body,
     tables.backfill.c.config,
     tables.run.c.config,
 )

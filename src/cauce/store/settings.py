@@ -33,6 +33,7 @@ _SWITCHES_OFF = {
 _FILE_VARIABLE = "CAUCE_CONFIG"
 _KEY = r"[A-Za-z0-9+/_-]{43}="
 _ORIGIN = r"https?://[^/?#@]+/?"
+_BROKER = r"(redis|amqp)s?://"
 _PRIVATE = r"https://|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)"
 
 
@@ -198,10 +199,14 @@ def _convert(given: _Given) -> Any:
             raise ValueError(
                 f"{label} must be 32 bytes in base64. `openssl rand -base64 32` makes such a key."
             )
+        if given.name == "broker_url" and given.value and not re.match(_BROKER, given.value):
+            raise ValueError(f"{label} must start with redis://, rediss://, amqp:// or amqps://.")
         return Secret.of(given.value) if given.value else None
     if given.value == "" or (isinstance(given.value, str) and not given.value.isprintable()):
         raise ValueError(f"{label} cannot be {given.value!r}: Expected one line of text.")
     value = given.value
+    if given.name == "value_store" and not re.fullmatch(r"[a-z][a-z0-9+]*://[^@?]+", str(value)):
+        raise ValueError(f"{label} must be a URL with no credentials in it, such as s3://bucket/cauce.")
     if given.name == "public_url" and not (_is_web_address(str(value)) and re.fullmatch(_ORIGIN, value)):
         raise ValueError(f"{label} must be a URL with no path, such as https://cauce.example.com.")
     if given.name == "oidc_issuer" and not (_is_web_address(str(value)) and re.match(_PRIVATE, value)):

@@ -515,6 +515,45 @@ notice = Table(
     Index("notice_by_reader", "reader"),
 )
 
+# A worker on another machine, for as long as its lease lasts.
+worker = Table(
+    "worker",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("digest", String(64), nullable=False),
+    Column("name", Name, nullable=False),
+    Column("queues", LargeBinary, nullable=False),
+    Column("slots", Integer, nullable=False),
+    Column("draining", Boolean, nullable=False),
+    Column("requests", BigInteger, nullable=False),
+    Column("joined_at", Double, nullable=False),
+    Column("seen_at", Double, nullable=False),
+    UniqueConstraint("digest", name="worker_digest"),
+    sqlite_autoincrement=True,
+)
+
+job = Table(
+    "job",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("attempt", LargeBinary, nullable=False),
+    Column("version", String(64), nullable=False),
+    Column("queue", Name, nullable=False),
+    # Null until it is claimed.
+    Column("worker", Serial),
+    Column("stop", Boolean, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Index("job_by_worker", "worker"),
+)
+
+report = Table(
+    "report",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("job", String(32), nullable=False),
+    Column("body", LargeBinary, nullable=False),
+)
+
 fact = Table(
     "fact",
     metadata,

@@ -579,6 +579,40 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "worker",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("digest", sa.String(length=64), nullable=False),
+        sa.Column("name", sa.String(length=250), nullable=False),
+        sa.Column("queues", sa.LargeBinary(), nullable=False),
+        sa.Column("slots", sa.Integer(), nullable=False),
+        sa.Column("draining", sa.Boolean(), nullable=False),
+        sa.Column("requests", sa.BigInteger(), nullable=False),
+        sa.Column("joined_at", sa.Double(), nullable=False),
+        sa.Column("seen_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+        sa.UniqueConstraint("digest", name="worker_digest"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "job",
+        sa.Column("id", sa.String(length=32), nullable=False),
+        sa.Column("attempt", sa.LargeBinary(), nullable=False),
+        sa.Column("version", sa.String(length=64), nullable=False),
+        sa.Column("queue", sa.String(length=250), nullable=False),
+        sa.Column("worker", Serial, nullable=True),
+        sa.Column("stop", sa.Boolean(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("job_by_worker", "job", ["worker"])
+    op.create_table(
+        "report",
+        sa.Column("serial", Serial, nullable=False),
+        sa.Column("job", sa.String(length=32), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("serial"),
+    )
+    op.create_table(
         "workflow",
         sa.Column("id", sa.String(length=250), nullable=False),
         sa.Column("file", sa.Text(), nullable=False),

@@ -1,0 +1,107 @@
+"""Lists the files around a workflow, for a worker that cannot see them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from hashlib import file_digest
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+from starlette.exceptions import HTTPException
+
+from cauce.model.messages import Code
+from cauce.model.problems import Refusal
+from cauce.model.remote import FileEntry, Listing
+from cauce.model.settings import Settings
+from cauce.scheduler.folder import _NEVER, _SIGNS_OF_AN_ENVIRONMENT
+
+IGNORE_FILE = ".cauceignore"
+_MOST_FILES, _MOST_BYTES = 50_000, 1 << 30
+
+
+class Folders:
+    def __init__(self, settings: Settings) -> None:
+        self._private = {
+            os.path.realpath(path) for path in (settings.home, os.getenv("CAUCE_CONFIG")) if path
+        }
+        self._listed: set[str] = set()
+
+    def listing(self, code: Code) -> Listing:
+        top, found, size = code.roots[0], {}, 0
+        if not Path(top).is_dir():
+            raise HTTPException(503, f"This server has no folder {top}.")
+        if os.path.realpath(top) in self._private:
+            raise Refusal(
+                f"The workflow folder {top} is the server's home, which no worker may have. Move one."
+            )
+        # The folder above `dags` may be anything, even a user's home.
+        others = (root for root in (*code.roots, f"{code.workdir}/include") if root != code.workdir)
+        for root in (top, *others):
+            if not (found and Path(root).is_relative_to(top)):
+                for path, status in self._walk(root, root, _ignored(root), ()):
+                    found[path], size = status, size + (status.st_size if status else 0)
+                    if len(found) > _MOST_FILES or size > _MOST_BYTES:
+                        raise Refusal(
+                            f"{root} has over {_MOST_FILES:,} files or 1 GB, which is too much to copy to "
+                            f"workers. Name what they can do without in {root}/{IGNORE_FILE}."
+                        )
+        listing: Listing = {}
+        for path, status in found.items():
+            with suppress(OSError):
+                listing[path] = status and _entry(path, status.st_ino, status.st_size, status.st_ctime_ns)
+        self._listed.update(listing)
+        return listing
+
+    def has(self, code: Code, path: str) -> bool:
+        return (path in self._listed or path in self.listing(code)) and Path(path).is_file()
+
+    def _walk(
+        self, folder: str, top: str, ignored: GitIgnoreSpec, above: tuple[str, ...]
+    ) -> Iterator[tuple[str, os.stat_result | None]]:
+        """Follow links, and leave out what is hidden or ignored, environments, the home and the settings."""
+        real = os.path.realpath(folder)
+        try:
+            entries = {entry.name: entry for entry in os.scandir(folder)}
+        except OSError:
+            return
+        if real in above or real in self._private or (above and _SIGNS_OF_AN_ENVIRONMENT & entries.keys()):
+            return
+        yield folder, None
+        for name, entry in entries.items():
+            with suppress(OSError):
+                relative = entry.path[len(top) + 1 :] + "/" * entry.is_dir()
+                if (
+                    name.startswith(".")
+                    or name in _NEVER
+                    or not name.isprintable()
+                    or ignored.match_file(relative)
+                ):
+                    continue
+                if entry.is_dir():
+                    yield from self._walk(entry.path, top, ignored, (*above, real))
+                elif entry.is_file() and not self._is_private(entry, real):
+                    yield entry.path, entry.stat()
+
+    def _is_private(self, entry: os.DirEntry[str], real_folder: str) -> bool:
+        return (
+            os.path.realpath(entry) if entry.is_symlink() else f"{real_folder}/{entry.name}"
+        ) in self._private
+
+
+def _ignored(root: str) -> GitIgnoreSpec:
+    path = Path(root, IGNORE_FILE)
+    try:
+        lines = path.read_text("utf-8-sig", errors="replace").splitlines() if path.exists() else []
+        return GitIgnoreSpec.from_lines(lines)
+    except (OSError, ValueError) as error:
+        raise Refusal(f"{path} cannot be used: {error}.") from None
+
+
+@lru_cache(2 * _MOST_FILES)
+def _entry(path: str, *_: int) -> FileEntry:
+    """The other arguments tell one state of the file from another."""
+    with Path(path).open("rb") as file:
+        return FileEntry(
+            file_digest(file, "sha256").hexdigest(), bool(os.fstat(file.fileno()).st_mode & 0o100)
+        )
