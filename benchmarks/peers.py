@@ -92,7 +92,7 @@ def airflow(programs: Path, runs: int) -> Iterator[Figure]:
     for workload in SIZES:
         shutil.copy(WORKLOADS / "airflow_style" / f"{workload}.py", dags)
     command = programs / "airflow"
-    with running_postgres() as server:
+    with running_postgres(durable=True) as server:
         database = server.sibling()
         set_up_airflow(dags, database)
         timed(command, "db", "migrate")
@@ -140,7 +140,7 @@ def dbos(programs: Path, runs: int) -> Iterator[Figure]:
         )
 
     yield from measure("DBOS, SQLite", "sqlite:///dbos.db")
-    with running_postgres() as server:
+    with running_postgres(durable=True) as server:
         yield from measure("DBOS, PostgreSQL", _url(server.sibling(), "postgresql"))
 
 

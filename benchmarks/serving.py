@@ -151,7 +151,7 @@ def cauce(programs: Path, runs: int) -> Iterator[Figure]:
 def airflow(programs: Path, runs: int) -> Iterator[Figure]:
     """Its database is already running, and is counted neither in its memory nor in its processor time."""
     command = programs / "airflow"
-    with running_postgres() as postgres:
+    with running_postgres(durable=True) as postgres:
         database = postgres.sibling()
         peers.set_up_airflow(folder(0, "stamp"), database)
         # As Cauce's first start is discarded, so is the compiling of Airflow's modules.

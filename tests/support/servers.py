@@ -124,16 +124,18 @@ def _serving(command, database, folder, options, stop):
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(host="127.0.0.1", durable=False):
     initdb = Path(program("initdb")).resolve()
-    database = Database("postgres", "postgres", free_port())
+    database = Database("postgres", "postgres", free_port(), host)
     with _scratch() as (folder, options):
         (folder / "password").write_text(database.password)
         (folder / "password").chmod(0o644)
         login = ["--username", database.user, "--pwfile", "password", "--auth", "scram-sha-256"]
         _prepare([initdb, "--no-sync", "--no-locale", "--encoding", "UTF8", *login, "data"], options)
+        with (folder / "data/pg_hba.conf").open("a") as rules:
+            rules.write("host all all samenet scram-sha-256\n")
         command = [initdb.with_name("postgres"), "-D", "data", "-h", database.host, "-p", str(database.port)]
-        with _serving([*command, "-k", folder, "-F"], database, folder, options, signal.SIGINT):
+        with _serving([*command, "-k", folder, f"--fsync={durable}"], database, folder, options, signal.SIGINT):
             yield database
 
 
