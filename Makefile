@@ -20,6 +20,15 @@ define install_providers
 	UV_NO_PROGRESS=1 .venv/providers/bin/cauce providers add $(1) $(PROVIDERS)
 endef
 
+# So have those of Dagster's packages and dbt, which need older libraries.
+DAGSTER_PINS := tests/providers/dagster/constraints.txt
+define install_dagster_packages
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/dagster
+	$(BIN)/uv pip install --quiet --python .venv/dagster --only-binary dbt-core-experimental-parser $(1) \
+		--editable . 'dbt-core<2' 'dbt-duckdb>=1.9' uv
+	UV_NO_PROGRESS=1 .venv/dagster/bin/cauce providers add $(1) dagster-duckdb dagster-duckdb-pandas dagster-docker
+endef
+
 .PHONY: run ui test lint benchmark constraints provider-constraints
 
 run: .venv/examples.installed $(UI)
@@ -30,7 +39,7 @@ run: .venv/examples.installed $(UI)
 
 ui: $(UI)
 
-test: .venv/dev.installed .venv/providers.installed $(UI)
+test: .venv/dev.installed .venv/providers.installed .venv/dagster.installed $(UI)
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 lint: .venv/dev.installed $(NODE_MODULES)
@@ -53,6 +62,8 @@ constraints: .venv/dev.installed
 provider-constraints: .venv/dev.installed
 	$(call install_providers)
 	$(BIN)/uv pip freeze --quiet --python .venv/providers --exclude-editable > $(PROVIDER_PINS)
+	$(call install_dagster_packages)
+	$(BIN)/uv pip freeze --quiet --python .venv/dagster --exclude-editable > $(DAGSTER_PINS)
 
 $(UI): $(NODE_MODULES) web/index.html web/vite.config.ts $(shell find web/src -type f ! -name schema.d.ts)
 	cd web && npm run --silent build
@@ -63,6 +74,10 @@ $(NODE_MODULES): web/package-lock.json
 
 .venv/providers.installed: pyproject.toml $(PROVIDER_PINS) | .venv/dev.installed
 	$(call install_providers,--constraint $(PROVIDER_PINS))
+	@touch $@
+
+.venv/dagster.installed: pyproject.toml $(DAGSTER_PINS) | .venv/dev.installed
+	$(call install_dagster_packages,--constraint $(DAGSTER_PINS))
 	@touch $@
 
 .venv/%.installed: pyproject.toml constraints.txt | $(BIN)/pip

@@ -12,31 +12,19 @@ from pathlib import Path
 import pytest
 
 from tests.support.command import Cauce, until
-from tests.support.servers import PASSWORD, NotInstalled, free_port, or_skip, program
-
-_PYTHON = Path(__file__).parents[2] / ".venv/providers/bin/python"
+from tests.support.environments import python_of, without_network
+from tests.support.servers import PASSWORD, free_port, or_skip, program
 
 
 @pytest.fixture(scope="session")
 def python():
-    @contextmanager
-    def found():
-        if not _PYTHON.exists():
-            raise NotInstalled("the providers are not installed (make .venv/providers.installed)")
-        yield str(_PYTHON)
-
-    yield from or_skip(found)
+    yield from python_of("providers")
 
 
 @pytest.fixture(scope="session")
 def offline(python):
     """The command for a Python that has only its own loopback, so that no cloud library can call home."""
-
-    @contextmanager
-    def found():
-        yield [program("bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", python]
-
-    yield from or_skip(found)
+    yield from without_network(python)
 
 
 @pytest.fixture

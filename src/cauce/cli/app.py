@@ -9,6 +9,7 @@ import cauce
 from cauce.cli import db
 from cauce.cli.common import AsJson, Slots, group
 from cauce.cli.groups import add_groups
+from cauce.cli.locating import Attribute, Directory, Module, located
 from cauce.cli.serving import serve
 from cauce.cli.settings import settings
 
@@ -51,7 +52,10 @@ def options(
 
 @app.command()
 def run(
-    file: Annotated[Path, Argument(help="A Python file with a DAG, a job or assets.")],
+    file: Annotated[
+        Path | None,
+        Argument(help="A Python file with a DAG, a job or assets, or a Dagster project's folder."),
+    ] = None,
     workflow: Annotated[str | None, Argument(help="Which one, if the file has several.")] = None,
     config: Config = None,
     logical_date: LogicalDate = None,
@@ -59,13 +63,18 @@ def run(
     as_json: AsJson = False,
     select: Select = None,
     partition: Partition = None,
+    module: Module = None,
+    attribute: Attribute = None,
+    directory: Directory = None,
 ) -> None:
     """Run a workflow here and now."""
     from cauce.cli.running import run_file
 
+    if module and file and not workflow:
+        file, workflow = None, str(file)
     raise Exit(
         run_file(
-            file,
+            located(file, module=module, attribute=attribute, directory=directory) or Path(),
             workflow,
             config or [],
             logical_date,
@@ -79,28 +88,38 @@ def run(
 
 @job.command()
 def execute(
-    file: Annotated[Path, Option("--python-file", "-f", help="A Python file with a job.")],
+    file: Annotated[Path | None, Option("--python-file", "-f", help="A Python file with a job.")] = None,
     name: Annotated[str | None, Option("--job", "-j", help="Which one, if the file has several.")] = None,
     config: Config = None,
     logical_date: LogicalDate = None,
     slots: Slots = None,
     as_json: AsJson = False,
     partition: Partition = None,
+    module: Module = None,
+    attribute: Attribute = None,
+    directory: Directory = None,
 ) -> None:
     """Run a job here and now."""
-    run(file, name, config, logical_date, slots, as_json, None, partition)
+    run(file, name, config, logical_date, slots, as_json, None, partition, module, attribute, directory)
 
 
 @app.command()
 def inspect(
-    path: Annotated[Path, Argument(help="A Python file, or a folder of them.")],
+    path: Annotated[
+        Path | None,
+        Argument(help="A Python file, a folder of them, or a workspace.yaml. [default: this folder]"),
+    ] = None,
     upcoming: Annotated[int, Option(min=0, metavar="N", help="Also list each schedule's next N runs.")] = 0,
     after: Annotated[
         str | None, Option(metavar="TIME", help="List those after this time. [default: now]")
     ] = None,
     as_json: AsJson = False,
+    module: Module = None,
+    attribute: Attribute = None,
+    directory: Directory = None,
 ) -> None:
     """Show the workflows in a file or folder, and what is wrong with them. Runs no task."""
     from cauce.cli.inspecting import inspect_path
 
-    raise Exit(inspect_path(path, upcoming, after, as_json))
+    source = located(path, module=module, attribute=attribute, directory=directory) or Path()
+    raise Exit(inspect_path(source, upcoming, after, as_json))

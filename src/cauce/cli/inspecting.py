@@ -15,21 +15,20 @@ from cauce.engine.ticks import ticks_after
 from cauce.executors.local import LocalExecutor
 from cauce.model.assets import AssetSpec
 from cauce.model.home import Home
-from cauce.model.messages import Answer, Ask, GetVariable, Loaded, SetVariable
-from cauce.model.problems import Place, Problem, Refusal
+from cauce.model.messages import Answer, Ask, Code, GetVariable, Loaded, SetVariable
+from cauce.model.problems import Place, Problem
 from cauce.model.spec import WorkflowSpec
 from cauce.scheduler.claims import Claim, judge
-from cauce.scheduler.folder import Survey, may_define_workflows, survey
-from cauce.scheduler.loading import Loader, code_for, schedule_problems
+from cauce.scheduler.folder import Survey, codes_at
+from cauce.scheduler.loading import Loader, schedule_problems
 from cauce.server.workflow_objects import node_object, tick_object
 from cauce.store.settings import read_settings
 
 
-def inspect_path(path: Path, upcoming: int, after: str | None, as_json: bool) -> int:
-    if not path.exists():
-        raise Refusal("There is no such file or folder.", Place(str(path)))
+def inspect_path(source: Path | Code, upcoming: int, after: str | None, as_json: bool) -> int:
+    path = Path(source.file) if isinstance(source, Code) else source
     moment = parse_time(after, "--after") or datetime.now(UTC)
-    found, loads = load_path(path)
+    found, loads = load_path(source)
     loads = _judged(loads)
     errors = found.errors + [problem for loaded in loads for problem in loaded.errors]
     warnings = found.warnings + [problem for loaded in loads for problem in loaded.warnings]
@@ -89,12 +88,9 @@ def _judged(loads: list[Loaded]) -> list[Loaded]:
     ]
 
 
-def load_path(path: Path) -> tuple[Survey, list[Loaded]]:
+def load_path(source: Path | Code) -> tuple[Survey, list[Loaded]]:
     settings = read_settings()
-    found, files = Survey(), [code_for(path)]
-    if path.is_dir():
-        found = survey(str(path.resolve()), settings)
-        files = [code_for(Path(file), path) for file in found.files if may_define_workflows(file)]
+    found, files = codes_at(source, settings)
     with ExitStack() as stack:
         loader = Loader(stack.enter_context(LocalExecutor(settings)), _Variables(Home(settings.home)).answer)
         return found, sorted(loader.load_each(files), key=lambda loaded: loaded.code.file)

@@ -40,7 +40,7 @@ _FAMILIES = (
             *("tabulate", "tenacity", "uuid6"),
         ),
     ),
-    Family("dagster", ("dagster", "dagster-shared")),
+    Family("dagster", ("dagster", "dagster-shared", "dagster-dbt"), ("packaging",)),
 )
 _UV = "uv>=0.10"
 _REQUIREMENT = re.compile(r"([a-z0-9][\w.-]*)(\[[\w ,.-]*\])? *((?:[<>=!~]=?[\w.*+!]+,? *)*)", re.IGNORECASE)

@@ -13,6 +13,7 @@ from uuid import uuid4
 
 from msgspec.structs import replace
 
+from cauce.cli.locating import code_to_run
 from cauce.cli.output import parse_time, printable, reader_may_leave, show_problems
 from cauce.executors.local import LocalExecutor
 from cauce.model.asset_graph import AssetGraph
@@ -23,7 +24,7 @@ from cauce.model.problems import ManyRefusals, Place, Problem, Refusal, suggest
 from cauce.model.spec import WorkflowSpec
 from cauce.model.states import State
 from cauce.model.targets import Target
-from cauce.scheduler.loading import Loader, code_for, schedule_problems
+from cauce.scheduler.loading import Loader, schedule_problems
 from cauce.server.relay.configuration import checked
 from cauce.store.bells import Bell
 from cauce.store.owners import Owner
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 
 
 def run_file(
-    file: Path,
+    source: Path | Code,
     workflow: str | None,
     configs: list[Path],
     logical_date: str | None,
@@ -45,14 +46,10 @@ def run_file(
     select: Sequence[str] = (),
     partition: str | None = None,
 ) -> int:
-    if not file.is_file():
-        fix = "Name one file in it; `cauce inspect` lists them." if file.is_dir() else "Check the path."
-        raise Refusal(
-            f"This is {'a folder' if file.is_dir() else 'not a file that exists'}. {fix}", Place(str(file))
-        )
+    code = code_to_run(source, workflow, bool(select))
     moment, run_id = parse_time(logical_date, "--logical-date"), str(uuid4())
     with ExitStack() as stack:
-        session = _Session(stack, run_id, code_for(file), workflow)
+        session = _Session(stack, run_id, code, workflow)
         from cauce.scheduler import launch
         from cauce.scheduler.config_file import Config
 
@@ -98,7 +95,7 @@ def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
     if not Path(old.file).is_file():
         raise Refusal("The run's file is gone. Put it back, or make a new run.", Place(old.file))
     with ExitStack() as stack:
-        session = _Session(stack, info.id, Code(old.file, old.workdir, old.roots), info.workflow)
+        session = _Session(stack, info.id, replace(old, sources={}), info.workflow)
         loaded = session.load()
         spec = _choose(loaded, info.workflow)
         if problems := session.check_config(

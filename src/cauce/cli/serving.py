@@ -8,13 +8,21 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from cauce.cli.common import Slots, airflows_folder
+from cauce.cli.locating import Attribute, Directory, Module, Workspace, located
 
 
 def serve(
     folder: Annotated[
-        Path | None, Argument(help="A folder of workflows. [default: AIRFLOW_HOME/dags, or this one]")
+        Path | None,
+        Argument(
+            help="A folder of workflows, or a Dagster project. [default: AIRFLOW_HOME/dags, or this one]"
+        ),
     ] = None,
     file: Annotated[Path | None, Option("--python-file", "-f", help="Serve only this file.")] = None,
+    module: Module = None,
+    workspace: Workspace = None,
+    attribute: Attribute = None,
+    directory: Directory = None,
     host: Annotated[str | None, Option(help="The address to listen on. [default: 127.0.0.1]")] = None,
     port: Annotated[int | None, Option("--port", "-p", min=0, max=65535, help="[default: 3000]")] = None,
     slots: Slots = None,
@@ -29,7 +37,8 @@ def serve(
     from cauce.server.relay.configuration import checked
     from cauce.store.settings import read_configuration
 
-    path = _chosen(folder, file)
+    named = located(folder, file, workspace, module=module, attribute=attribute, directory=directory)
+    source = _chosen(named) if isinstance(named, Path | None) else named
     given = {"host": host, "port": port, "slots": slots}
     configuration = read_configuration()
     show_problems("warning", checked(configuration))
@@ -39,15 +48,13 @@ def serve(
     _log_to_the_terminal()
     from cauce.server import serve
 
-    raise Exit(serve.serve(path, settings, link=sys.stdout.isatty() if link is None else link))
+    raise Exit(serve.serve(source, settings, link=sys.stdout.isatty() if link is None else link))
 
 
-def _chosen(folder: Path | None, file: Path | None) -> Path:
+def _chosen(named: Path | None) -> Path:
     from cauce.model.problems import Place, Refusal
 
-    if folder and file:
-        raise Refusal("Give a folder or `-f FILE`, not both.")
-    path = file or folder or airflows_folder() or Path()
+    path = named or airflows_folder() or Path()
     if not path.exists():
         raise Refusal("There is no such file or folder. Make it, or name another.", Place(str(path)))
     # Not resolved: a deployment may swap a link.

@@ -45,6 +45,14 @@ class Code(Data, frozen=True):
     """Folders that its local modules are found in."""
     sources: dict[str, bytes] = {}
     """The file, its local modules and its templates, by path. What is not here is read from disk."""
+    module: str = ""
+    """The name to import it by, after its packages. Without one it is executed alone."""
+    attributes: tuple[str, ...] = ()
+    """If there are any, only these of its globals count."""
+    gathers: bool = False
+    """It is a package that stands for all of its modules."""
+    env_file: str = ""
+    """Sets environment variables before the import, if it exists."""
 
 
 class Fetched(Struct, frozen=True, array_like=True):

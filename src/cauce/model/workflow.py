@@ -1,5 +1,6 @@
 """What a way of writing workflows gives the worker."""
 
+import os
 from collections.abc import Sequence
 from typing import Any, Protocol, runtime_checkable
 
@@ -81,3 +82,16 @@ finders: list[Finder] = []
 
 roots: list[str] = []
 """The folders that the loaded file finds its local modules in. The first is the folder of workflows."""
+
+kept_sources: list[str] = []
+"""The files of the version that is loaded. Empty if the code is read from disk."""
+
+
+def modules_in(folder: str) -> tuple[list[str], list[str]]:
+    """Return the names of a folder's modules and subfolders. A run sees those that its version had."""
+    inside = [path[len(folder) + 1 :] for path in kept_sources if path.startswith(f"{folder}/")]
+    if not inside:
+        inside = [entry.name + "/" * entry.is_dir() for entry in os.scandir(folder)]
+    names = [path.partition("/") for path in inside if not path.startswith((".", "__pycache__"))]
+    modules = {name[:-3] for name, slash, _ in names if not slash and name.endswith(".py")}
+    return sorted(modules), sorted({name for name, slash, _ in names if slash})

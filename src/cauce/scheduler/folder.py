@@ -2,13 +2,17 @@
 
 import os
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cauce.model.problems import Place, Problem
+from cauce.model.messages import Code
+from cauce.model.problems import Place, Problem, Refusal
 from cauce.model.settings import Settings
-from cauce.scheduler import ignoring
+from cauce.scheduler import ignoring, projects
 from cauce.scheduler.ignoring import IgnoreFile
+from cauce.scheduler.loading import code_for
+from cauce.scheduler.pieces import Pieces
 
 _TELLTALES = (b"airflow", b"dagster", b"cauce")
 _SIGNS_OF_AN_ENVIRONMENT = frozenset({"pyvenv.cfg", "conda-meta"})
@@ -18,19 +22,66 @@ _NEVER = frozenset({"__pycache__", "node_modules", "site-packages"})
 @dataclass
 class Survey:
     files: list[str] = field(default_factory=list)
+    locations: projects.Locations = field(default_factory=dict)
+    """Those of the files that a Dagster project names, and how it has them loaded."""
     folders: list[str] = field(default_factory=list)
     """Those in which a new file would count."""
     others: list[str] = field(default_factory=list)
-    """Ignore files, and links that lead nowhere yet."""
+    """Ignore files, projects' files, and links that lead nowhere yet."""
     unreadable: list[str] = field(default_factory=list)
     """Folders of which it is not known what they hold."""
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 
 
-def survey(top: str, settings: Settings) -> Survey:
-    """Follow links, and leave out what is hidden or ignored, environments and the home."""
-    found = Survey()
+def survey(top: str, settings: Settings, pieces: Pieces | None = None) -> Survey:
+    """Of a Dagster project, only the files that gather its definitions count, and any DAGs beside them."""
+    found, pieces = Survey(), pieces or Pieces()
+    if not top.endswith(projects.SUFFIXES) or os.path.isdir(top):  # noqa: PTH112 - never raises
+        inside = _walk(top, settings, found)
+        own = [file for file in found.files if not file.startswith(inside) or pieces.has_dags(file)]
+        skipped = pieces.among(own, top)
+        found.files = [file for file in own if file not in skipped]
+    elif not _read_project(Path(top), projects.locations_of, found):
+        found.errors.append(Problem("This names no code to load.", Place(top)))
+    found.files = list(dict.fromkeys([*found.locations, *found.files]))
+    return found
+
+
+def codes_at(source: Path | Code, settings: Settings) -> tuple[Survey, list[Code]]:
+    """Return what a command loads for a file, a folder or a project."""
+    if isinstance(source, Code):
+        return Survey(), [source]
+    if not source.exists():
+        raise Refusal("There is no such file or folder.", Place(str(source)))
+    if not (source.is_dir() or source.suffix in projects.SUFFIXES):
+        return Survey(), [code_for(source)]
+    found = survey(str(source.resolve()), settings)
+    others = (file for file in found.files if file not in found.locations and may_define_workflows(file))
+    return found, [*found.locations.values(), *(code_for(Path(file), source) for file in others)]
+
+
+def _read_project(
+    path: Path, read: Callable[[Path, list[Problem]], projects.Locations | None], found: Survey
+) -> bool:
+    """Say whether it is one."""
+    try:
+        locations = read(path, found.errors)
+    except Refusal as refusal:
+        # What it named before stands until it is mended.
+        found.errors += refusal.problems
+        found.unreadable.append(str(path.parent if read is projects.locations_of else path))
+        return True
+    found.locations |= locations or {}
+    return locations is not None
+
+
+def _walk(top: str, settings: Settings, found: Survey) -> tuple[str, ...]:
+    """Follow links, and leave out what is hidden or ignored, environments and the home.
+
+    Returns the folders of the outermost projects, each with a final slash.
+    """
+    inside: tuple[str, ...] = ()
     visited = {os.path.realpath(settings.home)}
     pending: deque[tuple[str, list[IgnoreFile]]] = deque([(top, [])])
     while pending:
@@ -53,10 +104,16 @@ def survey(top: str, settings: Settings) -> Survey:
             place = Place(error.filename or folder)
             found.errors.append(Problem(f"It cannot be read: {error.strerror}.", place))
             continue
+        if named := [entries[name].path for name in projects.NAMES if name in entries]:
+            found.others += named
+            if not f"{folder}/".startswith(inside) and _read_project(
+                Path(folder), projects.locations_in, found
+            ):
+                inside += (f"{folder}/",)
         for _, entry in sorted(entries.items()):
             if _take(entry, rules, found):
                 pending.append((entry.path, rules))
-    return found
+    return inside
 
 
 def _take(entry: os.DirEntry[str], rules: list[IgnoreFile], found: Survey) -> bool:
@@ -84,7 +141,7 @@ def _take(entry: os.DirEntry[str], rules: list[IgnoreFile], found: Survey) -> bo
 
 def can_matter(name: str) -> bool:
     """Say whether a file of this name could change a survey."""
-    return name.endswith(".py") or name == ignoring.NAME or name in _SIGNS_OF_AN_ENVIRONMENT
+    return name.endswith(".py") or name in (ignoring.NAME, *projects.NAMES, *_SIGNS_OF_AN_ENVIRONMENT)
 
 
 def may_define_workflows(path: str) -> bool:

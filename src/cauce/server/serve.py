@@ -10,6 +10,7 @@ from typing import Protocol
 
 from cauce.executors.lasting import Lasting
 from cauce.model.home import Home
+from cauce.model.messages import Code
 from cauce.model.settings import Settings
 from cauce.scheduler.catalog import Catalog
 from cauce.scheduler.serving import Serving
@@ -31,7 +32,7 @@ class Part(Protocol):
     def stop(self) -> None: ...
 
 
-def serve(path: Path, settings: Settings, *, link: bool) -> int:
+def serve(source: Path | Code, settings: Settings, *, link: bool) -> int:
     """Return the exit status."""
     home = Home(settings.home)
     broken: list[Part] = []
@@ -39,7 +40,7 @@ def serve(path: Path, settings: Settings, *, link: bool) -> int:
         stack.enter_context(Owner(home, SERVER))
         database = stack.enter_context(Database(home))
         bell = stack.enter_context(bells.Bell(home, notices.SCHEDULER))
-        catalog = Catalog(database, settings, path)
+        catalog = Catalog(database, settings, source)
         serving = Serving(database, stack.enter_context(Lasting(settings, bell.descriptor)), settings)
 
         def stop(*_: object) -> None:
@@ -53,6 +54,7 @@ def serve(path: Path, settings: Settings, *, link: bool) -> int:
         for number in (signal.SIGINT, signal.SIGTERM):
             stack.callback(signal.signal, number, signal.signal(number, stop))
         api = stack.enter_context(Api(database, settings, settings.host, settings.port, catalog.loaded))
+        path = source.file if isinstance(source, Code) else source
         _log.info("Serving %s at %s, with the home %s", path, api.url, home.path)
         if link:
             # With a full disk the server must still start, and wait for room.

@@ -1,11 +1,7 @@
 """Imports a user's file and compiles its workflows."""
 
-import os
-import re
 import sys
-from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +14,8 @@ from cauce.model.messages import Code
 from cauce.model.problems import Place, Problem, Refusal
 from cauce.model.spec import NodeSpec, WorkflowSpec
 from cauce.model.targets import Target
-from cauce.model.workflow import Targetable, Workflow, finders, roots
+from cauce.model.workflow import Targetable, Workflow, finders
+from cauce.worker.importing import execute
 from cauce.worker.sources import Sources
 
 
@@ -63,7 +60,7 @@ def load(code: Code, sources: Sources) -> LoadedFile:
     try:
         for finder in finders:
             finder.reset()
-        namespace = _execute(code, sources)
+        namespace = execute(code, sources)
         workflows = [workflow for finder in finders for workflow in finder.find(namespace)]
     except BaseException as error:
         return LoadedFile(errors=problems_of(error, code.file))
@@ -93,26 +90,7 @@ def problems_of(error: BaseException, file: str) -> list[Problem]:
     if isinstance(error, Refusal):
         return [replace(problem, place=problem.place or place) for problem in error.problems]
     summary = f"The file called sys.exit({error.code!r})." if isinstance(error, SystemExit) else info.summary
+    from cauce.dropin.dagster_integrations import explain
+
+    summary = explain(error) or summary
     return [Problem(f"{summary}\n    {info.code}" if info.code else summary, place)]
-
-
-def _execute(code: Code, sources: Sources) -> dict[str, Any]:
-    with suppress(FileNotFoundError):
-        os.chdir(code.workdir)
-    # Last, so that a user's `email.py` does not replace the standard library's.
-    sys.path += [root for root in code.roots if root not in sys.path]
-    roots[:] = code.roots
-    sys.argv = [code.file]
-    sources.install()
-    spec = sources.spec(_module_name(code.file), code.file)
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    assert spec.loader is not None
-    spec.loader.exec_module(module)
-    return vars(module)
-
-
-def _module_name(file: str) -> str:
-    """Use the file's own name if that is free, so that its functions and classes can be pickled."""
-    stem = re.sub(r"\W", "_", Path(file).stem)
-    taken = stem in sys.modules or ((found := find_spec(stem)) is not None and found.origin != file)
-    return f"workflow_{stem}" if taken else stem

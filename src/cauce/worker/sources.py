@@ -38,11 +38,12 @@ class Sources:
         ]
         while pending:
             path = pending.pop()
-            for candidate in map(str, _importable(self.files[path], Path(path), folders)):
-                if candidate not in self.files:
-                    with suppress(OSError):
-                        self.read(candidate)
-                        pending.append(candidate)
+            with suppress(SyntaxError, ValueError):
+                for candidate in map(str, importable(self.files[path], Path(path), folders)):
+                    if candidate not in self.files:
+                        with suppress(OSError):
+                            self.read(candidate)
+                            pending.append(candidate)
 
     def install(self) -> None:
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
@@ -65,21 +66,23 @@ class Sources:
             for candidate in (f"{stem}{os.sep}__init__.py", f"{stem}.py"):
                 if candidate in self._pinned:
                     return self.spec(name, candidate)
+            if found is None and any(file.startswith(stem + os.sep) for file in self._pinned):
+                found = ModuleSpec(name, None, is_package=True)
+                found.submodule_search_locations = [stem]
         return found
 
 
-def _importable(source: bytes, file: Path, folders: list[Path]) -> Iterator[Path]:
+def importable(source: bytes, file: Path, folders: list[Path]) -> Iterator[Path]:
     """Yield every path that the import statements of a file could refer to."""
-    with suppress(SyntaxError, ValueError):
-        for node in ast.walk(ast.parse(source)):
-            if not isinstance(node, ast.Import | ast.ImportFrom):
-                continue
-            level, package = (node.level, node.module) if isinstance(node, ast.ImportFrom) else (0, None)
-            for alias in node.names:
-                for path in file.parents[level - 1 : level] if level else folders:
-                    for part in filter(None, f"{package or ''}.{alias.name}".split(".")):
-                        path /= part
-                        yield from (path / "__init__.py", path.with_suffix(".py"))
+    for node in ast.walk(ast.parse(source)):
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            continue
+        level, package = (node.level, node.module) if isinstance(node, ast.ImportFrom) else (0, None)
+        for alias in node.names:
+            for path in file.parents[level - 1 : level] if level else folders:
+                for part in filter(None, f"{package or ''}.{alias.name}".split(".")):
+                    path /= part
+                    yield from (path / "__init__.py", path.with_suffix(".py"))
 
 
 class _Loader(SourceFileLoader):

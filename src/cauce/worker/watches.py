@@ -101,7 +101,7 @@ class Watches:
             host.add(wait)
 
     def _host_for(self, code: Code | None, *, apart: bool) -> TriggerHost:
-        key = code and (code.file, code.workdir, code.roots, frozenset(code.sources.items()))
+        key = code and (code.file, code.workdir, code.roots, code.attributes, frozenset(code.sources.items()))
         if not apart and key in self._shared and self._shared[key].is_open:
             return self._shared[key]
         host = TriggerHost(self._context, code, self)

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cauce.authoring.ops.definitions import Definitions, LazyDefinitions
+from cauce.authoring.ops.defs_folder import loose_assets, outermost
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
 from cauce.authoring.ops.evaluation import BoundStarter, SensorWorkflow
 from cauce.authoring.ops.graph import GraphDefinition
 from cauce.authoring.ops.job import JobDefinition, UnresolvedJob
-from cauce.authoring.ops.metadata import AssetLike, assets_in
+from cauce.authoring.ops.metadata import AssetLike
 from cauce.authoring.ops.starter import StarterDefinition
 from cauce.authoring.ops.workflow import JobWorkflow
 from cauce.model import runtime
@@ -30,8 +31,7 @@ class JobFinder:
     def find(self, namespace: dict[str, Any]) -> Sequence[Workflow]:
         """Take its ``Definitions``; failing that, what it defines at its top level."""
         found = _all(Definitions, namespace) + [make() for make in _all(LazyDefinitions, namespace)]
-        merged = {source for each in found for source in each.sources}
-        definitions = [each for each in dict.fromkeys(found) if each not in merged] or [_gathered(namespace)]
+        definitions = outermost(found) or [_gathered(namespace)]
         names = set()
         for job in (
             job for each in definitions for job in each.resolve_all_job_defs() if not job.is_implicit
@@ -77,7 +77,7 @@ def _gathered(namespace: dict[str, Any]) -> Definitions:
     ]
     starters: list[StarterDefinition[Any]] = _all(StarterDefinition, namespace)
     targets = [job for starter in starters for job in starter.jobs]
-    assets = _loose_assets(namespace)
+    assets = loose_assets(namespace)
     if not (jobs or targets or assets):
         graphs = _all(GraphDefinition, namespace)
         nested = {node.definition.function for graph in graphs for node in graph.node_dict.values()}
@@ -101,13 +101,6 @@ def _gathered(namespace: dict[str, Any]) -> Definitions:
     for problem in gathered.catalog.unknown_inputs(gathered.catalog.definitions) if assets else ():
         runtime.current().warn(problem.message, problem.place)
     return gathered
-
-
-def _loose_assets(namespace: dict[str, Any]) -> list[AssetLike]:
-    """A spec that a multi-asset has taken up is no asset of its own."""
-    found = list(dict.fromkeys(assets_in(namespace)))
-    made = {key for one in found if getattr(one, "is_executable", False) for key in one.keys}
-    return [one for one in found if getattr(one, "is_executable", False) or made.isdisjoint(one.keys)]
 
 
 def _lacking_assets(jobs: list[UnresolvedJob], assets: list[AssetLike]) -> set[str]:

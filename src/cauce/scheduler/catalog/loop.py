@@ -9,16 +9,17 @@ from contextlib import closing
 from pathlib import Path
 
 from cauce.model.home import Home
-from cauce.model.messages import Loaded, Reads
+from cauce.model.messages import Code, Loaded, Reads
 from cauce.model.problems import Place, Problem
 from cauce.model.settings import Settings
-from cauce.scheduler import ignoring, questions
+from cauce.scheduler import ignoring, projects, questions
 from cauce.scheduler.catalog.importer import Flight, Importer, source_of
 from cauce.scheduler.catalog.roster import Roster
 from cauce.scheduler.catalog.sights import Sights
 from cauce.scheduler.catalog.watcher import Routes, Watcher
 from cauce.scheduler.folder import Survey, may_define_workflows, survey
 from cauce.scheduler.loading import absolute, served_code
+from cauce.scheduler.pieces import Pieces
 from cauce.store import bells, notices
 from cauce.store.database import Database, Unwritable
 from cauce.worker.stamps import signature
@@ -40,21 +41,21 @@ _log = logging.getLogger("cauce")
 
 
 class Catalog:
-    def __init__(self, database: Database, settings: Settings, path: Path) -> None:
-        """``path`` is a folder or one file, and need not exist yet."""
+    def __init__(self, database: Database, settings: Settings, source: Path | Code) -> None:
+        """``source`` is a folder, a project's file or one file of code, and need not exist yet."""
         ignoring.chosen_syntax()
         self.loaded = threading.Event()
         """Set once the first pass is over, apart from files that hang."""
         self._database = database
         self._settings = settings
         self._home = Home(settings.home)
-        self._path = str(absolute(path))
+        self._path = source.file if isinstance(source, Code) else str(absolute(source))
+        self._locations = {source.file: source} if isinstance(source, Code) else {}
+        self._pieces = Pieces()
         self._stopping = False
         self._sights = Sights(self._home, self._path)
         self._watcher = Watcher(self._wake, settings.poll_files)
-        self._importer = Importer(
-            settings, lambda file: served_code(Path(file), None if file == self._path else Path(self._path))
-        )
+        self._importer = Importer(settings, self._code_for)
         self._survey: Survey | None = None
         self._began: dict[str, tuple[float, float]] = {}
         """When each file's last load began, by the monotonic clock and by the wall's."""
@@ -85,6 +86,10 @@ class Catalog:
         """Safe in another thread."""
         self._stopping = True
         self._wake()
+
+    def _code_for(self, file: str) -> Code:
+        folder = None if file == self._path else Path(self._path)
+        return self._locations.get(file) or served_code(Path(file), folder)
 
     def _wake(self) -> None:
         bells.ring(self._home, notices.CATALOG)
@@ -142,7 +147,8 @@ class Catalog:
         if first:
             for id in list(self._roster.lost):
                 self._roster.withdraw(id)
-        self._load([file for file in found.files if file not in self._sights])
+        moved = self._relocate(found, unknown)
+        self._load([file for file in found.files if file not in self._sights or file in moved])
         self._importer.dispatch()
         routes = Routes()
         routes.add([self._path, *found.files, *found.others, *found.unreadable], surveyed=found.folders)
@@ -151,14 +157,21 @@ class Catalog:
         self._next_poll = now + _POLL
         self._next_sweep = now + min(3 * (time.thread_time() - began), _POLL)
 
+    def _relocate(self, found: Survey, unknown: tuple[str, ...]) -> set[str]:
+        """Return the files that a project now has loaded in another way."""
+        old = self._locations
+        kept = {file: code for file, code in old.items() if file == self._path or file.startswith(unknown)}
+        new = self._locations = kept | found.locations
+        return {file for file in {*old, *new} if old.get(file) != new.get(file)}
+
     @property
     def _survey_name(self) -> str:
         """The problems of the folder itself are stored under a name that no file has."""
         return f"{self._path}/."
 
     def _take_survey(self) -> Survey:
-        if os.path.isdir(self._path):  # noqa: PTH112 - never raises
-            found = survey(self._path, self._settings)
+        if os.path.isdir(self._path) or self._path.endswith(projects.SUFFIXES):  # noqa: PTH112 - never raises
+            found = survey(self._path, self._settings, self._pieces)
         elif signature(self._path):
             found = Survey(files=[self._path])
         else:
@@ -210,7 +223,8 @@ class Catalog:
                 continue
             self._cancel_timers(file)
             source = source_of(file)
-            if file == self._path or self._roster.has_workflows(file) or may_define_workflows(file):
+            is_named = file == self._path or file in self._locations
+            if is_named or self._roster.has_workflows(file) or may_define_workflows(file):
                 if file not in self._sights:
                     self._sights.put(file, source)
                 if len(files) <= _FEW:
@@ -287,6 +301,9 @@ class Catalog:
         asked = tuple(
             f"{absolute(Path(self._path, subject))}/" for kind, subject in taken if kind == "reload"
         )
+        if f"{self._path}/" in asked:
+            # A project may name files anywhere.
+            asked = ("/",)
         self._load(
             [
                 file

@@ -1,6 +1,5 @@
 """``load_assets_from_modules`` and its kin, and ``with_resources``."""
 
-import pkgutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from importlib import import_module
@@ -17,6 +16,7 @@ from cauce.authoring.ops.metadata import AssetLike, assets_in
 from cauce.authoring.ops.partitions.mappings import BackfillPolicy
 from cauce.authoring.ops.provision import ResourceTable
 from cauce.authoring.ops.resources import as_resource
+from cauce.model.workflow import modules_in
 
 
 def _found(modules: Iterable[ModuleType]) -> list[AssetLike]:
@@ -74,8 +74,11 @@ def load_asset_checks_from_modules(
 
 def _modules_in(package_module: ModuleType) -> Iterator[ModuleType]:
     yield package_module
-    for found in pkgutil.iter_modules(getattr(package_module, "__path__", ()), f"{package_module.__name__}."):
-        yield from _modules_in(import_module(found.name))
+    for folder in getattr(package_module, "__path__", ()):
+        modules, folders = modules_in(folder)
+        packages = [name for name in folders if "__init__" in modules_in(f"{folder}/{name}")[0]]
+        for name in sorted({*modules, *packages} - {"__init__"}):
+            yield from _modules_in(import_module(f"{package_module.__name__}.{name}"))
 
 
 def _variants(load: Callable[..., list[Any]]) -> tuple[Callable[..., list[Any]], ...]:
