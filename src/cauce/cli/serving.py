@@ -45,7 +45,7 @@ def serve(
     settings = replace(
         configuration.settings, **{name: value for name, value in given.items() if value is not None}
     )
-    _log_to_the_terminal()
+    log_to_the_terminal()
     from cauce.server import serve
 
     raise Exit(serve.serve(source, settings, link=sys.stdout.isatty() if link is None else link))
@@ -61,7 +61,7 @@ def _chosen(named: Path | None) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
-def _log_to_the_terminal() -> None:
+def log_to_the_terminal() -> None:
     import logging
 
     from cauce.cli.output import printable, stamp

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
 from cauce.model.problems import Conflict, NotFound, Problem, Refusal
@@ -12,7 +12,7 @@ from cauce.server.airflow_api import dialects
 from cauce.server.objects import Failure, problem_object
 from cauce.store.database import Unwritable
 
-EXPECTED = (Refusal, Unwritable, RequestValidationError, HTTPException, UnicodeEncodeError)
+EXPECTED = (Refusal, Unwritable, RequestValidationError, HTTPException, UnicodeEncodeError, ClientDisconnect)
 
 
 def answer(
@@ -45,6 +45,8 @@ def _explained(request: Request, error: Exception) -> tuple[int, list[Problem]]:
             return error.status_code, [Problem(message)]
         case HTTPException():
             return error.status_code, [Problem(error.detail)]
+        case ClientDisconnect():
+            return 400, [Problem("The request broke off.")]
         case UnicodeEncodeError():
             return 400, [Problem("The request holds text that is not valid Unicode.")]
     return 500, [Problem("The server failed at this request. Its output says why.")]

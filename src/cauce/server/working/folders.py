@@ -14,7 +14,7 @@ from cauce.model.messages import Code
 from cauce.model.problems import Refusal
 from cauce.model.remote import FileEntry, Listing
 from cauce.model.settings import Settings
-from cauce.scheduler.folder import _NEVER, _SIGNS_OF_AN_ENVIRONMENT
+from cauce.scheduler.folder import NEVER, SIGNS_OF_AN_ENVIRONMENT
 
 IGNORE_FILE = ".cauceignore"
 _MOST_FILES, _MOST_BYTES = 50_000, 1 << 30
@@ -65,7 +65,7 @@ class Folders:
             entries = {entry.name: entry for entry in os.scandir(folder)}
         except OSError:
             return
-        if real in above or real in self._private or (above and _SIGNS_OF_AN_ENVIRONMENT & entries.keys()):
+        if real in above or real in self._private or (above and SIGNS_OF_AN_ENVIRONMENT & entries.keys()):
             return
         yield folder, None
         for name, entry in entries.items():
@@ -73,7 +73,7 @@ class Folders:
                 relative = entry.path[len(top) + 1 :] + "/" * entry.is_dir()
                 if (
                     name.startswith(".")
-                    or name in _NEVER
+                    or name in NEVER
                     or not name.isprintable()
                     or ignored.match_file(relative)
                 ):
