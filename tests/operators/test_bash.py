@@ -41,6 +41,14 @@ def test_failure(command, options, message):
     assert message in errors(run_bash(command, **options))["bash"]
 
 
+def test_airflow_home_is_the_project_unless_it_is_set(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("AIRFLOW_HOME", raising=False)
+    assert values(run_bash("echo $AIRFLOW_HOME/out")) == {"bash": f"{tmp_path}/out"}
+    monkeypatch.setenv("AIRFLOW_HOME", "/opt/airflow")
+    assert values(run_bash("echo $AIRFLOW_HOME/out")) == {"bash": "/opt/airflow/out"}
+
+
 def test_output_is_shown(capsys):
     run_bash("echo out; echo err >&2")
     assert "out\nerr\n" in capsys.readouterr().out

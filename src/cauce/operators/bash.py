@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from cauce.authoring.tasks.configuration import airflow_home
 from cauce.authoring.tasks.environment import about_the_task
 from cauce.authoring.tasks.exceptions import AirflowException, AirflowSkipException
 from cauce.authoring.tasks.operator import BaseOperator
@@ -80,9 +81,10 @@ class RunsCommand(BaseOperator):
         return False
 
     def get_env(self, context: Any) -> dict[str, str]:
-        inherited = os.environ if self.env is None or self.append_env else {}
+        # Commands written for Airflow's images count on it, and would otherwise work on the root folder.
+        inherited = {"AIRFLOW_HOME": airflow_home(), **os.environ}
         return {
-            **inherited,
+            **(inherited if self.env is None or self.append_env else {}),
             **{name: str(value) for name, value in (self.env or {}).items()},
             **about_the_task(),
         }
