@@ -15,8 +15,8 @@ from cauce.scheduler.loading import code_for
 from cauce.scheduler.pieces import Pieces
 
 _TELLTALES = (b"airflow", b"dagster", b"cauce")
-_SIGNS_OF_AN_ENVIRONMENT = frozenset({"pyvenv.cfg", "conda-meta"})
-_NEVER = frozenset({"__pycache__", "node_modules", "site-packages"})
+SIGNS_OF_AN_ENVIRONMENT = frozenset({"pyvenv.cfg", "conda-meta"})
+NEVER = frozenset({"__pycache__", "node_modules", "site-packages"})
 
 
 @dataclass
@@ -91,7 +91,7 @@ def _walk(top: str, settings: Settings, found: Survey) -> tuple[str, ...]:
         visited.add(real)
         try:
             entries = {entry.name: entry for entry in os.scandir(folder)}
-            if folder != top and not _SIGNS_OF_AN_ENVIRONMENT.isdisjoint(entries):
+            if folder != top and not SIGNS_OF_AN_ENVIRONMENT.isdisjoint(entries):
                 continue
             found.folders.append(folder)
             if (ignore_file := entries.get(ignoring.NAME)) and ignore_file.is_file():
@@ -118,7 +118,7 @@ def _walk(top: str, settings: Settings, found: Survey) -> tuple[str, ...]:
 
 def _take(entry: os.DirEntry[str], rules: list[IgnoreFile], found: Survey) -> bool:
     """Add an entry to the survey, or say that it is a folder to go into."""
-    if entry.name.startswith(".") or entry.name in _NEVER:
+    if entry.name.startswith(".") or entry.name in NEVER:
         return False
     try:
         is_folder, is_file = entry.is_dir(), entry.is_file()
@@ -141,7 +141,7 @@ def _take(entry: os.DirEntry[str], rules: list[IgnoreFile], found: Survey) -> bo
 
 def can_matter(name: str) -> bool:
     """Say whether a file of this name could change a survey."""
-    return name.endswith(".py") or name in (ignoring.NAME, *projects.NAMES, *_SIGNS_OF_AN_ENVIRONMENT)
+    return name.endswith(".py") or name in (ignoring.NAME, *projects.NAMES, *SIGNS_OF_AN_ENVIRONMENT)
 
 
 def may_define_workflows(path: str) -> bool:
