@@ -48,10 +48,10 @@ class Assets:
             for check in one.checks
         )
         own = [replace(one, workflow=id) for one in assets]
-        spec = workflow(*nodes, id=id, implicit=True, **fields)
+        spec = defining.with_automation(workflow(*nodes, id=id, implicit=True, **fields), own)
         with self.sim.editing() as connection:
             workflows.register(connection, spec, Code("flow.py", "."), self.sim.now)
-            defining.define(connection, {id: own}, self.sim.now)
+            defining.define(connection, {id: (spec, own)}, self.sim.now)
 
     def start(self, *keys, partition=None, id="flow"):
         self._runs += 1

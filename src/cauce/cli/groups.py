@@ -15,6 +15,7 @@ _GROUPS = {
     "dags": "List, trigger and pause the server's workflows.",
     "tasks": "Look at tasks, and clear or mark them.",
     "backfill": "Run a schedule's past intervals.",
+    "assets": "See where assets stand, and materialize or backfill them.",
     "lineage": "See where data comes from and where it goes.",
     "connections": "Store how to reach outside systems.",
     "variables": "Store named values for workflows to read.",

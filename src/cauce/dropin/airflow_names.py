@@ -385,7 +385,7 @@ NATIVE = {
     for module, names, _ in _OFFERS
     if not module.endswith(("macros", "timezone", __name__))
     for name, target in targets(module, names).items()
-}
+} | targets(f"{_TASKS}.datasets", "WritesTo")
 """``NATIVE`` is what ``from cauce import ...`` offers too."""
 
 ADVICE = "docs/moving-from-airflow.md in Cauce's manual lists what is supported."

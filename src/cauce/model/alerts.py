@@ -7,7 +7,9 @@ from cauce.model.errors import ErrorInfo
 
 
 class Alert(Data, frozen=True):
-    kind: Literal["task_failed", "task_retrying", "run_failed", "deadline_missed", "starter_failed"]
+    kind: Literal[
+        "task_failed", "task_retrying", "run_failed", "deadline_missed", "starter_failed", "asset_late"
+    ]
     at: float
     workflow: str
     summary: str

@@ -66,7 +66,14 @@ class OnAssets(Starter, frozen=True):
     """``Workflow.evaluate`` is given the updates, and says which runs they make."""
 
 
-AnyStarter = Schedule | Sensor | OnAssets
+class Automated(Starter, frozen=True):
+    """Stands for the automation conditions of an implicit workflow's assets."""
+
+
+AnyStarter = Schedule | Sensor | OnAssets | Automated
+
+WRITES_TO = "writes to "
+"""Before a location, it names the asset that is updated whenever lineage sees a task write there."""
 
 
 class AssetUpdate(Data, frozen=True):

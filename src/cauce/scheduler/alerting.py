@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from cauce.engine.run import Run
 from cauce.model.alerts import Alert
+from cauce.model.assets import AssetSpec
 from cauce.model.runs import AttemptId, Ending, TaskRecord
 from cauce.model.spec import Deadline, WorkflowSpec
 from cauce.model.states import State
@@ -77,6 +78,14 @@ class Alerting:
         )
         if self._webhook:
             alerts.post(connection, alert, None)
+        return summary
+
+    def asset_late(self, connection: Connection, asset: AssetSpec, due_at: float, now: float) -> str:
+        """Return what was said."""
+        due = datetime.fromtimestamp(due_at, UTC).isoformat(timespec="seconds")
+        summary = f"The asset {asset.key} had not been updated by its freshness deadline, {due}."
+        if self._webhook:
+            alerts.post(connection, Alert("asset_late", now, asset.workflow or "", summary), None)
         return summary
 
     def starter_failed(

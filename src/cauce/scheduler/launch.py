@@ -67,15 +67,29 @@ def create(
     tracing: Tracing | None = None,
 ) -> Launch:
     """Make a run outside the server's limits. It starts when its row is written."""
-    graph = narrowed(Graph(spec), info.target)
+    whole = Graph(spec)
     with database.write() as connection:
         version = versions.save(connection, spec, code, info.started_at)
-        name = unused_name(connection, info.workflow, info.name)
-        info = runs.with_history(connection, RunRecord(info, State.RUNNING)).info
-        record = RunRecord(replace(info, name=name, started_at=(now := clock())), State.RUNNING)
-        writer = RunWriter.create(connection, database.sealer, record, version, owner)
-        writer.apply(connection, Changes(events=[LoggedEvent(now, Event(EventKind.RUN_STARTED))]))
-        writer.trace(connection, tracing, now)
+        return begin(connection, database.sealer, info, whole, version, owner, tracing, clock)
+
+
+def begin(
+    connection: Connection,
+    sealer: Sealer,
+    info: RunInfo,
+    whole: Graph,
+    version: str,
+    owner: str | None,
+    tracing: Tracing | None,
+    clock: Callable[[], float] = time.time,
+) -> Launch:
+    """The same, for one of several runs of a version."""
+    graph, name = narrowed(whole, info.target), unused_name(connection, info.workflow, info.name)
+    info = runs.with_history(connection, RunRecord(info, State.RUNNING)).info
+    record = RunRecord(replace(info, name=name, started_at=(now := clock())), State.RUNNING)
+    writer = RunWriter.create(connection, sealer, record, version, owner)
+    writer.apply(connection, Changes(events=[LoggedEvent(now, Event(EventKind.RUN_STARTED))]))
+    writer.trace(connection, tracing, now)
     return Launch(replace(record, info=replace(record.info, is_trial=True)), graph, writer, [])
 
 

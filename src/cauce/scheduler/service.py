@@ -43,6 +43,7 @@ from cauce.model.states import ACTIVE, State
 from cauce.scheduler import evaluations, faults, launch, past, switching
 from cauce.scheduler.agenda import Agenda
 from cauce.scheduler.alerting import Alerting
+from cauce.scheduler.assets.lateness import Lateness
 from cauce.scheduler.graphs import graph_of, graph_of_run
 from cauce.scheduler.launch import Launch
 from cauce.scheduler.loop import Observer, Scheduler
@@ -97,6 +98,7 @@ class Service(Scheduler):
         self._agenda = Agenda()
         self._followers: dict[str, set[str]] = defaultdict(set)
         self._minding_assets: set[str] = set()
+        self._lateness = Lateness()
         self._next_deadline: float | None = None
         self._minding_past: dict[str, Run] = {}
         self._stirred: set[str] = set()
@@ -175,7 +177,7 @@ class Service(Scheduler):
 
     def due_at(self) -> float | None:
         """Return when the next turn is due if nothing arrives."""
-        own = [] if self._draining else [self._agenda.earliest(), self._next_deadline]
+        own = [] if self._draining else [self._agenda.earliest(), self._next_deadline, self._lateness.due_at]
         return min((at for at in (self.engine.next_deadline(), *own) if at is not None), default=None)
 
     def admit(self, connection: Connection, stored: StoredRun, now: float) -> None:
@@ -251,6 +253,7 @@ class Service(Scheduler):
                 with Blaming(subject):
                     self._resume(connection, runs.find(connection, subject))
             case "assets" | "run":
+                self._lateness.stirred |= kind == "assets"
                 while self._minding_assets:
                     self._agenda.plan(self._minding_assets.pop(), 0)
             case "workflow":
@@ -283,6 +286,8 @@ class Service(Scheduler):
         if not self._draining:
             self._tend(connection, now)
             self._miss_deadlines(connection, now)
+            for asset, due_at in self._lateness.take(connection, now):
+                _log.warning("%s", self._alerting.asset_late(connection, asset, due_at, now))
         while self.engine.has_news or self._lift(connection):
             self._decide(connection, now)
         self._answer(connection, messages, now)

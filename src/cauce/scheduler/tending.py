@@ -17,9 +17,10 @@ from cauce.engine.ticks import Tick
 from cauce.model.problems import Refusal
 from cauce.model.runs import RunInfo, within_calendar
 from cauce.model.spec import WorkflowSpec
-from cauce.model.starters import Occasion, OnAssets, Schedule, Sensor
+from cauce.model.starters import WRITES_TO, AssetEvent, Automated, Occasion, OnAssets, Schedule, Sensor
 from cauce.model.states import ACTIVE, State
 from cauce.scheduler import backfills, launch, switching
+from cauce.scheduler.assets import automating
 from cauce.scheduler.faults import all_or_nothing
 from cauce.scheduler.graphs import graph_of
 from cauce.store import assets, handover, runs, workflows
@@ -106,15 +107,22 @@ class Tending:
                         self._sense(workflow, starter, spec)
                     case OnAssets():
                         self._follow(workflow, starter, spec)
+                    case Automated():
+                        self._automate(starter)
         except Refusal as refusal:
             error = str(refusal)
             self._come_again(self._now + _AFTER_AN_ERROR)
             if starter.error is None:
                 self.failed.append((spec.name, error))
         # The error of a starter's own code stands until that code has run again.
-        is_evaluated = isinstance(spec, Sensor) or spec.evaluated
+        is_evaluated = isinstance(spec, Sensor) or (not isinstance(spec, Automated) and spec.evaluated)
         if error != starter.error and (error or not is_evaluated):
             workflows.advance(self._connection, starter, error=error)
+
+    def _automate(self, starter: StoredStarter) -> None:
+        self.minds_assets = True
+        if (due_at := automating.automate(self._connection, self._sealer, starter, self._now)) is not None:
+            self._come_again(due_at)
 
     def _feed(self, workflow: StoredWorkflow, backfill: Backfill) -> None:
         connection, active = self._connection, self._in_backfill[backfill.id]
@@ -182,8 +190,14 @@ class Tending:
         ):
             return
         found = assets.events(self._connection, names, starter.last_event)
-        if not (events := tuple(found.values())):
+        if not (events := tuple(one for one in found.values() if not self._is_own_write(one))):
+            if found:
+                workflows.advance(self._connection, starter, last_event=max(found))
             return
+        if len(events) < len(found):
+            names = [name for one in events for name in one.update.found_as or [one.update.name]]
+            if lacking(on_assets.condition, set(names)) is not None:
+                return
         now = datetime.fromtimestamp(self._now, UTC)
         if on_assets.evaluated:
             if starter.error and (due_at := (starter.evaluated_at or 0) + _AFTER_AN_ERROR) > self._now:
@@ -197,6 +211,10 @@ class Tending:
         info = RunInfo(str(uuid4()), self._id, name, now, start, end, self._now, "asset", asset_events=events)
         self._queue(workflow, info)
         workflows.advance(self._connection, starter, last_event=max(found))
+
+    def _is_own_write(self, event: AssetEvent) -> bool:
+        """A workflow that marks the rows of the table which started it must not start itself again."""
+        return event.workflow == self._id and event.update.name.startswith(WRITES_TO)
 
     def _queue(self, workflow: StoredWorkflow, info: RunInfo) -> None:
         launch.queue(self._connection, self._sealer, info, workflow.version)

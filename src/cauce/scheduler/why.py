@@ -22,7 +22,7 @@ from cauce.engine.run import Run
 from cauce.engine.starting import assets_of, lacking
 from cauce.model.home import Home
 from cauce.model.runs import TaskRecord
-from cauce.model.starters import Condition, OnAssets, Schedule, Sensor
+from cauce.model.starters import Automated, Condition, OnAssets, Schedule, Sensor
 from cauce.model.states import ACTIVE, State
 from cauce.scheduler import past, switching
 from cauce.scheduler.graphs import graph_of, graph_of_run
@@ -79,6 +79,8 @@ class Why:
             case Sensor() as sensor:
                 at = max(sensor_due_at(starter, sensor), self._now)
                 return Reason("sensor", f"The sensor {name} looks again at {_time(at)}.{skipped}", at)
+            case Automated():
+                return Reason("automation", "It waits for an asset's automation condition to hold.")
             case OnAssets(condition=condition):
                 updated = assets.updated(self._connection, assets_of(condition), starter.last_event)
                 if (left := lacking(condition, updated)) is not None:

@@ -105,15 +105,14 @@ class Preview(TypedDict):
 
 
 def asset_object(ledger: StoredLedger, spec: AssetSpec) -> Asset:
-    summary, key = ledger.summary(spec.key), spec.key
-    latest, running = summary.latest, ledger.in_runs.get(Product(key), ())
+    key = spec.key
+    latest, running = ledger.latest(key), ledger.in_runs.get(Product(key), ())
     counts: PartitionCounts | None = None
     causes: list[Cause] = []
     if spec.partitions is not None:
         total = prod(len(ledger.present.keys(one)) for one in dimensions_of(spec.partitions).values())
-        counts = PartitionCounts(
-            total=total, materialized=summary.made, failed=summary.failed, running=len(running)
-        )
+        made, failed = ledger.counts(key)
+        counts = PartitionCounts(total=total, materialized=made, failed=failed, running=len(running))
     elif key in ledger.graph.assets:
         causes = stale(ledger, key, [None]).get(None, [])
     return {

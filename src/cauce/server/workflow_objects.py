@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from cauce.engine.starting import assets_of
 from cauce.engine.ticks import Tick
 from cauce.model.spec import NodeSpec
-from cauce.model.starters import AnyStarter, OnAssets, Schedule, Sensor
+from cauce.model.starters import AnyStarter, Automated, OnAssets, Schedule, Sensor
 from cauce.model.states import Rule
 from cauce.server.objects import Time, iso
 
@@ -52,6 +52,8 @@ def described(spec: AnyStarter) -> tuple[str, str]:
             return "sensor", f"a sensor, every {spec.interval:g} s"
         case OnAssets():
             return "assets", f"updates to {', '.join(assets_of(spec.condition))}"
+        case Automated():
+            return "automation", "its assets' automation conditions"
         case Schedule(kind="cron"):
             return "cron", f"{' or '.join(spec.crons)} in {spec.timezone}"
         case Schedule(kind="delta"):

@@ -20,11 +20,15 @@ _kept: tuple[Sequence[str], AssetGraph] = [], AssetGraph(())
 def graph(connection: Connection) -> AssetGraph:
     """The same object is returned for as long as no definition changes."""
     global _kept
-    stamps, kept = connection.scalars(_stamps).all(), _kept
-    if stamps != kept[0]:
+    current, kept = stamps(connection), _kept
+    if current != kept[0]:
         bodies = connection.scalars(select(_row.body).order_by(_row.workflow))
-        kept = _kept = stamps, AssetGraph.merged(map(_decoder.decode, bodies))
+        kept = _kept = current, AssetGraph.merged(map(_decoder.decode, bodies))
     return kept[1]
+
+
+def stamps(connection: Connection) -> Sequence[str]:
+    return connection.scalars(_stamps).all()
 
 
 def by_workflow(connection: Connection) -> dict[str, list[AssetSpec]]:

@@ -55,7 +55,7 @@ def add(
         connection.execute(_update_part, address | state)
     else:
         connection.execute(_insert_part, {"asset": number, "part": part} | state)
-    was, now = _tally([before] if old and old.counted else []), _tally([after] if counted else [])
+    was, now = tally([before] if old and old.counted else []), tally([after] if counted else [])
     summary = Summary(key, latest, summary.made + now[0] - was[0], summary.failed + now[1] - was[1])
     connection.execute(_update_asset, {"at_asset": number, "body": msgpack.encode(summary)})
 
@@ -73,7 +73,7 @@ def recount(connection: Connection, key: str, has: Callable[[str], bool]) -> Non
             changes.append({"at_asset": found.serial, "at_part": row.part, "counted": counts})
     if changes:
         connection.execute(_update_part, changes)
-        made, failed = _tally(counted)
+        made, failed = tally(counted)
         summary = replace(_summary.decode(found.body), made=made, failed=failed)
         connection.execute(_update_asset, {"at_asset": found.serial, "body": msgpack.encode(summary)})
 
@@ -166,6 +166,7 @@ def _partition_of(standing: Standing) -> str | None:
     return (standing.updated or standing.failed or next(iter(standing.checks.values()))).partition
 
 
-def _tally(counted: Sequence[Standing]) -> tuple[int, int]:
+def tally(counted: Sequence[Standing]) -> tuple[int, int]:
+    """Count those that are made, and those that have failed."""
     failed = sum(one.failed is not None for one in counted)
     return sum(one.failed is None and one.updated is not None for one in counted), failed

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 from urllib.parse import parse_qsl, urlencode, urlsplit, urlunsplit
 
 from cauce.authoring.tasks.exceptions import BadDefinition
+from cauce.lineage.naming import of_path
 from cauce.model import starters
 from cauce.model.runtime import current
 from cauce.model.spec import DatasetRef
@@ -179,6 +181,17 @@ class Asset(Condition):
 class Dataset(Asset):
     def __init__(self, uri: str, extra: dict[str, Any] | None = None, **options: Any) -> None:
         super().__init__(uri=uri, extra=extra, **options)
+
+
+class WritesTo(Asset):
+    """Updated when a task that succeeds is seen to write a table or a file, whatever it declares."""
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        if not (text := os.fspath(location)):
+            raise BadDefinition("WritesTo needs a path or a URI.")
+        super().__init__(text)
+        where = of_path(text).name if "://" not in text else self.uri if "@" in text else text
+        self.name = self.uri = f"{starters.WRITES_TO}{where}"
 
 
 @dataclass(frozen=True)

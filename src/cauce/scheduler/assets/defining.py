@@ -2,17 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from cauce.model.assets import AssetSpec
 from cauce.model.partition_keys import dimensions_of
 from cauce.model.partitions import DynamicPartitions, PartitionChange
+from cauce.model.spec import WorkflowSpec
+from cauce.model.starters import Automated
+from cauce.scheduler.assets import writes
 from cauce.scheduler.assets.recording import recount
 from cauce.store import asset_definitions, asset_records, notices, partitions
 
 
-def define(connection: Connection, by_workflow: Mapping[str, Sequence[AssetSpec]], now: float) -> None:
-    """A workflow that is gone has no assets."""
+def with_automation(spec: WorkflowSpec, assets: Sequence[AssetSpec]) -> WorkflowSpec:
+    """Give an implicit workflow the starter by which its assets' conditions are switched on and paused."""
+    if any(one.automation or any(check.automation for check in one.checks) for one in assets):
+        return replace(spec, starters=(*spec.starters, Automated(name="automation")))
+    return spec
+
+
+def define(connection: Connection, defined: Mapping[str, writes.Defined | None], now: float) -> None:
+    """Take some workflows, each with its assets. One that is gone has None."""
+    writes.watch(connection, defined)
+    by_workflow = {id: one[1] if one else () for id, one in defined.items()}
     before = asset_definitions.graph(connection).assets
     if sum(asset_definitions.put(connection, *one) for one in by_workflow.items()):
         after = asset_definitions.graph(connection).assets.values()

@@ -8,9 +8,9 @@ from functools import cached_property, partial
 from sqlalchemy import Connection, select
 
 from cauce.engine.assets.course import Course
-from cauce.engine.assets.ledger import Key, covered
+from cauce.engine.assets.ledger import Key, covered, keys_of
 from cauce.model.asset_graph import AssetGraph
-from cauce.model.asset_records import Standing, Summary
+from cauce.model.asset_records import RecordQuery, Standing, Summary
 from cauce.model.partition_keys import Present
 from cauce.model.states import ACTIVE
 from cauce.model.targets import Product
@@ -33,6 +33,8 @@ class StoredLedger:
         self.graph = graph or asset_definitions.graph(connection)
         self.present = present_at(connection, now)
         self._connection = connection
+        self._is_served = graph is None
+        self._products: dict[str, Collection[Product]] = {}
         self._summaries: dict[str, Summary] = {}
         self._standings: dict[str, dict[Key, Standing]] = defaultdict(dict)
 
@@ -47,6 +49,13 @@ class StoredLedger:
         if asset not in self._summaries:
             self.fetch([asset])
         return self._summaries[asset]
+
+    def counts(self, asset: str) -> tuple[int, int]:
+        """Return how many partitions are made, and how many failed. Stored counts go by the server's keys."""
+        if self._is_served:
+            return self.summary(asset).made, self.summary(asset).failed
+        standings = self.standings(asset, keys := keys_of(self, asset))
+        return asset_records.tally([standings[key] for key in keys])
 
     def latest(self, asset: str) -> Standing:
         return self.summary(asset).latest
@@ -63,6 +72,23 @@ class StoredLedger:
                 known |= {key: one for key, one in found.items() if key is not None}
             known |= {key: _NOTHING for key in new if key not in known}
         return known
+
+    def touched(self, asset: str, after: int) -> Collection[Key]:
+        latest = self.latest(asset)
+        if all(not note or note.serial <= after for note in (latest.updated, *latest.checks.values())):
+            return ()
+        if (partitions := self.graph[asset].partitions) is None:
+            return [None]
+        query = RecordQuery((asset,), ("materialization", "observation", "check"), after=after, limit=None)
+        keys = {one.report.partition for one in asset_records.search(self._connection, query)}
+        return [key for key in keys if key is not None and self.present.has(partitions, key)]
+
+    def was_for(self, run: str, product: Product) -> bool:
+        if run not in self._products:
+            stored = runs.get(self._connection, run)
+            nodes = graph_of_run(self._connection, stored).spec.nodes if stored else ()
+            self._products[run] = {one for node in nodes for one in node.products}
+        return product in self._products[run]
 
     @cached_property
     def in_runs(self) -> Underway:

@@ -1,39 +1,22 @@
 """Puts what attempts did to assets on record, in the transaction that takes their reports."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
 from functools import partial
 
 from sqlalchemy import Connection
 
+from cauce.engine.assets.ledger import covered
 from cauce.engine.assets.standing import advanced
 from cauce.engine.run import Run
 from cauce.model.asset_graph import AssetGraph
 from cauce.model.asset_records import AssetRecord, Note, RecordKind
 from cauce.model.assets import AssetSpec
 from cauce.model.events import AssetReport, Event, Metadata
-from cauce.model.partition_keys import Present, UnknownPartition
-from cauce.model.partitions import KeyRange
+from cauce.model.partition_keys import Present
 from cauce.model.runs import TaskRecord
 from cauce.model.starters import AssetUpdate
-from cauce.store import asset_definitions, asset_records, notices, partitions
-
-
-def present_at(connection: Connection, now: float) -> Present:
-    return Present(datetime.fromtimestamp(now, UTC), partial(partitions.keys, connection))
-
-
-def covered(asset: AssetSpec | None, choice: str | KeyRange | None, present: Present) -> Sequence[str | None]:
-    """Return the partitions of an asset that a run is for."""
-    if choice is None or (asset and asset.partitions is None):
-        return [None]
-    if isinstance(choice, str):
-        return [choice]
-    with suppress(UnknownPartition):
-        if asset and asset.partitions:
-            return present.chosen(asset.partitions, choice)
-    return [choice.first, choice.last]
+from cauce.scheduler.assets.ledger import present_at
+from cauce.store import asset_definitions, asset_records, notices
 
 
 class Recording:
@@ -101,11 +84,15 @@ class Recording:
 
 
 def report_runless(connection: Connection, events: Sequence[Event], now: float) -> None:
+    keep(connection, [AssetRecord.of(event, now) for event in events], now)
+
+
+def keep(connection: Connection, records: Sequence[AssetRecord], now: float) -> None:
     """No inputs are known, so a materialization without a data version is taken to be new data."""
-    if events:
+    if records:
         served, present = asset_definitions.graph(connection), present_at(connection, now)
-        for event in events:
-            _keep(connection, AssetRecord.of(event, now), served, present, lambda _: True)
+        for record in records:
+            _keep(connection, record, served, present, lambda _: True)
         notices.post(connection, notices.SCHEDULER, "assets")
 
 

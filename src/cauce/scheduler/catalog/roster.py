@@ -27,8 +27,8 @@ class _Arrival(NamedTuple):
     ended: float
 
 
-def _assets(arrival: _Arrival | None) -> list[AssetSpec]:
-    return [one for one in arrival.loaded.assets if one.workflow == arrival.spec.id] if arrival else []
+def _assets(spec: WorkflowSpec, loaded: Loaded) -> list[AssetSpec]:
+    return [one for one in loaded.assets if one.workflow == spec.id] if spec.implicit else []
 
 
 class Roster:
@@ -73,7 +73,7 @@ class Roster:
                 continue
             errors += (problems := schedule_problems(spec))
             if not problems:
-                specs[spec.id] = spec
+                specs[spec.id] = defining.with_automation(spec, _assets(spec, loaded))
                 self._claims[spec.id][file] = Claim.of(spec, loaded.code)
         before = self._ids.get(file, set())
         # What a broken file lacks may only be unfinished.
@@ -119,8 +119,8 @@ class Roster:
                     workflows.withdraw(connection, id)
                 else:
                     workflows.register(connection, pinned(connection, *arrival), arrival.loaded.code, now)
-            assets = {id: _assets(arrival) for id, arrival in self._owed_workflows.items()}
-            defining.define(connection, assets, now)
+            owed = self._owed_workflows.items()
+            defining.define(connection, {id: one and (one.spec, _assets(*one[:2])) for id, one in owed}, now)
             for file in self._owed_files:
                 if file not in self._ids:
                     files.forget(connection, file)

@@ -17,6 +17,7 @@ from cauce.model.problems import Refusal
 from cauce.model.secrets import secrets_in
 from cauce.model.settings import Settings
 from cauce.model.states import State
+from cauce.scheduler.assets import writes
 from cauce.server.relay.secrecy import Secrecy
 from cauce.server.relay.turns import alone
 from cauce.store import outbox, runs, tables, versions
@@ -111,6 +112,7 @@ class _Batch:
         self._owed: list[tuple[float, bytes]] = []
         self._carried: dict[Task, _Carried] = {}
         self._changed: set[Task] = set()
+        self._written: list[writes.Written] = []
 
     def add(self, run: int, events: Events, step: Step) -> None:
         if step.node is None or step.state is State.RUNNING:
@@ -123,6 +125,9 @@ class _Batch:
         try:
             found = self._findings(task, [one for one, times in rounds for _ in range(times)], step.state)
             self._emit(events, step, found)
+            if step.state is State.SUCCESS and found.outputs:
+                rows = {(name[0], name[1]): use.rows for name, use in found.outputs.items()}
+                self._written.append(writes.Written(*task, rows))
         except STORE_FAULTS:
             raise
         except Exception as error:
@@ -138,6 +143,7 @@ class _Batch:
             for report in self._reports:
                 if not _graphed(connection, [report]):
                     _log.error("The lineage graph cannot take the %s of %s.", report.type, report.name)
+        writes.note(connection, self._written, time.time())
         outbox.owe(connection, self._owed)
         changed = {task: self._carried[task] for task in self._changed}
         outbox.carry(
