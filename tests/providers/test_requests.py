@@ -1,6 +1,8 @@
 """What providers ask of services that cannot run here."""
 
 import json
+import subprocess
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -98,3 +100,27 @@ def test_bigquerys_removed_operators_ask_for_what_they_did(requests_of, tmp_path
     assert (
         names(end_of(events, "d.empty")["outputs"]) == names(end_of(events, "d.query")["inputs"]) == ["p.d.e"]
     )
+
+
+def test_former_connections_and_timeouts_reach_their_successors(offline):
+    script = """
+        from airflow import DAG, AirflowException
+        from airflow.contrib.operators.bigquery_check_operator import BigQueryCheckOperator
+        from airflow.contrib.operators.gcs_to_bq import GoogleCloudStorageToBigQueryOperator as Load
+        from airflow.contrib.operators.ssh_operator import SSHOperator
+        from airflow.kubernetes.secret import Secret
+
+        table = {"bucket": "b", "source_objects": ["o"], "destination_project_dataset_table": "d.t"}
+        with DAG("d", default_args={"bigquery_conn_id": "old", "timeout": 7}):
+            print(BigQueryCheckOperator(task_id="a", sql="").gcp_conn_id)
+            print(BigQueryCheckOperator(task_id="b", sql="", default_args={"gcp_conn_id": "new"}).gcp_conn_id)
+            print(Load(task_id="c", google_cloud_storage_conn_id="old", **table).gcp_conn_id)
+            try:
+                Load(task_id="d", google_cloud_storage_conn_id="other", **table)
+            except AirflowException:
+                print("refused")
+            given, plain = SSHOperator(task_id="e", timeout=5, conn_timeout=1), SSHOperator(task_id="f")
+            print(given.conn_timeout, given.cmd_timeout, plain.conn_timeout, Secret.__module__.split(".")[2])
+    """
+    said = subprocess.check_output([*offline, "-c", textwrap.dedent(script)], text=True)
+    assert said.split() == ["old", "new", "old", "refused", "1", "5", "None", "cncf"]

@@ -31,6 +31,9 @@ _OFFERS = [
     (f"{_TASKS}.asset_events", "OutletEventAccessors=OutletEvents", "utils.context"),
     (f"{_TASKS}.asset_events", "InletEventsAccessors=InletEvents", "utils.context"),
     (f"{_TASKS}.orm", "SASession=Session", "settings"),
+    (f"{_TASKS}.orm", "SerializedDagModel", "models.serialized_dag"),
+    (f"{_TASKS}.orm", "DatasetEvent DatasetModel", "models.dataset"),
+    (f"{_TASKS}.orm", "AssetEvent=DatasetEvent AssetModel=DatasetModel", "models.asset"),
     # A mapped task's output is a list here.
     ("builtins", "LazyXComAccess=list LazyXComSelectSequence=list", "models.xcom"),
     ("builtins", "LazyXComSequence=list", "sdk.execution_time.lazy_sequence"),

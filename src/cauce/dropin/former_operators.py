@@ -44,7 +44,19 @@ def _into(parent: str, names: str) -> dict[str, str]:
 
 
 _BIGQUERY = "google.cloud.operators.bigquery"
-_BIGQUERY_CONNECTION = {"bigquery_conn_id": "gcp_conn_id"}
+_BIGQUERY_CONNECTION = {"gcp_conn_id": "gcp_conn_id", "bigquery_conn_id": "gcp_conn_id"}
+"""The new name is listed so that it also wins in ``default_args``."""
+_HAD_BIGQUERY_CONNECTION = {
+    "BigQueryCheckOperator": _BIGQUERY,
+    "BigQueryCreateEmptyDatasetOperator": _BIGQUERY,
+    "BigQueryDeleteDatasetOperator": _BIGQUERY,
+    "BigQueryDeleteTableOperator": _BIGQUERY,
+    "BigQueryGetDataOperator": _BIGQUERY,
+    "BigQueryIntervalCheckOperator": _BIGQUERY,
+    "BigQueryValueCheckOperator": _BIGQUERY,
+    "BigQueryToBigQueryOperator": "google.cloud.transfers.bigquery_to_bigquery",
+    "BigQueryToGCSOperator": "google.cloud.transfers.bigquery_to_gcs",
+}
 _SNOWFLAKE = ("warehouse", "database", "role", "schema", "authenticator", "session_parameters")
 
 FORMER = {
@@ -104,6 +116,14 @@ FORMER = {
         for verb in ("RunNow", "SubmitRun")
     },
     # These still exist, and are replaced in their modules.
+    **{name: Former(module, name, _BIGQUERY_CONNECTION) for name, module in _HAD_BIGQUERY_CONNECTION.items()},
+    "GCSToBigQueryOperator": Former(
+        "google.cloud.transfers.gcs_to_bigquery",
+        "GCSToBigQueryOperator",
+        _BIGQUERY_CONNECTION,
+        mixin=mixins.OneGoogleConnection,
+    ),
+    "SSHOperator": Former("ssh.operators.ssh", "SSHOperator", mixin=mixins.OneTimeout),
     "DockerOperator": Former(
         "docker.operators.docker",
         "DockerOperator",

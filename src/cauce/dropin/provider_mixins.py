@@ -108,3 +108,24 @@ class BigQueryResource(BaseOperator):
             ) from None
         usual = table | {"project_id": named.get("projectId"), "if_exists": "ignore"}
         super().__init__(table_resource=table_resource, **usual | kwargs)
+
+
+class OneGoogleConnection(BaseOperator):
+    gcp_conn_id: str
+
+    def __init__(self, **kwargs: Any) -> None:
+        storage = kwargs.pop("google_cloud_storage_conn_id", None)
+        super().__init__(**kwargs)
+        if storage not in (None, self.gcp_conn_id):
+            raise BadDefinition(
+                f"{self.task_type} now reaches Cloud Storage and BigQuery with one connection. "
+                "Name it in gcp_conn_id, and remove google_cloud_storage_conn_id."
+            )
+
+
+class OneTimeout(BaseOperator):
+    def __init__(self, **kwargs: Any) -> None:
+        # Not named above, or it would take the timeout that default_args has for sensors.
+        if (timeout := kwargs.pop("timeout", None)) is not None:
+            kwargs = {"conn_timeout": timeout, "cmd_timeout": timeout} | kwargs
+        super().__init__(**kwargs)
