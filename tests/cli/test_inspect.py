@@ -67,3 +67,10 @@ def test_in_a_folder_each_fault_stays_with_its_own_file(cauce):
 def test_an_empty_folder_and_one_that_does_not_exist(cauce):
     assert cauce("inspect", ".").stdout == "No workflows were found.\n"
     assert cauce("inspect", "absent").returncode == 2
+
+
+def test_a_dag_that_is_named_like_its_folder_does_not_hide_that_package(cauce):
+    cauce.write("NAME = 'daily'", "dags/sales/names.py")
+    cauce.write("import airflow, sales.names\ndag = airflow.DAG(sales.names.NAME)", "dags/sales/sales.py")
+    found = cauce.json("inspect", "dags")
+    assert ([one["id"] for one in found["workflows"]], found["errors"]) == (["daily"], [])

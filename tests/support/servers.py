@@ -135,7 +135,9 @@ def running_postgres(host="127.0.0.1", durable=False):
         with (folder / "data/pg_hba.conf").open("a") as rules:
             rules.write("host all all samenet scram-sha-256\n")
         command = [initdb.with_name("postgres"), "-D", "data", "-h", database.host, "-p", str(database.port)]
-        with _serving([*command, "-k", folder, f"--fsync={durable}"], database, folder, options, signal.SIGINT):
+        with _serving(
+            [*command, "-k", folder, f"--fsync={durable}"], database, folder, options, signal.SIGINT
+        ):
             yield database
 
 

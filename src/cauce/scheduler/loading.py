@@ -61,13 +61,22 @@ def _code(file: Path, top: Path, workdir: Path) -> Code:
     root = import_root(file, max(levels, default=0)) if is_dagsters or levels else None
     names = file.with_suffix("").relative_to(root).parts if root else ()
     is_module = (levels or file.name == "__init__.py") and not any("." in name for name in names)
-    roots = (top, file.parent, dags, *extras, plugins, workdir, root)
+    own = None if dags and not is_dagsters and _hides_its_package(file, dags) else file.parent
+    roots = (top, own, dags, *extras, plugins, workdir, root)
     return Code(
         str(file),
         str(workdir),
         tuple(dict.fromkeys(str(root) for root in roots if root)),
         module=".".join(names).removesuffix(".__init__") if is_module else "",
         env_file=env_file(workdir) if is_dagsters else "",
+    )
+
+
+def _hides_its_package(file: Path, dags: Path) -> bool:
+    """Python takes ``sales/sales.py`` over a ``sales`` that has no ``__init__.py``, whatever their order."""
+    package = dags / file.relative_to(dags).parts[0]
+    return os.path.lexists(file.parent / f"{package.name}.py") and not os.path.lexists(
+        package / "__init__.py"
     )
 
 
