@@ -13,36 +13,49 @@ from cauce.model.messages import (
     ChangeMemo,
     ChangePartitions,
     GetAssetEvents,
+    GetAssetRecords,
     GetConnection,
     GetOutline,
     GetPartitions,
+    GetRecordedAssets,
     GetRuns,
     GetTasks,
     GetValues,
     GetVariable,
+    ReportAssets,
     SetVariable,
     StartRun,
 )
 from cauce.model.problems import Refusal
-from cauce.model.runs import FoundRun, NewRun, Outline, RunQuery
+from cauce.model.runs import FoundRun, NewRun, Outline
 from cauce.model.spec import Source
 from cauce.model.values import StoredValue, ValueQuery
-from cauce.scheduler import edits, launch
-from cauce.scheduler.assets import defining
+from cauce.scheduler import edits, launch, run_search
+from cauce.scheduler.assets import defining, recording
 from cauce.scheduler.faults import all_or_nothing, refusing_faults
 from cauce.scheduler.graphs import graph_of
-from cauce.store import assets, connections, memos, owners, partitions, tables, values, variables, workflows
+from cauce.store import (
+    asset_records,
+    assets,
+    connections,
+    memos,
+    owners,
+    partitions,
+    values,
+    variables,
+    workflows,
+)
 from cauce.store import runs as stored_runs
 from cauce.store.database import Database
 from cauce.store.sealing import Sealer
-
-_MOST_DATES = 30_000
 
 
 def answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask: Ask) -> Answer:
     try:
         # On PostgreSQL, a statement that fails would spoil the whole turn's transaction.
-        undoable = isinstance(ask.question, StartRun) or connection.dialect.name == "postgresql"
+        undoable = (
+            isinstance(ask.question, StartRun | ReportAssets) or connection.dialect.name == "postgresql"
+        )
         with all_or_nothing(connection) if undoable else refusing_faults():
             return _answer(connection, sealer, runs, ask)
     except Refusal as refusal:
@@ -64,7 +77,14 @@ def _answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask
             defining.change_partitions(connection, change, time.time())
             return Answer(ask.asker)
         case GetRuns(query):
-            return Answer(ask.asker, runs=_runs(connection, sealer, query))
+            return Answer(ask.asker, runs=run_search.search(connection, sealer, query))
+        case GetAssetRecords(query):
+            return Answer(ask.asker, records=asset_records.search(connection, query))
+        case GetRecordedAssets():
+            return Answer(ask.asker, keys=list(asset_records.summaries(connection)))
+        case ReportAssets(events):
+            recording.report_runless(connection, events, time.time())
+            return Answer(ask.asker)
         case GetOutline(workflow):
             return Answer(ask.asker, outline=_outline(connection, workflow))
         case StartRun(new):
@@ -79,38 +99,6 @@ def _answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask
         case GetTasks(run) if run in runs:
             return Answer(ask.asker, tasks=runs[run].progress.tasks())
     raise Refusal("The run has ended.")
-
-
-def _runs(connection: Connection, sealer: Sealer, query: RunQuery) -> list[FoundRun] | None:
-    run = tables.run
-    conditions = [run.c.workflow == query.workflow]
-    if query.logical_dates is not None:
-        if len(query.logical_dates) > _MOST_DATES:
-            raise Refusal(f"Runs can be looked up by at most {_MOST_DATES:,} dates at once.")
-        conditions.append(run.c.logical_date.in_(query.logical_dates))
-    if query.name is not None:
-        conditions.append(run.c.name == query.name)
-    if query.earliest:
-        conditions.append(run.c.logical_date >= query.earliest)
-    if query.latest:
-        conditions.append(run.c.logical_date <= query.latest)
-    if query.states is not None:
-        conditions.append(run.c.state.in_(query.states))
-    order = [run.c.logical_date.desc(), run.c.serial.desc()] if query.by_date else []
-    found = stored_runs.search(connection, *conditions, order=order, limit=query.limit)
-    if not (
-        found
-        or workflows.listed(connection, query.workflow)
-        or stored_runs.recent(connection, query.workflow, 1)
-    ):
-        return None
-    return [
-        FoundRun(
-            one.unsealed(sealer) if query.with_config else one.record,
-            stored_runs.tasks(connection, one.serial) if query.with_tasks else [],
-        )
-        for one in found
-    ]
 
 
 def _outline(connection: Connection, workflow: str) -> Outline | None:

@@ -44,10 +44,9 @@ class TickContext(OwnsResources):
 class ScheduleEvaluationContext(TickContext):
     def __init__(
         self,
-        *,
+        instance: DagsterInstance | None = None,
         scheduled_execution_time: datetime | None = None,
         resources: Mapping[str, object] | None = None,
-        instance: DagsterInstance | None = None,
         repository_def: object = None,
         **others: object,
     ) -> None:
@@ -67,11 +66,11 @@ class ScheduleEvaluationContext(TickContext):
 class SensorEvaluationContext(TickContext):
     def __init__(
         self,
-        *,
+        instance: DagsterInstance | None = None,
         cursor: str | None = None,
+        *,
         sensor_name: str | None = None,
         resources: Mapping[str, object] | None = None,
-        instance: DagsterInstance | None = None,
         definitions: "Definitions | None" = None,
         repository_def: "Definitions | None" = None,
         last_run_key: str | None = None,
