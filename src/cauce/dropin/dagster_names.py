@@ -18,7 +18,7 @@ _ERRORS = _from(
     DagsterInvalidConfigDefinitionError DagsterInvalidConfigError
     DagsterInvalidDefinitionError DagsterInvalidInvocationError
     DagsterInvalidSubsetError DagsterInvariantViolationError DagsterMaxRetriesExceededError
-    DagsterResourceFunctionError DagsterRunNotFoundError
+    DagsterResourceFunctionError DagsterRunNotFoundError DagsterPipesExecutionError
     DagsterStepOutputNotFoundError DagsterTypeCheckDidNotPass
     DagsterTypeCheckError DagsterUnknownResourceError DagsterUserCodeExecutionError
     """,
@@ -154,7 +154,18 @@ NATIVE: dict[str, str] = {
     **_from(
         "events", "Output DynamicOutput AssetMaterialization AssetObservation ExpectationResult TypeCheck"
     ),
-    **_from("metadata", "AssetCheckKey AssetKey MetadataValue TableColumn TableRecord TableSchema"),
+    **_from(
+        "metadata",
+        """
+        AssetCheckKey AssetKey MetadataValue TableColumn TableColumnConstraints TableColumnDep
+        TableColumnLineage TableConstraints TableRecord TableSchema BoolMetadataValue
+        DagsterAssetMetadataValue DagsterRunMetadataValue FloatMetadataValue IntMetadataValue
+        JsonMetadataValue MarkdownMetadataValue NotebookMetadataValue NullMetadataValue PathMetadataValue
+        TableColumnLineageMetadataValue TableMetadataValue TableSchemaMetadataValue TextMetadataValue
+        TimestampMetadataValue UrlMetadataValue
+        """,
+    ),
+    **_from("pipes", "PipesClientCompletedInvocation PipesSubprocessClient"),
     **_from("retries", "Backoff Failure Jitter RetryPolicy RetryRequested"),
     **_from(
         "dagster_types",
@@ -207,7 +218,7 @@ NATIVE: dict[str, str] = {
     **_from("result", "ExecuteInProcessResult"),
     **_from("history", "DagsterEvent DagsterEventType"),
     **_from("logs", "get_dagster_logger"),
-    **_from("files", "file_relative_path"),
+    **_from("files", "config_from_files config_from_yaml_strings file_relative_path"),
 }
 """Those that ``from cauce import ...`` offers too."""
 

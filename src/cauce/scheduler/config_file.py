@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from msgspec.structs import replace
 
+from cauce.model.merging import merged
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal
 
 Key = tuple[str | int, ...]
@@ -54,8 +55,8 @@ class Config:
         self._problems: list[Problem] = []
         self._checked: set[yaml.Node] = set()
         for file in files:
-            self.values = _merged(self.values, self._read(file))
-        self.values = _merged(self.values, over or {})
+            self.values = merged(self.values, self._read(file))
+        self.values = merged(self.values, over or {})
 
     @classmethod
     def of_text(cls, text: str) -> "Config":
@@ -200,8 +201,3 @@ def _not_valid(error: yaml.MarkedYAMLError, file: Path, text: str) -> Refusal:
             if number <= len(lines) and re.search(pattern, lines[number - 1]):
                 return Refusal(f"The config is not valid YAML or JSON. {hint}", Place(str(file), number))
     return Refusal(message, Place(str(file), line))
-
-
-def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    both = {key for key in over if isinstance(base.get(key), dict) and isinstance(over[key], dict)}
-    return base | over | {key: _merged(base[key], over[key]) for key in both}

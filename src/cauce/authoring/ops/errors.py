@@ -49,6 +49,10 @@ class DagsterRunNotFoundError(DagsterError):
     """A look-up names a run that the instance does not have."""
 
 
+class DagsterPipesExecutionError(Exception):
+    """Another program failed. It is no ``DagsterError``, since trying again may help."""
+
+
 class DagsterAssetCheckFailedError(DagsterError):
     """A blocking check failed."""
 

@@ -3,9 +3,11 @@
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
+
+from msgspec import convert
 
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvariantViolationError
 from cauce.model.events import Metadata
@@ -86,16 +88,45 @@ def assets_in(namespace: Mapping[str, Any]) -> Iterator[AssetLike]:
 
 
 @dataclass(frozen=True)
+class TableConstraints:
+    other: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class TableColumnConstraints:
+    nullable: bool = True
+    unique: bool = False
+    other: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
 class TableColumn:
     name: str
     type: str = "string"
     description: str | None = None
-    tags: Mapping[str, str] = field(default_factory=dict)
+    constraints: TableColumnConstraints | None = None
+    tags: Mapping[str, str] | None = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class TableSchema:
     columns: Sequence[TableColumn]
+    constraints: TableConstraints | None = None
+
+    @staticmethod
+    def from_name_type_dict(name_type_dict: Mapping[str, str]) -> "TableSchema":
+        return TableSchema([TableColumn(*column) for column in name_type_dict.items()])
+
+
+@dataclass(frozen=True)
+class TableColumnDep:
+    asset_key: AssetKey
+    column_name: str
+
+
+@dataclass(frozen=True)
+class TableColumnLineage:
+    deps_by_column: Mapping[str, Sequence[TableColumnDep]]
 
 
 @dataclass(frozen=True)
@@ -136,6 +167,7 @@ _MAKERS = (
     _Maker("json", dict, list, tuple),
     _Maker("asset", AssetKey),
     _Maker("table_schema", TableSchema),
+    _Maker("column_lineage", TableColumnLineage),
     _Maker("path", str),
     _Maker("md", str),
     _Maker("url", str),
@@ -154,7 +186,7 @@ class MetadataValue:
     def data(self) -> Any:
         return self.value
 
-    md_str = data
+    md_str = schema = asset_key = run_id = data
 
     @staticmethod
     def null() -> "MetadataValue":
@@ -167,6 +199,47 @@ class MetadataValue:
 
 for _maker in _MAKERS:
     setattr(MetadataValue, _maker.kind, _maker)
+
+
+class _Kind(type):
+    """A class such as ``IntMetadataValue`` makes and recognises the values of one kind."""
+
+    kind: str
+
+    def __call__(cls, *given: Any, **named: Any) -> Any:
+        return getattr(MetadataValue, cls.kind)(*given, **named)
+
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, MetadataValue) and value.kind == cls.kind
+
+
+_KINDS = {
+    f"{name}MetadataValue": kind
+    for name, kind in {
+        **{
+            kind.title(): kind
+            for kind in [
+                "text",
+                "bool",
+                "int",
+                "float",
+                "json",
+                "path",
+                "url",
+                "notebook",
+                "timestamp",
+                "null",
+                "table",
+            ]
+        },
+        "Markdown": "md",
+        "DagsterAsset": "asset",
+        "DagsterRun": "dagster_run",
+        "TableSchema": "table_schema",
+        "TableColumnLineage": "column_lineage",
+    }.items()
+}
+globals().update({name: _Kind(name, (), {"kind": kind}) for name, kind in _KINDS.items()})
 
 
 def as_metadata(entries: Mapping[str, Any] | None) -> dict[str, MetadataValue]:
@@ -200,7 +273,7 @@ def recorded(entries: Mapping[str, MetadataValue]) -> dict[str, Metadata]:
 def restored(entries: Mapping[str, Metadata]) -> dict[str, MetadataValue]:
     def value_of(entry: Metadata) -> Any:
         if entry.kind == "table_schema":
-            return TableSchema([TableColumn(**column) for column in entry.value["columns"]])
+            return convert(entry.value, TableSchema)
         return AssetKey.from_user_string(entry.value) if entry.kind == "asset" else entry.value
 
     return {label: MetadataValue(entry.kind, value_of(entry)) for label, entry in entries.items()}
@@ -220,4 +293,4 @@ def described_metadata(entries: Mapping[str, Any]) -> dict[str, Metadata]:
 def _plain(value: object) -> object:
     if isinstance(value, AssetKey):
         return value.to_user_string()
-    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
+    return vars(value) if is_dataclass(value) and not isinstance(value, type) else str(value)

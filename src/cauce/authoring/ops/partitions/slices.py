@@ -10,7 +10,8 @@ from cauce.authoring.ops.partitions.definitions import (
     PartitionsDefinition,
     TimeWindow,
 )
-from cauce.model.partitions import KeyRange
+from cauce.model.partition_keys import dimensions_of
+from cauce.model.partitions import KeyRange, TimePartitions
 
 _KEY_TAG = "dagster/partition"
 _RANGE_TAGS = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
@@ -71,6 +72,11 @@ class Slice:
         if not self.keys:
             raise DagsterInvariantViolationError("This covers no partition, and so has no range.")
         return PartitionKeyRange(self.keys[0], self.keys[-1])
+
+    @property
+    def is_timed(self) -> bool:
+        dimensions = dimensions_of(self._definition.spec).values() if self._definition else ()
+        return any(isinstance(one, TimePartitions) for one in dimensions)
 
     @property
     def window(self) -> TimeWindow:
