@@ -23,7 +23,7 @@ def starter(server, workflow):
 
 def test_each_run_that_ends_has_one_call_also_across_a_restart(server, cauce):
     jobs = """
-        @dg.op(config_schema={"rows": 0})
+        @dg.op(config_schema={"rows": dg.Field(int, default_value=0)})
         def load(context):
             assert context.op_config["rows"], "no rows"
 
