@@ -25,6 +25,7 @@ def test_a_module_runs_by_its_name_with_the_env_file_of_the_folder(cauce):
     write(cauce, PACKAGE | {".env": "SHOP_NAME='corner'"})
     assert cauce.run("-m", "shop", "nightly").task_values == {"orders": "corner"}
     assert cauce.run("shop/jobs.py").task_values == {"orders": "corner"}
+    assert [one["key"] for one in cauce.json("assets", "list", "-m", "shop")] == ["orders"]
 
 
 def test_a_defs_folder_runs_from_outside_its_project(cauce):

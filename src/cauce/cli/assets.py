@@ -11,6 +11,7 @@ from cauce.cli.client import Client, connect
 from cauce.cli.common import AsJson, Slots
 from cauce.cli.finding import follow, note_if_unserved, wait_for
 from cauce.cli.listing import DryRun, counted, note
+from cauce.cli.locating import Attribute, Directory, Module, located
 from cauce.cli.output import show, show_json, show_table
 from cauce.cli.report import short_time
 from cauce.model.problems import Refusal
@@ -18,7 +19,7 @@ from cauce.model.problems import Refusal
 app = Typer()
 
 File = Annotated[
-    Path | None, Argument(help="A Python file with assets. [default: those in the server's folder]")
+    Path | None, Argument(help="A Python file with assets, or a project's folder. [default: the server's]")
 ]
 Select = Annotated[
     list[str] | None,
@@ -33,16 +34,24 @@ class Only(StrEnum):
 
 
 @app.command("list")
-def list_(file: File = None, select: Select = None, as_json: AsJson = False) -> None:
+def list_(
+    file: File = None,
+    select: Select = None,
+    as_json: AsJson = False,
+    module: Module = None,
+    attribute: Attribute = None,
+    directory: Directory = None,
+) -> None:
     """List assets, and where each stands."""
     selection = ",".join(select) if select else None
-    if file is None:
+    source = located(file, module=module, attribute=attribute, directory=directory)
+    if source is None:
         with connect() as api:
             found = api.every("assets", selection=selection, undefined=True)
     else:
         from cauce.cli.materializing import Materializing
 
-        with Materializing.of(file) as here:
+        with Materializing.of(source) as here:
             found = here.listed(selection)
     if as_json:
         show_json(found)
@@ -50,7 +59,9 @@ def list_(file: File = None, select: Select = None, as_json: AsJson = False) -> 
         show_table(["ASSET", "GROUP", "STATUS", "UPDATED", "PARTITIONS", "CHECKS"], map(_row, found))
     else:
         show(
-            "There are no assets." if file or select else "There are no assets. Name a file to list its own."
+            "There are no assets."
+            if source or select
+            else "There are no assets. Name a file to list its own."
         )
 
 
@@ -73,6 +84,9 @@ def materialize(
     wait: Annotated[bool, Option("--wait", help="Wait for the server's runs to end.")] = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
+    module: Module = None,
+    attribute: Attribute = None,
+    directory: Directory = None,
 ) -> None:
     """Materialize a file's assets here and now, or without a file have the server do it."""
     selection = ",".join(select) if select else None
@@ -82,10 +96,11 @@ def materialize(
         "only": [one.value for one in only or ()],
         "only_checks": only_checks,
     }
-    if file is not None:
+    source = located(file, module=module, attribute=attribute, directory=directory)
+    if source is not None:
         from cauce.cli.materializing import Materializing
 
-        with Materializing.of(file) as here:
+        with Materializing.of(source) as here:
             plan = here.plan(selection or "*", **choice)
             if dry_run:
                 _show_preview(here.preview(plan), as_json)

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Self, TextIO
 from uuid import uuid4
 
 from cauce.cli.listing import counted
+from cauce.cli.locating import code_to_run
 from cauce.cli.output import printable, reader_may_leave, show_json, show_problems
 from cauce.cli.running import _Session as Session
 from cauce.model.asset_plans import AssetPlan
 from cauce.model.changes import Changes
-from cauce.model.messages import Load
+from cauce.model.messages import Code, Load
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal
 from cauce.model.states import ACTIVE, State
-from cauce.scheduler.loading import code_for
 
 if TYPE_CHECKING:
     from cauce.engine.assets.course import Course
@@ -32,17 +32,15 @@ class Materializing(Session):
 
     @classmethod
     @contextmanager
-    def of(cls, file: Path) -> Iterator[Self]:
-        if not file.is_file():
-            fix = (
-                "Name one file in it." if file.is_dir() else "Check the path, or choose assets with --select."
-            )
-            raise Refusal(f"This is not a file. {fix}", Place(str(file)))
+    def of(cls, source: Path | Code) -> Iterator[Self]:
+        if isinstance(source, Path) and not source.exists():
+            fix = "Check the path, or choose assets with --select."
+            raise Refusal(f"This is not a file. {fix}", Place(str(source)))
         with ExitStack() as stack:
-            yield cls(stack, file)
+            yield cls(stack, code_to_run(source, None, select=True))
 
-    def __init__(self, stack: ExitStack, file: Path) -> None:
-        super().__init__(stack, str(uuid4()), code_for(file), None)
+    def __init__(self, stack: ExitStack, code: Code) -> None:
+        super().__init__(stack, str(uuid4()), code, None)
         self._loaded = self.load()
         self._specs = {spec.id: spec for spec in self._loaded.workflows}
         self._made: dict[str, int] = {}

@@ -98,7 +98,7 @@ class DbIOManager(IOManager):
                 f"{self._name} got None to store. To store nothing, annotate the function `-> None`."
             )
         client, handler, table = self._client, self._handler(type(obj)), self._slice(context, context)
-        with client.connect(context, table) as connection, _all_or_nothing(connection):
+        with client.connect(context, table) as connection, _all_or_nothing(connection, table):
             client.ensure_schema_exists(context, table, connection)
             client.delete_table_slice(context, table, connection)
             metadata = handler.handle_output(context, table, obj, connection)
@@ -166,9 +166,12 @@ def _dimensions(context: OutputContext | InputContext, column: Any) -> Iterator[
 
 
 @contextmanager
-def _all_or_nothing(connection: Any) -> Iterator[None]:
+def _all_or_nothing(connection: Any, table: TableSlice) -> Iterator[None]:
     """DuckDB commits each statement, so an insert that failed would leave the old rows deleted."""
-    if type(connection).__name__ != "DuckDBPyConnection":
+    exists = "from duckdb_tables() where lower(schema_name) = lower(?) and lower(table_name) = lower(?)"
+    is_duckdb = hasattr(connection, "fetchdf")
+    # Its client also deletes from a table that is not there yet, which would end a transaction.
+    if not (is_duckdb and connection.execute(exists, [table.schema, table.table]).fetchall()):
         yield
         return
     connection.begin()
