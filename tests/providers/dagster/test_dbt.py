@@ -64,7 +64,8 @@ def rows(shop, query):
 def test_models_are_assets_and_tests_are_checks(shop, monkeypatch):
     found = shop.json("inspect", "shop_assets.py")
     assert not found["errors"]
-    assert {one["key"]: (one["group"], one["upstream"], one["checks"]) for one in found["assets"]} == {
+    assets = {one["key"]: (one["group"], sorted(one["upstream"]), one["checks"]) for one in found["assets"]}
+    assert assets == {
         "raw/sales": ("default", [], []),
         "stg_sales": ("staging", ["raw/sales"], []),
         "customers": ("shop", [], []),

@@ -11,8 +11,9 @@ _ASSETS = """
 
     days = DailyPartitionsDefinition("2024-03-01", end_date="2024-03-04")
     by_shop = MultiPartitionsDefinition({"day": days, "shop": StaticPartitionsDefinition(["Bo's", "Ana"])})
+    columns = {"day": "day", "shop": "shop"}
 
-    @asset(key_prefix="raw", partitions_def=by_shop, metadata={"partition_expr": {"day": "day", "shop": "shop"}})
+    @asset(key_prefix="raw", partitions_def=by_shop, metadata={"partition_expr": columns})
     def sales(context) -> pd.DataFrame:
         key = context.partition_key.keys_by_dimension
         amount = os.environ["AMOUNT"]
@@ -38,7 +39,8 @@ _ASSETS = """
     if __name__ == "__main__":
         for key, amount in [("01|Ana", 1), ("02|Ana", 2), ("02|Bo's", 9), ("02|Bo's", 4), ("02|Ana", "many")]:
             os.environ["AMOUNT"] = str(amount)
-            result = materialize([sales], resources=resources, partition_key=f"2024-03-{key}", raise_on_error=False)
+            key = f"2024-03-{key}"
+            result = materialize([sales], resources=resources, partition_key=key, raise_on_error=False)
             assert result.success == (amount != "many")
 """
 
