@@ -5,17 +5,17 @@ from urllib.parse import urlsplit
 
 from cauce.model.problems import Refusal
 
-_SCHEMES = {"http": (HTTPConnection, 80), "https": (HTTPSConnection, 443)}
+_SCHEMES: dict[str, type[HTTPConnection]] = {"http": HTTPConnection, "https": HTTPSConnection}
 
 
 class ApiUrl:
     def __init__(self, text: str) -> None:
         try:
             parts = urlsplit(text)
-            self._kind, usual_port = _SCHEMES[parts.scheme]
+            self._kind = _SCHEMES[parts.scheme]
             if not parts.hostname or parts.username or parts.query:
                 raise ValueError
-            self._host, self._port = parts.hostname, parts.port or usual_port
+            self._host, self._port = parts.hostname, parts.port or self._kind.default_port
         except (KeyError, ValueError):
             raise Refusal("CAUCE_API_URL must be an address such as http://127.0.0.1:3000.") from None
         self._text = text

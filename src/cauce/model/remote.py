@@ -68,6 +68,8 @@ class Grant(Data, frozen=True, array_like=True):
 
 
 class Reply(Data, frozen=True):
+    lease: float
+    """A server may have been restarted with another since the worker joined."""
     grants: list[Grant] = []
     stops: list[str] = []
     answers: list[Answer] = []

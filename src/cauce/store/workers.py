@@ -63,8 +63,8 @@ def join(connection: Connection, digest: str, joining: Join) -> None:
     if find(connection, digest) is None:
         now = leases.now(connection)
         row = {"digest": digest, "name": joining.name, "queues": msgpack.encode(joining.queues)}
-        row |= {"slots": joining.slots, "draining": False, "requests": 0, "joined_at": now, "seen_at": now}
-        connection.execute(worker.insert(), row)
+        fresh = {"slots": joining.slots, "draining": False, "requests": 0, "joined_at": now, "seen_at": now}
+        connection.execute(worker.insert(), row | fresh)
         notices.post(connection, notices.SCHEDULER, "workers")
 
 

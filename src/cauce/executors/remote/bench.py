@@ -140,7 +140,7 @@ class Bench:
             elif not hosted.is_fetching:
                 hosted.version, hosted.is_loaded, hosted.is_fetching = job.offer.version, False, True
                 fetch = partial(self._mirror.fetch, self._api, hosted.version)
-                self._persist(run, fetch, partial(self._fetched, run, hosted))
+                self._persist(fetch, partial(self._fetched, run, hosted))
 
     def _fetched(self, run: str, hosted: _Hosted, code: Code | Exception) -> None:
         hosted.is_fetching = False
@@ -167,11 +167,12 @@ class Bench:
                 job.reports.append(message)
             case Ended(Recorded(attempt), outcome, _, footprint) if job := self.jobs.get(attempt):
                 error, footprint = (
-                    one and self._mirror.as_on_server(one) for one in (outcome.error, footprint)
+                    self._mirror.as_on_server(outcome.error),
+                    self._mirror.as_on_server(footprint),
                 )
                 self._end(job, replace(message, outcome=replace(outcome, error=error), footprint=footprint))
-            case Ask(asker, FetchFile(run) | SendFile(run) as question):
-                self._persist(run, partial(self._move, question), partial(self._moved, asker))
+            case Ask(asker, FetchFile() | SendFile() as question):
+                self._persist(partial(self._move, question), partial(self._moved, asker))
             case Ask(asker, question):
                 self.asks[asker] = message
                 if isinstance(question, GetVariable):
@@ -195,14 +196,17 @@ class Bench:
 
     def _moved(self, asker: int, error: Exception | None) -> None:
         self._send(
-            Answer(asker, refusal=error and f"A value could not be moved to or from the server: {error}")
+            Answer(
+                asker, refusal=f"A value could not be moved to or from the server: {error}" if error else None
+            )
         )
 
-    def _persist(self, run: str, work: Callable[[], T], then: Callable[[T | Exception], None]) -> None:
-        """Try until a server answers, or the run has no job here."""
+    def _persist(self, work: Callable[[], T], then: Callable[[T | Exception], None]) -> None:
+        """Try again while no server answers, for as long as a lease may outlast that."""
+        give_up_at = max(self._until, time.monotonic()) + _RUN_KEPT
 
         def tried(result: T | Exception) -> None:
-            if isinstance(result, Unreachable) and run in self._runs and self._runs[run].jobs:
+            if isinstance(result, Unreachable) and time.monotonic() < give_up_at:
                 self._loop.after(_BETWEEN_TRIES, lambda: self._errands.run(work, tried))
             else:
                 then(result)

@@ -1,12 +1,14 @@
 """This machine's copy of the server's workflow folder. What tasks write there stays here."""
 
 import os
+import shutil
 import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from msgspec import DecodeError, json, msgpack
+from msgspec.structs import replace
 
 from cauce.executors.remote.api import Api, Refused
 from cauce.model.home import replacing
@@ -33,9 +35,9 @@ class Mirror:
     def fetch(self, api: Api, version: str) -> Code:
         """Bring the folder up to date, and return a version's code as it is to be imported here."""
         with self._lock:
-            code = self._codes[version] = self._codes.pop(version, None) or api.get(
-                "code", Code, version=version
-            )
+            if version not in self._codes:
+                self._codes[version] = api.get("code", Code, version=version)
+            code = self._codes[version]
             if len(self._codes) > _VERSIONS_KEPT:
                 del self._codes[next(iter(self._codes))]
             before = dict(self._copied)
@@ -48,8 +50,9 @@ class Mirror:
                         file.write(msgpack.encode(self._copied))
         # The server's paths stay too, for a file that names a template or a module by one.
         sources = code.sources | {self._here(path): source for path, source in code.sources.items()}
-        return Code(
-            self._here(code.file), self._here(code.workdir), tuple(map(self._here, code.roots)), sources
+        roots = tuple(map(self._here, code.roots))
+        return replace(
+            code, file=self._here(code.file), workdir=self._here(code.workdir), roots=roots, sources=sources
         )
 
     def as_on_server(self, told: T) -> T:
@@ -68,6 +71,8 @@ class Mirror:
             if entry is None:
                 local.mkdir(parents=True, exist_ok=True)
             elif self._copied.get(path) != entry or not local.exists():
+                if local.is_dir():
+                    shutil.rmtree(local)
                 try:
                     api.download(
                         "folder/file", local, 0o755 if entry.executable else 0o644, version=version, path=path

@@ -16,7 +16,7 @@ from cauce.worker.loop import Loop
 _log = logging.getLogger("cauce")
 
 _TICK = 0.2
-_ASK_AGAIN = 0.01
+_ASK_AGAIN = 0.005
 _BACKLOG = 1 << 16
 _MARGIN = 0.08
 """The part of a lease that is left when the tasks are killed, for their processes to be gone in."""
@@ -39,18 +39,25 @@ class Shift:
         self.is_draining = False
         self.end: Literal["left", "refused", "unheard"] | None = None
         self._api, self._bench, self._loop, self._errands, self._free = api, bench, loop, errands, free
-        self._lease = lease
-        self._deadly = lease * (1 - _MARGIN)
-        self._patience = max(self._deadly - stop_grace, lease / 2)
+        self._lease, self._stop_grace = lease, stop_grace
         self._claims: dict[str, None] = {}
         self._request: Request | None = None
         self._number = 0
         self._told = "working"
         self._renewed_at = time.monotonic()
         self._is_due = True
-        self._ask_at = 0.0
+        self._ask_at = self._ask_pause = 0.0
         self._is_unheard = False
         self._timer = loop.after(_TICK, self._tick)
+
+    @property
+    def _deadly(self) -> float:
+        return self._lease * (1 - _MARGIN)
+
+    @property
+    def _patience(self) -> float:
+        """Return after how long a silence tasks are asked to stop."""
+        return max(self._deadly - self._stop_grace, self._lease / 2)
 
     def deliver(self, id: str) -> None:
         if self.is_draining or id in self._claims or any(job.id == id for job in self._bench.jobs.values()):
@@ -118,6 +125,7 @@ class Shift:
             if self._is_unheard:
                 _log.info("A server answers again.")
             self._request, self._is_unheard, self._renewed_at = None, False, sent_at
+            self._lease = got.lease
             self._bench.extend(sent_at + self._deadly)
             self._take(request, got)
 
@@ -137,9 +145,11 @@ class Shift:
         asks = {ask.asker: ask for ask in request.asks}
         for answer in reply.answers:
             bench.answer(asks.pop(answer.asker), answer)
+        # They wait for a turn of the leader's, and there may be no leader just now.
+        self._ask_pause = min(2 * self._ask_pause or _ASK_AGAIN, _TICK) if asks else 0.0
+        self._ask_at = time.monotonic() + self._ask_pause
         if asks:
-            self._ask_at = time.monotonic() + _ASK_AGAIN
-            self._loop.after(_ASK_AGAIN, lambda: None)
+            self._loop.after(self._ask_pause, lambda: None)
         # A log that was too long for one request goes on at once.
         self._is_due |= bool(request.logs) and any(job.unsent > _BACKLOG for job in bench.jobs.values())
         if request.state == "leaving":

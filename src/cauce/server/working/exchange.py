@@ -85,7 +85,9 @@ class Exchange:
             Grant(id, Raw(offer), (files.size(_log_of(attempt)) or 0) if attempt.round else 0)
             for id, attempt, offer in claimed
         ]
-        return Reply(grants, [job.id for job in held.values() if job.stop], answers)
+        return Reply(
+            self._settings.worker_lease, grants, [job.id for job in held.values() if job.stop], answers
+        )
 
     def _accepted(self, request: Request, held: dict[str, Job]) -> list[tuple[str, Report]]:
         """Also take the jobs that end out of ``held``."""

@@ -28,16 +28,17 @@ class Folders:
         self._listed: set[str] = set()
 
     def listing(self, code: Code) -> Listing:
-        top, found, size = code.roots[0], {}, 0
+        top, size = code.roots[0], 0
+        found: dict[str, os.stat_result | None] = {}
         if not Path(top).is_dir():
             raise HTTPException(503, f"This server has no folder {top}.")
         if os.path.realpath(top) in self._private:
             raise Refusal(
                 f"The workflow folder {top} is the server's home, which no worker may have. Move one."
             )
-        # The folder above `dags` may be anything, even a user's home.
-        others = (root for root in (*code.roots, f"{code.workdir}/include") if root != code.workdir)
-        for root in (top, *others):
+        # Any other folder above the served one may be anything, even a user's home.
+        above = {code.workdir, *(str(one) for one in Path(top).parents if one.name != "dags")}
+        for root in (top, *(root for root in (*code.roots, f"{code.workdir}/include") if root not in above)):
             if not (found and Path(root).is_relative_to(top)):
                 for path, status in self._walk(root, root, _ignored(root), ()):
                     found[path], size = status, size + (status.st_size if status else 0)
