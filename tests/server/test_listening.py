@@ -27,12 +27,14 @@ def test_it_publishes_its_address_for_the_owner_and_cleans_up(database):
         assert Caller(api.url).get("/health") == {
             "status": "degraded",
             "scheduler_alive": False,
+            "leading": False,
             "loading": False,
         }
         with owners.Owner(home, owners.SERVER):
             assert Caller(api.url).get("/health") == {
                 "status": "ok",
                 "scheduler_alive": True,
+                "leading": False,
                 "loading": False,
             }
         assert Caller(api.url)("GET", "/openapi.json").status == 401

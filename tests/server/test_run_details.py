@@ -1,8 +1,10 @@
 """The routes behind a run's page."""
 
 import json
+from pathlib import Path
 
 from cauce.server import log_files
+from cauce.store.shelf import Folder
 
 JOB = """
     from dagster import DynamicOut, DynamicOutput, Field, job, op
@@ -67,6 +69,6 @@ def test_a_log_read_backwards_loses_and_splits_nothing(tmp_path):
     for limit in (4, 17, 64):
         text, end = "", 2**53
         while end:
-            piece = log_files.before(path, end, limit)
+            piece = log_files.before(Folder(tmp_path), Path(path.name), end, limit)
             text, end = piece["text"] + text, piece["offset"]
         assert text == written

@@ -18,6 +18,7 @@ from tests.support.command import until
 
 # It has each character that a URI must encode, so every test that signs in also tests that.
 PASSWORD = "s3cr:t/p@ss #1?%"
+_SWITCHES = {}
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,16 @@ class Database:
         self.query(f"CREATE DATABASE {name}")
         return replace(self, name=name)
 
+    @contextmanager
+    def down(self):
+        """Shut its server down, and start it again."""
+        start, end = _SWITCHES[self.port]
+        end()
+        try:
+            yield
+        finally:
+            start()
+
     def drop(self):
         main, force = ("postgres", "WITH (FORCE)") if self.kind == "postgres" else ("mysql", "")
         replace(self, name=main).query(f"DROP DATABASE {self.name} {force}")
@@ -91,7 +102,9 @@ def free_port():
 def _scratch():
     """Yield a folder for a server, and the options that run a program as its owner: never root."""
     with tempfile.TemporaryDirectory(prefix="cauce-server-") as folder:
-        options = {"cwd": folder, "stderr": subprocess.STDOUT, "env": os.environ | {"TMPDIR": folder}}
+        # With a test's own home, it would be killed as one of that test's processes.
+        environment = {name: text for name, text in os.environ.items() if name != "CAUCE_HOME"}
+        options = {"cwd": folder, "stderr": subprocess.STDOUT, "env": environment | {"TMPDIR": folder}}
         if os.geteuid() == 0:
             shutil.chown(folder, "nobody")
             options["user"] = "nobody"
@@ -108,19 +121,28 @@ def _serving(command, database, folder, options, stop):
     log = folder / "server.log"
 
     def answers():
-        assert server.poll() is None, log.read_text()
+        assert processes[-1].poll() is None, log.read_text()
         try:
             return database.query("SELECT 1")
         except Exception as error:
             if type(error).__name__ != "OperationalError":
                 raise
 
-    with log.open("w") as output, subprocess.Popen(command, stdout=output, **options) as server:
-        try:
-            until(answers)
-            yield database
-        finally:
-            server.send_signal(stop)
+    def start():
+        with log.open("a") as output:
+            processes.append(subprocess.Popen(command, stdout=output, **options))
+        until(answers)
+
+    def end():
+        processes[-1].send_signal(stop)
+        processes[-1].wait()
+
+    processes, _SWITCHES[database.port] = [], (start, end)
+    try:
+        start()
+        yield database
+    finally:
+        end()
 
 
 @contextmanager

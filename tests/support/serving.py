@@ -20,13 +20,14 @@ from tests.support.processes import GATES
 class Server:
     """Its methods read the store, which is quicker than the command line and works while it is down."""
 
-    def __init__(self, cauce, stage):
+    def __init__(self, cauce, stage, name=""):
+        """Servers with a name have homes of their own."""
         self.folder = cauce.folder / "dags"
-        self.folder.mkdir()
-        self.home = cauce.folder / "home"
+        self.folder.mkdir(exist_ok=True)
+        self.home = cauce.folder / f"home{name}"
         self.process = None
         self._cauce, self._stage = cauce, stage
-        self._log = cauce.folder / "server.log"
+        self._log = cauce.folder / f"server{name}.log"
         self._database = None
         self.write(f"{GATES}\nos.chdir({str(cauce.folder)!r})\n", "gates.py")
 
@@ -36,6 +37,7 @@ class Server:
     def start(self, *arguments, env=None, port=0):
         with self._log.open("a") as log:
             command = ["serve", *(arguments or [self.folder]), "--port", port]
+            env = {"CAUCE_HOME": str(self.home)} | (env or {})
             self.process = self._stage.start(*command, env=env, stdout=log, stderr=log)
         self.url, self.token = self.until(lambda: address.find(self.home))
         return self

@@ -202,7 +202,7 @@ class Simulated:
 
     def why(self, run):
         with self.database.read() as connection:
-            found = Why(connection, self.database.home, self.now).tasks(runs.find(connection, run))
+            found = Why(connection, self.now).tasks(runs.find(connection, run))
             return {task.label: reason for task, reason in found}
 
     def holders(self, run):
@@ -210,7 +210,7 @@ class Simulated:
 
     def why_workflow(self, workflow="flow"):
         with self.database.read() as connection:
-            return Why(connection, self.database.home, self.now).workflow(workflow)
+            return Why(connection, self.now).workflow(workflow)
 
 
 def label(attempt):

@@ -14,15 +14,15 @@ from cauce.cli.output import nearby, parse_time, show, show_json, show_problems,
 from cauce.engine.ticks import ticks_after
 from cauce.executors.local import LocalExecutor
 from cauce.model.assets import AssetSpec
-from cauce.model.home import Home
 from cauce.model.messages import Answer, Ask, Code, GetVariable, Loaded, SetVariable
 from cauce.model.problems import Place, Problem
+from cauce.model.settings import Settings
 from cauce.model.spec import WorkflowSpec
 from cauce.scheduler.claims import Claim, judge
 from cauce.scheduler.folder import Survey, codes_at
 from cauce.scheduler.loading import Loader, schedule_problems
 from cauce.server.workflow_objects import node_object, tick_object
-from cauce.store.settings import read_settings
+from cauce.store.settings import has_store, read_settings
 
 
 def inspect_path(source: Path | Code, upcoming: int, after: str | None, as_json: bool) -> int:
@@ -92,15 +92,15 @@ def load_path(source: Path | Code) -> tuple[Survey, list[Loaded]]:
     settings = read_settings()
     found, files = codes_at(source, settings)
     with ExitStack() as stack:
-        loader = Loader(stack.enter_context(LocalExecutor(settings)), _Variables(Home(settings.home)).answer)
+        loader = Loader(stack.enter_context(LocalExecutor(settings)), _Variables(settings).answer)
         return found, sorted(loader.load_each(files), key=lambda loaded: loaded.code.file)
 
 
 class _Variables:
     """Files see the stored variables. What they set lasts only for the inspection."""
 
-    def __init__(self, home: Home) -> None:
-        self._home = home
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._known: dict[str, str | None] = {}
 
     def answer(self, ask: Ask) -> Answer:
@@ -109,11 +109,11 @@ class _Variables:
             return Answer(ask.asker)
         if isinstance(question, SetVariable):
             self._known[question.key] = question.value
-        elif question.key not in self._known and self._home.database.exists():
+        elif question.key not in self._known and has_store(self._settings):
             from cauce.store import variables
             from cauce.store.database import Database
 
-            with Database(self._home) as database, database.read() as connection:
+            with Database.of(self._settings) as database, database.read() as connection:
                 self._known[question.key] = variables.get(connection, database.sealer, question.key)
         return Answer(ask.asker, self._known.get(question.key))
 

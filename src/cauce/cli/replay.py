@@ -104,7 +104,7 @@ def replay(
         _say(f"Running {task.label} for {iso(record.info.logical_date)}, with {inputs}. Nothing is recorded.")
         overlay.enter(run, task, stored)
         scratch = Home(stack.enter_context(TemporaryDirectory()))
-        executor = InlineExecutor(compiled, ScratchValues(home, scratch))
+        executor = InlineExecutor(compiled, ScratchValues(home, database.files, scratch))
         debugging.lift_timeouts_at_breakpoints()
         outcome = _attempt(executor, overlay, run, task)
         if debug and (failure := executor.errors.get((task.node, task.index))):

@@ -1,6 +1,6 @@
 """The store as a replayed task sees it: what the task writes stays in this process."""
 
-from typing import Any
+from typing import IO, Any
 
 from msgspec.structs import replace
 
@@ -33,15 +33,17 @@ from cauce.scheduler import questions
 from cauce.store import values
 from cauce.store.database import Database
 from cauce.store.runs import StoredRun
+from cauce.store.shelf import Shelf
 from cauce.worker.masking import Masker
 from cauce.worker.values import Pickles
 
 
 class ScratchValues(Pickles):
-    """Loads from the home. Stores elsewhere, but as a real attempt would, so that it fails as one would."""
+    """Loads from the store. Stores elsewhere, but as a real attempt would, so that it fails as one would."""
 
-    def __init__(self, home: Home, scratch: Home) -> None:
+    def __init__(self, home: Home, files: Shelf, scratch: Home) -> None:
         super().__init__(home)
+        self._files = files
         self._scratch = scratch
 
     def store(self, attempt: AttemptId, name: str, part: str, value: Any, itemwise: bool) -> StoredValue:
@@ -52,6 +54,9 @@ class ScratchValues(Pickles):
         self, attempt: AttemptId, name: str, value: Any, asset: str, partition: str | None
     ) -> StoredValue:
         return self.store(attempt, name, "", value, False)
+
+    def _reader(self, name: str) -> IO[Any]:
+        return super()._reader(name) if "://" in name or name.startswith("/") else self._files.open(name)
 
 
 class Overlay:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from cauce.cli.locating import code_to_run
 from cauce.cli.output import parse_time, printable, reader_may_leave, show_problems
+from cauce.executors import Executor
 from cauce.executors.local import LocalExecutor
 from cauce.model.asset_graph import AssetGraph
 from cauce.model.home import Home
@@ -25,6 +26,7 @@ from cauce.model.spec import WorkflowSpec
 from cauce.model.states import State
 from cauce.model.targets import Target
 from cauce.scheduler.loading import Loader, schedule_problems
+from cauce.scheduler.spool import spooling
 from cauce.server.relay.configuration import checked
 from cauce.store.bells import Bell
 from cauce.store.owners import Owner
@@ -119,12 +121,13 @@ class _Session:
         settings = self._settings = configuration.settings
         self._stack = stack
         self._run_id = run_id
-        self._home = Home(settings.home)
-        self.owner = stack.enter_context(Owner(self._home))
+        home = Home(settings.home)
+        self.owner = stack.enter_context(Owner(home))
         # The run counts as owned until its last task has gone, so that a retry never overlaps with it.
         holding = [self.owner.lock.fileno()]
-        bell = stack.enter_context(Bell(self._home, self.owner.id))
-        self._executor = stack.enter_context(LocalExecutor(settings, holding=holding, bell=bell.descriptor))
+        bell = stack.enter_context(Bell(home, self.owner.id))
+        local = spooling(settings, self.owner.spool)
+        self._executor = stack.enter_context(LocalExecutor(local, holding=holding, bell=bell.descriptor))
         self._executor.send([Load(run_id, code), Expect(run_id, workflow)])
         # Only now, so that the worker imports the file while this imports SQLAlchemy.
         from cauce.store.database import Database, Unwritable
@@ -136,6 +139,12 @@ class _Session:
 
         stack.push(refuse_unwritable)
         self.database = stack.enter_context(Database.of(settings))
+        self._home = Home(local.home)
+        self._scheduled: Executor = self._executor
+        if self.database.shared:
+            from cauce.cli.owning import own
+
+            self._scheduled = own(stack, self.database, local, self.owner.id, self._executor)
         self._loader = Loader(self._executor, self._answer)
         for needed in ("cauce.cli.progress", "cauce.scheduler.loop"):
             import_module(needed)
@@ -176,7 +185,7 @@ class _Session:
             with progress.watching(self._home, launch, stream) as view, self._interrupts() as interrupts:
                 scheduler = Scheduler(
                     self.database,
-                    self._executor,
+                    self._scheduled,
                     slots or self._settings.slots,
                     view.observe,
                     reader=self.owner.id,

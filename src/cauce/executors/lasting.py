@@ -20,9 +20,11 @@ from cauce.model.home import Home
 from cauce.model.messages import Ended, FromWorker, Message, Recorded, Returned, Start, ToWorker
 from cauce.model.settings import Settings, task_environment
 from cauce.worker.attaching import Acknowledge, Attach, Attached, JobKey, Quarters, job_key, try_lock
+from cauce.worker.channel import frame
 
 _decoder = msgpack.Decoder(FromWorker | Attached)
 _PATIENCE = 60.0
+_KNOCK = 1.0
 _TRIES = 5
 _LONGEST_ADDRESS = 100
 
@@ -193,8 +195,21 @@ class Lasting:
             self._process = None
 
 
-def _connected(address: str) -> socket.socket:
+def tell_worker(home: Home, *messages: ToWorker) -> bool:
+    """Send the home's worker something without attaching to it. Return False if there is none."""
+    try:
+        with _address(Quarters(home).socket) as address, _connected(address, _KNOCK) as connection:
+            connection.sendall(b"".join(map(frame, messages)))
+    except (TimeoutError, BlockingIOError):
+        return True
+    except OSError:
+        return False
+    return True
+
+
+def _connected(address: str, timeout: float | None = None) -> socket.socket:
     with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(timeout)
         connection.connect(address)
         return connection.dup()
 

@@ -23,6 +23,7 @@ class Home:
         self.triggers_log = self.path / "triggers.log"
         self.owners = self.path / "owners"
         self.storage = self.path / "storage"
+        self.spool = self.path / "spool"
 
     def create(self) -> None:
         """Logs and values are as private as the data that tasks handle."""
@@ -30,6 +31,9 @@ class Home:
 
     def bell(self, reader: str) -> Path:
         return self.owners / f"{reader}.bell"
+
+    def spool_of(self, owner: str) -> Path:
+        return self.owners / f"{owner}.spool"
 
     def values(self, run: str) -> Path:
         return self.path / "values" / run

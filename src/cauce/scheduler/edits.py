@@ -25,7 +25,7 @@ from cauce.model.states import ACTIVE, UNSUCCESSFUL, State
 from cauce.scheduler.assets.recording import Recording
 from cauce.scheduler.graphs import graph_of, graph_of_run
 from cauce.scheduler.launch import Launch
-from cauce.store import handover, notices, owners, runs, versions, workflows
+from cauce.store import handover, notices, runs, versions, workflows
 from cauce.store.database import Database
 from cauce.store.runs import StoredRun
 from cauce.store.sealing import Sealer
@@ -287,11 +287,10 @@ def retry_here(
 
 def settle_abandoned(database: Database, now: float) -> None:
     """Mark as failed each run whose owner's process is gone."""
-    assert database.home is not None
     with database.read() as connection:
         active = runs.active(connection, ~runs.SERVED)
     for owner in {stored.owner for stored in active if stored.owner}:
-        if not owners.is_alive(database.home, owner):
+        if not database.is_alive(owner):
             with database.write() as connection:
                 notices.take(connection, owner)
                 _fail(

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 
 from msgspec.structs import replace
@@ -242,13 +242,16 @@ class Scheduler:
         return stored is None or stored.record.state not in ACTIVE
 
     def _start(self, connection: Connection, run: Run, attempts: list[Attempt]) -> None:
+        self._orders += (Start(run.id, job) for job in self._jobs(connection, run, attempts))
+
+    def _jobs(self, connection: Connection, run: Run, attempts: list[Attempt]) -> Iterator[RunAttempt]:
         inputs = Inputs(connection, self._writers[run.id].serial, run)
         for attempt in attempts:
             if attempt.deferral:
                 attempt = replace(
                     attempt, deferral=_converted(attempt.deferral, self._database.sealer.unseal)
                 )
-            self._orders.append(Start(run.id, RunAttempt(attempt, inputs.of(attempt))))
+            yield RunAttempt(attempt, inputs.of(attempt))
 
     def _ended(self, connection: Connection, run: Run, now: float) -> None:
         if run.spec.has_callbacks:

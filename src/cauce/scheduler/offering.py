@@ -54,6 +54,10 @@ class Offering:
         self._reports = workers.take_reports(connection, self._sealer)
         return {*self._jobs, *(one.recorded.attempt for one in self._reports if isinstance(one, Ended))}
 
+    def expect(self, jobs: Mapping[AttemptId, str]) -> None:
+        """Await the ends of jobs that a worker holds already."""
+        self._jobs |= jobs
+
     def workers_changed(self) -> None:
         self._sweep_at = 0.0
 

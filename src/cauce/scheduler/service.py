@@ -40,7 +40,7 @@ from cauce.model.settings import Settings
 from cauce.model.spec import Deadline
 from cauce.model.starters import Occasion
 from cauce.model.states import ACTIVE, State
-from cauce.scheduler import evaluations, faults, launch, past, switching
+from cauce.scheduler import adoption, evaluations, faults, launch, past, switching
 from cauce.scheduler.agenda import Agenda
 from cauce.scheduler.alerting import Alerting
 from cauce.scheduler.assets.lateness import Lateness
@@ -49,7 +49,7 @@ from cauce.scheduler.launch import Launch
 from cauce.scheduler.loop import Observer, Scheduler
 from cauce.scheduler.offering import Offering
 from cauce.scheduler.tending import Tending
-from cauce.store import assets, calls, deadlines, facts, notices, pools, runs, tables, versions
+from cauce.store import assets, calls, deadlines, facts, notices, pools, runs, tables, versions, workers
 from cauce.store.database import Database
 from cauce.store.runs import StoredRun
 from cauce.store.workflows import StoredWorkflow
@@ -116,7 +116,10 @@ class Service(Scheduler):
             now, sealer = self._clock(), self._database.sealer
             notices.take(connection, self._reader)
             self.engine = Engine(self._slots, _pools(connection), self._offering.local_queues)
+            reclaimed = adoption.reclaim(connection, holdings.worker)
             held = holdings.jobs | self._offering.recover(connection)
+            is_same = committed is not None and committed.worker == holdings.worker
+            former = None if committed is None or is_same else workers.find(connection, committed.worker)
             self._limit(connection, draining)
             lost: list[FromWorker] = []
             for stored in runs.active(connection, runs.SERVED, tables.run.c.state == State.RUNNING):
@@ -124,9 +127,12 @@ class Service(Scheduler):
                     run = self._resume(connection, stored)
                     running = (run.attempt(one) for one in run.progress.tasks() if one.state is State.RUNNING)
                     unknown = [attempt for attempt in running if attempt.id not in held]
-                    if committed and committed.worker == holdings.worker:
-                        # The crash came between the commit and the order, so these have not begun.
-                        self._start(connection, run, unknown)
+                    # The crash came between the commit and the order, so these have not begun.
+                    self._start(connection, run, [one for one in unknown if is_same or one.id in reclaimed])
+                    unknown = [one for one in unknown if not (is_same or one.id in reclaimed)]
+                    if former and unknown:
+                        jobs = list(self._jobs(connection, run, unknown))
+                        self._offering.expect(adoption.leave_with(connection, sealer, former, stored, jobs))
                     else:
                         why = "The attempt was lost, because the worker that ran it is gone"
                         lost += (failure(Start(run.id, RunAttempt(attempt)), why) for attempt in unknown)

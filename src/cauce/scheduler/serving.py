@@ -14,6 +14,7 @@ from cauce.model.settings import Settings
 from cauce.scheduler.edits import settle_abandoned
 from cauce.scheduler.service import Service
 from cauce.store.database import Database, Unwritable
+from cauce.store.leases import Deposed
 
 _log = logging.getLogger("cauce")
 
@@ -55,6 +56,8 @@ class Serving:
             except WorkerGone as error:
                 _log.warning("%s", error)
                 time.sleep(max(0, began + _BETWEEN_TRIES - time.monotonic()))
+            except Deposed:
+                break
             except Unwritable as error:
                 if self._trouble != str(error):
                     _log.error("The store cannot be written: %s. Nothing starts until it can.", error)

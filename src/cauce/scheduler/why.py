@@ -20,7 +20,6 @@ from cauce.engine.claims import (
 )
 from cauce.engine.run import Run
 from cauce.engine.starting import assets_of, lacking
-from cauce.model.home import Home
 from cauce.model.runs import TaskRecord
 from cauce.model.starters import Automated, Condition, OnAssets, Schedule, Sensor
 from cauce.model.states import ACTIVE, State
@@ -29,8 +28,8 @@ from cauce.scheduler.graphs import graph_of, graph_of_run
 from cauce.scheduler.service import Capacity
 from cauce.scheduler.tending import AUTOMATIC, sensor_due_at
 from cauce.store import assets, backfills, facts, owners, pools, runs, tables, workers, workflows
+from cauce.store.database import Database
 from cauce.store.runs import StoredRun
-from cauce.store.sealing import Sealer
 from cauce.store.workflows import StoredStarter, StoredWorkflow
 
 
@@ -49,9 +48,9 @@ _STARTING = Reason("starting", "Nothing holds it: it is about to start.")
 
 
 class Why:
-    def __init__(self, connection: Connection, home: Home, now: float) -> None:
-        self._connection, self._home, self._now = connection, home, now
-        self._sealer = Sealer(home)
+    def __init__(self, connection: Connection, now: float) -> None:
+        self._connection, self._now = connection, now
+        self._database = Database.behind(connection)
 
     def workflow(self, id: str) -> Reason:
         """Say why its next run has not been made. Of several starters, the one that is due first speaks."""
@@ -113,7 +112,7 @@ class Why:
     def tasks(self, stored: StoredRun, names: Collection[str] = ()) -> list[tuple[TaskRecord, Reason]]:
         """Return each task that is waiting or queued, with what holds it. ``names`` are ids or labels."""
         run = Run(
-            stored.unsealed(self._sealer),
+            stored.unsealed(self._database.sealer),
             graph_of_run(self._connection, stored),
             runs.tasks(self._connection, stored.serial),
         )
@@ -231,7 +230,7 @@ class Why:
 
     @cached_property
     def server(self) -> Reason | None:
-        if not owners.is_alive(self._home, owners.SERVER):
+        if not self._database.is_alive(owners.SERVER, self._connection):
             return _NO_SERVER
         return None if self._capacity.slots else _DRAINING
 
@@ -260,7 +259,7 @@ class Why:
         running, row = 0, tables.task.c
         for stored in among:
             graph = graph_of_run(self._connection, stored)
-            spec = configured(graph.spec, stored.unsealed(self._sealer).info.config)
+            spec = configured(graph.spec, stored.unsealed(self._database.sealer).info.config)
             for task in runs.tasks(
                 self._connection, stored.serial, (row.state == State.RUNNING) | (row.round > 0)
             ):

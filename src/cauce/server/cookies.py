@@ -23,6 +23,6 @@ def write(request: Request, response: Response, kind: str, text: str, seconds: f
 
 
 def _name(request: Request, kind: str) -> str:
-    """A host's ports share their cookies, so each server has names of its own."""
-    server = f"{request.app.state.settings.home} {request.headers.get('host')}"
+    """A host's ports share their cookies, so each store's servers have names of their own."""
+    server = f"{request.app.state.database.label} {request.headers.get('host')}"
     return f"cauce_{kind}_{digest(server)[:10]}"

@@ -7,7 +7,6 @@ from typing import Literal
 from sqlalchemy import Connection, func, select
 from typing_extensions import TypedDict
 
-from cauce.model.home import Home
 from cauce.model.states import State
 from cauce.scheduler import forecast, switching
 from cauce.scheduler.why import Why
@@ -34,10 +33,10 @@ class Late(TypedDict):
 
 
 class Lateness:
-    def __init__(self, connection: Connection, home: Home, caller: Identity, now: float) -> None:
+    def __init__(self, connection: Connection, caller: Identity, now: float) -> None:
         self._connection, self._now = connection, now
         self._seen = caller.sees(tables.run.c.workflow)
-        self._why = Why(connection, home, now)
+        self._why = Why(connection, now)
 
     def page(self, workflows: Sequence[StoredWorkflow], limit: int) -> Page[Late]:
         """All of it is counted. Reasons cost queries, and are found only for what is shown."""

@@ -45,11 +45,10 @@ def exposition(database: Database) -> bytes:
                     family.add_metric(labels, value)
                 yield family
 
-    assert database.home is not None
-    now, alive = time.time(), owners.is_alive(database.home, owners.SERVER)
+    now, alive = time.time(), database.is_alive(owners.SERVER)
     with database.read() as connection:
         gauges = [
-            _Gauge("scheduler_alive", "1 if a server runs on this home.", {(): alive}),
+            _Gauge("scheduler_alive", "1 if a server schedules this store's runs.", {(): alive}),
             *_faults(connection, now),
             *_active(connection, now),
             *_pools(connection),

@@ -13,7 +13,7 @@ SHELVED = ("logs", "values", "assets")
 """The folders of a store's files."""
 _ROWS = 200
 # Leases belong to the processes of one store, and pieces are copied as the files that they make up.
-_TABLES = [table for table in tables.metadata.sorted_tables if table not in (tables.lease, tables.chunk)]
+TABLES = [table for table in tables.metadata.sorted_tables if table not in (tables.lease, tables.chunk)]
 
 
 def copy(source: Database, target: Database, *, with_key: bool = True) -> Counter[str]:
@@ -31,7 +31,7 @@ def copy(source: Database, target: Database, *, with_key: bool = True) -> Counte
             _refuse_unless_empty(writing, target)
             # Rows refer to serials of deleted ones, as a starter does to the last event that it has seen.
             target.count_from(writing, counters)
-            for table in _TABLES:
+            for table in TABLES:
                 copied[table.name] = _copy_rows(reading, writing, table)
             if needs_key:
                 # Which makes this key the target's, and refuses it if it opens nothing.
@@ -50,7 +50,7 @@ def copy_file(source: Database, target: Database, path: str) -> bool:
 
 
 def _refuse_unless_empty(connection: Connection, target: Database) -> None:
-    for table in _TABLES:
+    for table in TABLES:
         if connection.scalar(select(exists().select_from(table).where(true()))):
             raise Conflict(
                 f"The store in {target.label} is not empty: it has rows in {table.name!r}. "

@@ -4,8 +4,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, Double, exists, literal_column, select
 
+from cauce.store.database import Unwritable
 from cauce.store.tables import lease
 
+PROCESS = "process "
+"""It begins the name of each lease that only says that a process is alive."""
+_REMEMBERED = 3600.0
 _CLOCKS = {
     "postgresql": "CAST(extract(epoch FROM clock_timestamp()) AS DOUBLE PRECISION)",
     # Not by way of local time, which is ambiguous for an hour in autumn.
@@ -14,7 +18,7 @@ _CLOCKS = {
 }
 
 
-class Deposed(Exception):
+class Deposed(Unwritable):
     """Another process has taken the lease that this one was writing under."""
 
 
@@ -26,6 +30,11 @@ class Lease:
     address: str | None
     left: float
     """Seconds until it runs out. Below zero once it has."""
+    expires_at: float
+
+    @property
+    def was_given_up(self) -> bool:
+        return not self.expires_at
 
 
 def now(connection: Connection) -> float:
@@ -38,7 +47,9 @@ def get(connection: Connection, name: str) -> Lease | None:
 
 def listed(connection: Connection, *conditions: ColumnElement[bool]) -> list[Lease]:
     left = lease.c.expires_at - _clock(connection)
-    query = select(*lease.c["name", "holder", "generation", "address"], left).where(*conditions)
+    query = select(*lease.c["name", "holder", "generation", "address"], left, lease.c.expires_at).where(
+        *conditions
+    )
     return [Lease(*row) for row in connection.execute(query.order_by(lease.c.name))]
 
 
@@ -52,9 +63,7 @@ def take(
         connection.execute(lease.insert().values(name=name, generation=1, **row))
         return 1
     # Its holder renews it without the write lock, so the statement itself must look at the time.
-    free = lease.update().where(
-        lease.c.name == name, (lease.c.expires_at <= clock) | (lease.c.holder == holder)
-    )
+    free = lease.update().where(lease.c.name == name, lease.c.expires_at <= clock)
     taken = connection.execute(free.values(generation=found.generation + 1, **row)).rowcount
     return found.generation + 1 if taken else None
 
@@ -69,10 +78,22 @@ def renew(
     )
 
 
+def give_up(connection: Connection, name: str, generation: int) -> None:
+    """A renewal that is still on its way must not bring it back."""
+    own = lease.update().where(lease.c.name == name, lease.c.generation == generation)
+    connection.execute(own.values(expires_at=0, generation=generation + 1))
+
+
+def forget_processes(connection: Connection) -> None:
+    """Delete the leases of processes that are long gone. Those of jobs stay, for their generations."""
+    gone = lease.c.expires_at < _clock(connection) - _REMEMBERED
+    connection.execute(lease.delete().where(lease.c.name.startswith(PROCESS), gone))
+
+
 def check(connection: Connection, name: str, generation: int) -> None:
     """Call it in a write: a lease changes hands only under the same lock."""
     if connection.scalar(select(lease.c.generation).where(lease.c.name == name)) != generation:
-        raise Deposed(name)
+        raise Deposed(f"another process has taken the lease {name!r}")
 
 
 def vouches(connection: Connection, session: int) -> bool:

@@ -1,6 +1,7 @@
 """Tells whether a run's owner is alive, by a lock that the kernel lets go of when it dies."""
 
 import fcntl
+import shutil
 import time
 from contextlib import suppress
 from typing import Self
@@ -15,6 +16,7 @@ SERVER = "server"
 class Owner:
     def __init__(self, home: Home, id: str | None = None) -> None:
         self.id = id or uuid4().hex
+        self.spool = home.spool_of(self.id)
         self._path = home.owners / self.id
         try:
             home.create()
@@ -36,6 +38,7 @@ class Owner:
     def __exit__(self, *_: object) -> None:
         # The next server must lock the same file.
         if self.id != SERVER:
+            shutil.rmtree(self.spool, ignore_errors=True)
             self._path.unlink(missing_ok=True)
         self.lock.close()
 
@@ -52,4 +55,5 @@ def is_alive(home: Home, owner: str) -> bool:
     if owner != SERVER:
         path.unlink(missing_ok=True)
         home.bell(owner).unlink(missing_ok=True)
+        shutil.rmtree(home.spool_of(owner), ignore_errors=True)
     return False

@@ -2,7 +2,7 @@
 
 import fcntl
 
-from cauce.model.home import Home
+from cauce.model.home import Home, replacing
 from cauce.model.messages import Ended, Message, Recorded, Returned, RunAttempt, Start
 from cauce.model.runs import AttemptId
 
@@ -22,6 +22,16 @@ class Quarters:
         self.socket = self.folder / "socket"
         self.handover = self.folder / "handover"
         self.errors = self.folder / "errors.log"
+        self.steward = self.folder / "steward.lock"
+        self._enrolled = self.folder / "enrolled"
+
+    def enrol(self, name: str) -> None:
+        """Note the name under which the worker holds its lease in a shared store."""
+        with replacing(self._enrolled) as file:
+            file.write(name.encode())
+
+    def enrolled(self) -> str:
+        return self._enrolled.read_text() if self._enrolled.exists() else ""
 
 
 class Attach(Message, frozen=True):

@@ -7,7 +7,6 @@ from msgspec.structs import asdict
 
 from cauce.cli.output import show, show_json, show_problems, show_table, stamp
 from cauce.lineage.transports import Undelivered, transport_from
-from cauce.model.home import Home
 from cauce.model.problems import Problem, Refusal
 from cauce.model.settings import Settings
 from cauce.scheduler.edits import settle_abandoned
@@ -29,7 +28,7 @@ _SETTINGS = {
 
 def check(as_json: bool) -> int:
     configuration = read_configuration()
-    settings, home = configuration.settings, Home(configuration.settings.home)
+    settings = configuration.settings
     warnings = checked(configuration)
     here, silence = in_force(settings), _probe(settings)
     with Database.of(settings) as database:
@@ -37,7 +36,7 @@ def check(as_json: bool) -> int:
         with database.read() as connection:
             backlog = outbox.backlog(connection, tables.delivery)
             sent = facts.get(connection, Deliveries) or Deliveries()
-            served = facts.get(connection, InForce) if owners.is_alive(home, owners.SERVER) else None
+            served = facts.get(connection, InForce) if database.is_alive(owners.SERVER, connection) else None
     trouble = sent.trouble if backlog.count else None
     report = asdict(here) | {
         "sources": {name: configuration.origins.get(key, "default") for name, key in _SETTINGS.items()},

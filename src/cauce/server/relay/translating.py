@@ -64,6 +64,9 @@ class Translator:
             if not batch.entries:
                 return None
             with self._database.write() as connection:
+                if outbox.oldest(connection, 1) != batch.entries[:1]:
+                    # Another machine has taken them meanwhile.
+                    return batch.entries[0].at
                 batch.save(connection)
         self.entries += len(batch.entries)
         return batch.entries[-1].at

@@ -13,6 +13,7 @@ from cauce.store.database import Database
 LULL = 0.2
 """Seconds without a start or an end, after which no scheduler counts as busy."""
 LONGEST_HOLD = 1.0
+_LEASE = 15.0
 _WORTH_AWAITING = 3.0
 _BETWEEN_LOOKS = 0.03
 
@@ -27,7 +28,14 @@ def alone(database: Database, job: Literal["translating", "sending"], *, wait: b
         except BlockingIOError:
             yield False
         else:
-            yield True
+            if job == "translating" or not database.shared:
+                # Of two machines that translate at once, only the first to commit counts.
+                yield True
+                return
+            from cauce.store.shared.holding import Holding
+
+            with Holding(database, f"lineage {job}", _LEASE) as holding:
+                yield holding.take()
 
 
 def await_lull(database: Database, most: float, interrupted: threading.Event) -> None:
@@ -41,7 +49,7 @@ def await_lull(database: Database, most: float, interrupted: threading.Event) ->
 
 def await_relay(database: Database) -> None:
     """Let a reader see a run that has just ended. While others go on, it gets the graph as it stands."""
-    if (newest := _newest_at(database)) and database.home and owners.is_alive(database.home, owners.SERVER):
+    if (newest := _newest_at(database)) and database.is_alive(owners.SERVER):
         while 0 <= time.time() - newest < _WORTH_AWAITING and _newest_at(database) == newest:
             time.sleep(_BETWEEN_LOOKS)
 

@@ -55,8 +55,7 @@ def list_load_warnings(database: Store, caller: Caller, window: Window) -> Page[
 @router.post("/reload", status_code=202, openapi_extra=OPERATOR)
 def reload_files(database: Store, reload: Reload = Reload()) -> Reloading:
     """Load files again, though nothing that they read has changed."""
-    assert database.home is not None
-    if not owners.is_alive(database.home, owners.SERVER):
+    if not database.is_alive(owners.SERVER):
         raise Conflict("No server is running on this home. `cauce serve` loads every file as it starts.")
     within, now = "" if reload.path is None else f"{reload.path.rstrip('/')}/", time.time()
     with database.write() as connection:

@@ -137,7 +137,6 @@ def list_logs(
     database: Store, window: Window, id: str, task: str | None = None, attempt: AttemptNumber = None
 ) -> Page[Log]:
     """Oldest first. `task` is an id, or a label such as `load[3]`."""
-    assert database.home is not None
     column = tables.attempt.c
     with database.read() as connection:
         stored = runs.find(connection, id)
@@ -155,13 +154,13 @@ def list_logs(
             "state": row.state,
             "error": row.error and error_object(msgpack.decode(row.error, type=ErrorInfo)),
             "file": path.name,
-            "size": log_files.size_of(path),
+            "size": log_files.size_of(database.files, path),
         }
         for row in rows
-        for path in [database.home.log(AttemptId(run, row.node, row.idx, row.number))]
+        for path in [log_files.PATHS.log(AttemptId(run, row.node, row.idx, row.number))]
     ]
-    path = database.home.run_log(run)
-    if task is None and (size := log_files.size_of(path)):
+    path = log_files.PATHS.run_log(run)
+    if task is None and (size := log_files.size_of(database.files, path)):
         if window.offset <= total < window.offset + window.limit:
             logs.append({**_OF_RUN, "state": None, "error": None, "file": path.name, "size": size})
         total += 1
@@ -176,7 +175,6 @@ def list_log_tails(
 
     It covers the `limit` attempts that were last at work. `total` counts all attempts.
     """
-    assert database.home is not None
     column = tables.attempt.c
     with database.read() as connection:
         stored = runs.find(connection, id)
@@ -187,14 +185,14 @@ def list_log_tails(
         (
             _of_task(row, row.number),
             row.state,
-            database.home.log(AttemptId(run, row.node, row.idx, row.number)),
+            log_files.PATHS.log(AttemptId(run, row.node, row.idx, row.number)),
         )
         for row in sorted(rows, key=lambda row: (row.started_at, row.node, row.idx))
     ]
     tails: list[LogTail] = [
-        {**of, "state": state, "file": path.name, **log_files.before(path, size, _TAIL)}
-        for of, state, path in (*logs, (_OF_RUN, None, database.home.run_log(run)))
-        if (size := log_files.size_of(path))
+        {**of, "state": state, "file": path.name, **log_files.before(database.files, path, size, _TAIL)}
+        for of, state, path in (*logs, (_OF_RUN, None, log_files.PATHS.run_log(run)))
+        if (size := log_files.size_of(database.files, path))
     ]
     return {"items": tails, "total": total}
 
@@ -214,21 +212,22 @@ def read_log(
     """
     path = _path(database, id, file)
     if backwards:
-        return log_files.before(path, log_files.size_of(path) if offset is None else offset, limit)
-    return log_files.after(path, offset or 0, limit)
+        return log_files.before(database.files, path, offset, limit)
+    return log_files.after(database.files, path, offset or 0, limit)
 
 
 @router.get("/{id}/logs/{file}/download", response_class=StreamingResponse, openapi_extra=VIEWER | OF_RUN)
 def download_log(database: Store, id: str, file: LogFile) -> StreamingResponse:
     """The whole of it, as it was written."""
     headers = {"Content-Disposition": f"attachment; filename*=utf-8''{quote(file, safe='')}"}
-    return StreamingResponse(log_files.whole(_path(database, id, file)), 200, headers, "text/plain")
+    return StreamingResponse(
+        log_files.whole(database.files, _path(database, id, file)), 200, headers, "text/plain"
+    )
 
 
 def _path(database: Database, id: str, file: str) -> Path:
-    assert database.home is not None
     with database.read() as connection:
-        return database.home.logs(runs.find(connection, id).record.info.id) / file
+        return log_files.PATHS.logs(runs.find(connection, id).record.info.id) / file
 
 
 def _of_task(row: Row[Any], attempt: int | None) -> OfTask:

@@ -101,11 +101,10 @@ def count_tags(database: Store, caller: Caller) -> dict[str, int]:
 @router.get("/outlook", dependencies=[AFTER_FIRST_LOAD], openapi_extra=VIEWER | FILTERED)
 def show_outlook(database: Store, caller: Caller, limit: Limit = 10) -> Outlook:
     """What is late and why, and which workflows run next."""
-    assert database.home is not None
     now = time.time()
     with database.read() as connection:
         stored = [one for one in workflows.listed(connection) if caller.may_see(one.id)]
-        late = Lateness(connection, database.home, caller, now).page(stored, limit)
+        late = Lateness(connection, caller, now).page(stored, limit)
     times = ((forecast.next_run_at(one, now), one.id) for one in stored)
     coming = sorted((at, id) for at, id in times if at and at > now)
     return {

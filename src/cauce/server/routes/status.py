@@ -11,7 +11,8 @@ from cauce.server.access import ANYONE, SHARED, VIEWER
 from cauce.server.metrics import CONTENT_TYPE, exposition
 from cauce.server.routes.common import Store
 from cauce.server.sections import position_of
-from cauce.store import owners
+from cauce.store import bells, notices
+from cauce.store.owners import SERVER
 
 router = APIRouter(tags=["status"])
 
@@ -19,16 +20,23 @@ router = APIRouter(tags=["status"])
 class Health(TypedDict):
     status: Literal["ok", "degraded"]
     scheduler_alive: bool
+    """This server schedules, or another one on its store."""
+    leading: bool
     loading: bool
 
 
 @router.get("/health", openapi_extra=ANYONE)
 async def health(database: Store, request: Request) -> Health:
+    """It is answered with 503 while a shared store cannot be reached."""
     assert database.home is not None
-    alive = owners.is_alive(database.home, owners.SERVER)
+    # On SQLite it needs no thread, and so answers though all are busy.
+    alive = (
+        await run_in_threadpool(database.is_alive, SERVER) if database.shared else database.is_alive(SERVER)
+    )
     return {
         "status": "ok" if alive else "degraded",
         "scheduler_alive": alive,
+        "leading": alive and bells.is_heard(database.home, notices.SCHEDULER),
         "loading": request.app.state.first_load.pending,
     }
 

@@ -52,11 +52,10 @@ class RunWhy(TypedDict):
 @router.get("/workflows/{id}/why", dependencies=[AFTER_FIRST_LOAD], openapi_extra=VIEWER | OF_WORKFLOW)
 def explain_workflow(database: Store, id: str) -> WorkflowWhy:
     """Why its next run has not been made."""
-    assert database.home is not None
     with database.read() as connection:
         return {
             "workflow": id,
-            "reason": _reason(why.Why(connection, database.home, time.time()).workflow(id)),
+            "reason": _reason(why.Why(connection, time.time()).workflow(id)),
         }
 
 
@@ -65,10 +64,9 @@ def explain_run(
     database: Store, id: str, task: Annotated[list[str] | None, Query(max_length=200)] = None
 ) -> RunWhy:
     """What holds each task that waits; or each `task`, an id or a label, whatever its state."""
-    assert database.home is not None
     names = dict.fromkeys(task or ())
     with database.read() as connection:
-        stored, asked = runs.find(connection, id), why.Why(connection, database.home, time.time())
+        stored, asked = runs.find(connection, id), why.Why(connection, time.time())
         record, whole = stored.record, asked.run(stored)
         held: list[tuple[TaskRecord, why.Reason | None]] = (
             [*asked.tasks(stored, names)] if record.state in ACTIVE else []

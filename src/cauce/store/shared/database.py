@@ -88,9 +88,9 @@ class SharedDatabase(Database):
                 self._lock(give_up_at)
                 self.writing_session[:] = [self.dialect.session(writer)]
                 yield writer
-                self.dialect.ring(
-                    writer, [r for r in writer.info["bells"] if not bells.is_heard(self.home, r)]
-                )
+                for reader in writer.info["bells"]:
+                    if not bells.is_heard(self.home, reader):
+                        self.dialect.ring(writer, reader)
                 writer.commit()
             finally:
                 self.writing_session.clear()
@@ -161,8 +161,8 @@ class SharedDatabase(Database):
         if owner != owners.SERVER and (self.home.owners / owner).exists():
             return super().is_alive(owner)
         with nullcontext(connection) if connection else self.read() as reading:
-            lease = leases.get(reading, owner)
-        return lease is not None and (lease.left > 0 or not self.is_steady)
+            lease = leases.get(reading, owner if owner == owners.SERVER else leases.PROCESS + owner)
+        return lease is not None and not lease.was_given_up and (lease.left > 0 or not self.is_steady)
 
     @property
     def is_steady(self) -> bool:

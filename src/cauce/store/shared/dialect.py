@@ -1,7 +1,7 @@
 """What differs between database servers. Each is made to behave as SQLite does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from sqlalchemy import URL, Column, Connection, Engine
@@ -47,12 +47,12 @@ class Dialect(ABC):
         """End a session, which undoes its transaction."""
 
     @abstractmethod
-    def ring(self, connection: Connection, readers: Collection[str]) -> None:
-        """Have ``await_ring`` return in other processes, once this transaction is committed."""
+    def ring(self, connection: Connection, reader: str) -> None:
+        """Have ``rings`` yield a reader in other processes, once this transaction is committed."""
 
     @abstractmethod
-    def await_ring(self, connection: Connection) -> None:
-        """Return when there may be new notices, and within a second anyway."""
+    def rings(self, connection: Connection) -> Iterator[set[str]]:
+        """Yield the readers that were rung for: none once it listens, and then at least each second."""
 
     @abstractmethod
     def counter(self, connection: Connection, serial: Column[int]) -> int:

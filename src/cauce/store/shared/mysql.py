@@ -4,17 +4,21 @@ import re
 import socket
 import sys
 import time
-from collections.abc import Collection
+from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
 import pymysql
-from sqlalchemy import URL, Column, Connection, Engine, create_engine, event
+from sqlalchemy import URL, Column, Connection, Engine, create_engine, event, select
+from sqlalchemy.dialects.mysql import insert
 from sqlalchemy.dialects.mysql.base import MySQLTypeCompiler
 
+from cauce.store import leases
 from cauce.store.shared.dialect import CONNECT_WAIT, DEAD_LINE, LOCK_WAIT, Dialect
+from cauce.store.tables import lease
 
 _BETWEEN_LOOKS = 0.05
+_BELL = f"{leases.PROCESS}bell "
 # Without a strict mode, a value that does not fit is cut short in silence.
 _SESSION = (
     "SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', default_storage_engine = InnoDB, "
@@ -66,11 +70,19 @@ class MySql(Dialect):
     def evict(self, connection: Connection, session: int) -> None:
         connection.exec_driver_sql(f"KILL {session:d}")
 
-    def ring(self, connection: Connection, readers: Collection[str]) -> None:
-        """There is no way to, so the others look often."""
+    def ring(self, connection: Connection, reader: str) -> None:
+        """With no way to notify, it counts rings in a lease that nobody holds, and listeners look often."""
+        counted = {"name": _BELL + reader, "holder": "", "generation": 1, "expires_at": time.time()}
+        more = {"generation": lease.c.generation + 1, "expires_at": counted["expires_at"]}
+        connection.execute(insert(lease).values(counted).on_duplicate_key_update(more))
 
-    def await_ring(self, connection: Connection) -> None:
-        time.sleep(_BETWEEN_LOOKS)
+    def rings(self, connection: Connection) -> Iterator[set[str]]:
+        query = select(lease.c.name, lease.c.generation).where(lease.c.name.startswith(_BELL))
+        seen = set(connection.execute(query))
+        while True:
+            before, seen = seen, set(connection.execute(query))
+            yield {name.removeprefix(_BELL) for name, _ in seen - before}
+            time.sleep(_BETWEEN_LOOKS)
 
     def counter(self, connection: Connection, serial: Column[int]) -> int:
         # What information_schema says may be a day old.

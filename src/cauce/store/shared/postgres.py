@@ -1,7 +1,7 @@
 """PostgreSQL, through psycopg."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Iterator
 from typing import Any
 
 import psycopg
@@ -85,20 +85,18 @@ class Postgres(Dialect):
     def evict(self, connection: Connection, session: int) -> None:
         connection.execute(select(func.pg_terminate_backend(session)))
 
-    def ring(self, connection: Connection, readers: Collection[str]) -> None:
-        if readers:
-            connection.exec_driver_sql("NOTIFY cauce")
+    def ring(self, connection: Connection, reader: str) -> None:
+        connection.execute(select(func.pg_notify("cauce", reader)))
 
-    def await_ring(self, connection: Connection) -> None:
-        if not connection.info.get("listening"):
-            connection.exec_driver_sql("LISTEN cauce")
-            connection.info["listening"] = True
-            return
-        try:
-            list(_driver(connection).notifies(timeout=0.5, stop_after=1))
-        except psycopg.OperationalError as error:
-            connection.invalidate()
-            raise OperationalError(None, None, error) from error
+    def rings(self, connection: Connection) -> Iterator[set[str]]:
+        connection.exec_driver_sql("LISTEN cauce")
+        yield set()
+        while True:
+            try:
+                yield {one.payload for one in _driver(connection).notifies(timeout=0.5, stop_after=1)}
+            except psycopg.OperationalError as error:
+                connection.invalidate()
+                raise OperationalError(None, None, error) from error
 
     def counter(self, connection: Connection, serial: Column[int]) -> int:
         return connection.scalar(select(func.pg_sequence_last_value(_sequence(serial)))) or 0
