@@ -202,8 +202,7 @@ def test_our_triggers_share_one_process_across_files_and_a_new_scheduler_watches
     for name in "ab":
         source = f"""
             import gates
-            from airflow.sdk import DAG
-            from airflow.sensors.filesystem import FileSensor
+            from cauce import DAG, FileSensor
             with DAG({name!r}):
                 FileSensor(task_id="wait", filepath="flag", poke_interval=0.05)
         """

@@ -45,6 +45,15 @@ def test_files(mode, tmp_path, monkeypatch):
     assert met(dag) == {"full", "deep"}
 
 
+def test_airflow_3_needs_the_default_connection_of_a_file_sensor(monkeypatch):
+    monkeypatch.setenv("CAUCE_AIRFLOW_DEFAULTS", "3")
+    with DAG("files") as dag:
+        FileSensor(task_id="wait", filepath=__file__)
+    assert "'fs_default' is not defined" in errors(dag.test())["wait"]
+    monkeypatch.setenv("AIRFLOW_CONN_FS_DEFAULT", "fs://")
+    assert met(dag) == {"wait"}
+
+
 @pytest.mark.parametrize("mode", MODES[1:], ids=str)
 def test_a_file_comes_while_the_only_slot_is_free(mode, tmp_path):
     with DAG("late", default_args={"poke_interval": 0.01, **mode}) as dag:

@@ -35,6 +35,8 @@ class Defaults(NamedTuple):
     """A run that assets started has the type ``dataset_triggered``."""
     trials_can_be_stale: bool = False
     """``LatestOnlyOperator`` takes a run outside the server for a scheduled one."""
+    assumes_fs_default: bool = True
+    """The connection ``fs_default`` need not exist. Airflow 3 no longer makes it."""
 
 
 _VERSIONS = {
@@ -58,9 +60,10 @@ _VERSIONS = {
         keeps_gaps=True,
         pulls_from_any=False,
         bridges_empty_groups=True,
+        assumes_fs_default=False,
     ),
 }
-_OURS = _VERSIONS["3"]._replace(name="Cauce", intervals=True)
+_OURS = _VERSIONS["3"]._replace(name="Cauce", intervals=True, assumes_fs_default=True)
 
 _chosen: dict[tuple[str, ...], Defaults] = {}
 forget = _chosen.clear

@@ -7,6 +7,7 @@ from glob import escape, iglob
 from pathlib import Path
 from typing import Any
 
+from cauce.authoring.tasks import stacks
 from cauce.authoring.tasks.exceptions import AirflowNotFoundException
 from cauce.authoring.tasks.hook import BaseHook
 from cauce.authoring.tasks.sensor import DeferrableSensor
@@ -24,7 +25,8 @@ class FSHook(BaseHook):
         try:
             self.basepath: str = (connection or self.get_connection(fs_conn_id)).extra_dejson.get("path", "")
         except AirflowNotFoundException:
-            if fs_conn_id != self.default_conn_name:
+            is_assumed = all(ti.dag_run.dag.defaults.assumes_fs_default for ti in stacks.running)
+            if fs_conn_id != self.default_conn_name or not is_assumed:
                 raise
             self.basepath = ""
 
