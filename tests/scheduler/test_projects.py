@@ -64,6 +64,7 @@ def test_without_a_project_file_what_definitions_import_is_left_to_them(surveyed
         ("python_module: {module_name: shop, atribute: defs}", "Did you mean 'attribute'?"),
         ("python_module: {module_name: shop, executable_path: venv/bin/python}", "remove executable_path"),
         ("python_module: {module_name: {env: UNSET}}", "UNSET, which is not set"),
+        ("python_module: {module_name: shop, attribute: }", "attribute must be text"),
         ("grpc_server: {port: 4000}", "not from a grpc_server"),
         ("shop", "Write this entry as"),
     ],
@@ -88,3 +89,9 @@ def test_a_bad_pyproject_loads_nothing(surveyed, text, message):
     files, (error,) = surveyed(PACKAGE | {"pyproject.toml": text})
     assert not files
     assert message in error
+
+
+def test_an_empty_workspace_loads_nothing(surveyed):
+    files, (error,) = surveyed(PACKAGE | {"workspace.yaml": ""})
+    assert not files
+    assert error.startswith("workspace.yaml: This is empty.")

@@ -15,7 +15,7 @@ T = TypeVar("T")
 _OPS = "cauce.authoring.ops"
 _DEFINITIONS = "_core.definitions"
 
-DAGSTER: Table = table_of(
+_INTERNALS: Table = table_of(
     "dagster",
     [
         (
@@ -29,6 +29,7 @@ DAGSTER: Table = table_of(
         (f"{_OPS}.definitions", "definitions=LazyDefinitions", "components"),
         (f"{_OPS}.assets.automation", "FreshnessPolicy", f"preview.freshness {_DEFINITIONS}.freshness"),
         (__name__, "apply_freshness_policy", "preview.freshness"),
+        (__name__, "with_source_code_references", "."),
         (__name__, "build_kind_tag", f"{_DEFINITIONS}.tags"),
         (__name__, "backoff", "_utils.backoff"),
         (__name__, "dagster_maintained_io_manager=unchanged", "_core.storage.io_manager"),
@@ -54,6 +55,26 @@ DAGSTER: Table = table_of(
         (__name__, "DagsterLibraryRegistry", "_core.libraries"),
     ],
 )
+
+_HOMES = {
+    _DEFINITIONS: "AssetKey AssetsDefinition JobDefinition OpDefinition ResourceDefinition",
+    f"{_DEFINITIONS}.asset_check_spec": "AssetCheckKey AssetCheckSeverity AssetCheckSpec",
+    f"{_DEFINITIONS}.asset_key": "AssetCheckKey AssetKey",
+    f"{_DEFINITIONS}.asset_selection": "AssetSelection",
+    f"{_DEFINITIONS}.asset_spec": "AssetSpec",
+    f"{_DEFINITIONS}.assets": "AssetsDefinition",
+    f"{_DEFINITIONS}.definitions_class": "Definitions",
+    f"{_DEFINITIONS}.events": "AssetKey AssetMaterialization AssetObservation DynamicOutput Failure Output",
+    f"{_DEFINITIONS}.metadata": "MetadataValue TableColumn TableRecord TableSchema",
+    f"{_DEFINITIONS}.run_request": "RunRequest SensorResult SkipReason",
+    f"{_DEFINITIONS}.unresolved_asset_job_definition": "define_asset_job",
+    "_core.execution.context.compute": "AssetExecutionContext OpExecutionContext",
+    "_core.execution.context.init": "InitResourceContext",
+    "_core.execution.context.input": "InputContext",
+    "_core.execution.context.output": "OutputContext",
+    "_core.storage.dagster_run": "DagsterRun DagsterRunStatus RunsFilter",
+}
+"""Where public names are defined in Dagster, and so where editors import them from."""
 
 SHARED: Table = table_of("dagster_shared", [(__name__, "DagsterLibraryRegistry", "libraries")])
 
@@ -90,11 +111,16 @@ DBT: Table = table_of(
 ADVICE = "docs/dagster-projects.md in Cauce's manual lists the integrations that work."
 
 
-def merged(*tables: Table) -> Table:
-    paths = {path for table in tables for path in table}
-    return {
-        path: {name: to for table in tables for name, to in table.get(path, {}).items()} for path in paths
+def with_internals(public: Table) -> Table:
+    """Add the paths above to those of ``dagster`` itself."""
+    homes = {
+        f"dagster.{path}": {name: public["dagster"][name] for name in names.split()}
+        for path, names in _HOMES.items()
     }
+    table: dict[str, dict[str, str]] = {}
+    for path, names in (*homes.items(), *_INTERNALS.items(), *public.items()):
+        table.setdefault(path, {}).update(names)
+    return table
 
 
 def explain(error: BaseException) -> str | None:
@@ -151,6 +177,11 @@ def backoff(
         except retry_on:
             time.sleep(next(delays))
     return fn(*args or (), **kwargs or {})
+
+
+def with_source_code_references(assets_defs: Sequence[T]) -> list[T]:
+    """Every asset has its file and line already."""
+    return list(assets_defs)
 
 
 def build_kind_tag(kind: str) -> dict[str, str]:

@@ -156,6 +156,8 @@ def _workspace_entries(file: Path, errors: list[Problem]) -> list[Code] | None:
     from cauce.scheduler.config_file import Config
 
     config = Config([file])
+    if not config.values:
+        raise Refusal("This is empty. List the code under load_from, or remove the file.", Place(str(file)))
     if (entries := config.values.get("load_from")) is None:
         for key in (key for key in config.values if key != "load_from" and suggest(key, ["load_from"])):
             misspelt = Problem(f"There is no setting {key!r}. Did you mean 'load_from'?", key=(key,))
@@ -189,7 +191,7 @@ def _workspace_entry(folder: Path, entry: Any) -> Code:
     given = given if isinstance(given, dict) else {main: given}
     for key in given.keys() - {main, *_OPTIONS}:
         raise Refusal(f"{kind} has no option {key!r}.{suggest(key, [main, *_OPTIONS])}")
-    options = {key: _text(key, value) for key, value in given.items() if value is not None}
+    options = {key: _text(key, value) for key, value in given.items()}
     if main not in options:
         raise Refusal(f"{kind} needs a {main}.")
     if (python := options.get("executable_path")) and not _is_this_python(folder / Path(python).expanduser()):
