@@ -115,6 +115,7 @@ _WATCHING = {
         "past.records",
         "AssetRecordsFilter EventLogEntry EventLogRecord EventRecordsFilter EventRecordsResult",
     ),
+    **_from("watching.automation", "AutomationConditionSensorDefinition"),
     **_from("past.assets", "AssetPartitionStatus"),
     **_from(
         "watching.runs",

@@ -137,6 +137,30 @@ def test_asset_sensors_see_runs_and_what_another_sensor_reports(server):
     assert noted(server, "fresh", 1) == [[pull, 3]]
 
 
+def test_an_automation_sensor_switches_conditions_on_only_if_it_covers_them_all(server):
+    source = """
+        @dg.asset
+        def NAME():
+            pass
+
+        @dg.asset(deps=[NAME], automation_condition=dg.AutomationCondition.missing())
+        def NAME_clean():
+            pass
+
+        switch = dg.AutomationConditionSensorDefinition("switch", target=TARGET, **ON)
+    """
+    start(
+        server,
+        **{
+            name: PRELUDE + source.replace("NAME", name).replace("TARGET", target)
+            for name, target in (("whole", "'*'"), ("part", "[part]"))
+        },
+    )
+    (run, *_) = settled(server, "__assets_whole", 1)
+    assert run.info.target.assets == ("whole_clean",)
+    assert [one.paused for one in server.loaded("__assets_part").starters] == [True]
+
+
 def test_a_status_sensor_works_off_a_backlog_and_passes_over_what_came_before_it():
     instance, called = dg.DagsterInstance.ephemeral(), []
     bad = job_of(lambda: crash())

@@ -169,11 +169,16 @@ class Definitions:
         from cauce.authoring.ops.assets.job import AssetJobDefinition
 
         place = self.place or self.catalog.definitions[0].place
-        return AssetJobDefinition(self.catalog, IMPLICIT_JOB, place, None, executor_def=self.executor)
+        job = AssetJobDefinition(self.catalog, IMPLICIT_JOB, place, None, executor_def=self.executor)
+        if switches := [sensor for sensor in self.sensors if sensor.is_switch]:
+            from cauce.authoring.ops.watching.automation import begins_running
+
+            job.begins_automated = begins_running(switches, self.catalog)
+        return job
 
     @cached_property
     def starters(self) -> list[StarterDefinition[Any]]:
-        every = (*self.schedules, *self.sensors)
+        every = (one for one in (*self.schedules, *self.sensors) if not one.is_switch)
         return [one.resolved(self._bound[one.job_name]) if len(one.job_names) == 1 else one for one in every]
 
     def validate_loadable(self) -> None:

@@ -30,7 +30,7 @@ def config_from_yaml_strings(yaml_strings: Sequence[str | bytes]) -> dict[str, A
     class Loader(yaml.SafeLoader):
         """Config has no dates, so what looks like one stays text."""
 
-    Loader.add_constructor("tag:yaml.org,2002:timestamp", Loader.construct_yaml_str)
+    Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
     try:
         documents = [one for text in yaml_strings for one in yaml.load_all(text, Loader) if one is not None]
     except yaml.YAMLError as error:

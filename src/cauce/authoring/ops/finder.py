@@ -13,6 +13,7 @@ from cauce.authoring.ops.evaluation import BoundStarter, SensorWorkflow
 from cauce.authoring.ops.graph import GraphDefinition
 from cauce.authoring.ops.job import JobDefinition, UnresolvedJob
 from cauce.authoring.ops.metadata import AssetLike
+from cauce.authoring.ops.runs import IMPLICIT_ID
 from cauce.authoring.ops.starter import StarterDefinition
 from cauce.authoring.ops.workflow import JobWorkflow
 from cauce.model import runtime
@@ -67,7 +68,7 @@ def _implicit_id(file: str) -> str:
     names += (folder.name for folder in takewhile(lambda one: (one / "__init__.py").exists(), path.parents))
     if len(names) == 1 and path.stem in _COMMON_NAMES:
         names.append(path.parent.name)
-    return re.sub(r"\W", "_", "_".join(["__assets", *reversed(names)]))
+    return re.sub(r"\W", "_", "_".join([IMPLICIT_ID, *reversed(names)]))
 
 
 def _gathered(namespace: dict[str, Any]) -> Definitions:

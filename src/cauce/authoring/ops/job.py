@@ -68,7 +68,7 @@ class UnresolvedJob(Requestable):
 class JobDefinition(Requestable):
     """The methods about assets are those of a job that has none."""
 
-    has_assets = is_implicit = False
+    has_assets = is_implicit = begins_automated = False
 
     def __init__(
         self,

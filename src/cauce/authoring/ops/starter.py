@@ -34,6 +34,8 @@ class DefaultStatus(StrEnum):
 class StarterDefinition(Generic[Context]):
     kind: str
     context_class: type[Context]
+    is_switch = False
+    """It starts nothing itself, and only says whether automation conditions begin switched on."""
     takes: tuple[str, ...] = ("a context",)
     """What its function may take, in order, besides resources."""
 

@@ -29,7 +29,7 @@ from cauce.model.problems import Place, Refusal
 from cauce.model.runs import Attempt, AttemptId, RunInfo, RunRecord
 from cauce.model.runtime import RunRuntime, TaskRuntime
 from cauce.model.spec import Deadline, InputSpec, ItemsOf, NodeSpec, OutputSpec, Source, WorkflowSpec
-from cauce.model.starters import Evaluation, Occasion
+from cauce.model.starters import Automated, Evaluation, Occasion
 from cauce.model.states import Rule
 from cauce.model.targets import Target
 
@@ -98,7 +98,10 @@ class JobWorkflow:
             nodes=tuple(map(self._node, steps)),
             scopes={_scope_name(step.scope): ItemsOf(step.scope) for step in steps if step.scope},
             groups=tuple(job.plan.groups),
-            starters=tuple(starter.definition.compile() for starter in self.starters.values()),
+            starters=(
+                *(starter.definition.compile() for starter in self.starters.values()),
+                *([Automated(name="automation", paused_at_first=False)] if job.begins_automated else []),
+            ),
             timeout=number_in_tag(job.run_tags, "dagster/max_runtime", job.place) or None,
             max_active_tasks=own_limit(job.executor_def, job.config),
             config_limits=job.executor_def.config_limits,

@@ -17,6 +17,8 @@ from cauce.store import asset_definitions, asset_records, notices, partitions
 
 def with_automation(spec: WorkflowSpec, assets: Sequence[AssetSpec]) -> WorkflowSpec:
     """Give an implicit workflow the starter by which its assets' conditions are switched on and paused."""
+    if any(isinstance(starter, Automated) for starter in spec.starters):
+        return spec
     if any(one.automation or any(check.automation for check in one.checks) for one in assets):
         return replace(spec, starters=(*spec.starters, Automated(name="automation")))
     return spec
