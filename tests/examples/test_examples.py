@@ -1,9 +1,12 @@
 import json
 import os
 import re
+import runpy
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -175,3 +178,25 @@ def test_the_export_is_one_graph_from_table_to_reader(cauce, examples, shop, ori
     assert jobs["revenue_export.query"]["origins"] == ["parsed"]
     assert datasets["file", report]["origins"] == jobs["revenue_export.summarize"]["origins"] == origins
     assert traced(cauce, "upstream", report)[0].keys() == {customers, orders}
+
+
+def test_daily_sales_backfill_replaces_its_days(cauce, examples):
+    flow = examples / "daily_sales.py"
+    for days in ("2024-01-06...2024-01-07", "2024-01-07"):
+        done = cauce("assets", "materialize", flow, "--partition", days)
+        assert done.returncode == 0, done.stderr
+    assets = {one["key"]: one for one in cauce.json("assets", "list", flow)}
+    assert assets["daily_revenue"]["partitions"] == {
+        "total": 91,
+        "materialized": 2,
+        "failed": 0,
+        "running": 0,
+    }
+    assert assets["sales"]["checks"] == {"passed": 1, "warned": 1}
+    assert assets["best_days"]["status"] == "materialized"
+    with closing(sqlite3.connect(examples / "data" / "sales.db")) as sales:
+        days = sales.execute("SELECT day, count(*), sum(cents) FROM sales GROUP BY day").fetchall()
+        best = sales.execute("SELECT day, cents FROM best_days ORDER BY day").fetchall()
+    assert best == [(day, cents) for day, _, cents in days]
+    tills = runpy.run_path(str(flow))["tills"]
+    assert [count for _, count, _ in days] == [len(tills("2024-01-06")), len(tills("2024-01-07"))]

@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from cauce.model.errors import ErrorInfo
 from cauce.model.runs import UNMAPPED, AttemptId, TaskRecord
 from cauce.model.states import State
+from cauce.model.targets import Target
 from cauce.scheduler.graphs import graph_of_run
 from cauce.server.objects import Time, iso
 from cauce.store import overview, runs, values
@@ -27,6 +28,7 @@ class RunSummary(TypedDict):
     logical_date: Time
     interval_start: Time
     interval_end: Time
+    partition: str | None
     reason: str | None
     created_at: Time
     trigger: str
@@ -87,6 +89,7 @@ def run_summary(stored: StoredRun) -> RunSummary:
         "logical_date": iso(info.logical_date),
         "interval_start": iso(info.interval_start),
         "interval_end": iso(info.interval_end),
+        "partition": partition_text(info.target),
         "reason": record.reason,
         "created_at": iso(stored.created_at),
         "trigger": info.trigger,
@@ -94,6 +97,12 @@ def run_summary(stored: StoredRun) -> RunSummary:
         "tags": info.tags,
         "served": stored.owner is None,
     }
+
+
+def partition_text(target: Target | None) -> str | None:
+    """A key, or a range as `FIRST...LAST`."""
+    choice = None if target is None else target.partition
+    return choice if isinstance(choice, str | None) else f"{choice.first}...{choice.last}"
 
 
 def listed_runs(connection: Connection, found: list[StoredRun]) -> list[ListedRun]:

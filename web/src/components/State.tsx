@@ -45,13 +45,13 @@ export function StateIcon({ state, size = 16 }: { state: State; size?: number })
   );
 }
 
-export function StateBadge({ state }: { state: State }) {
+export function StateBadge({ state, name = stateName(state) }: { state: State; name?: string }) {
   return (
     <span className="badge" data-state={state}>
       <span aria-hidden>
         <StateIcon state={state} size={14} />
       </span>
-      {stateName(state)}
+      {name}
     </span>
   );
 }

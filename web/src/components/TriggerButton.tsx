@@ -5,15 +5,15 @@ import { useMay } from "../lib/session";
 import { RefusalDialog } from "./Feedback";
 import { Icon } from "./Icon";
 
-type Props = { workflow: Pick<Schemas["Workflow"], "id" | "takes_config">; small?: boolean };
+type Props = { workflow: Pick<Schemas["Workflow"], "id" | "takes_config" | "partitioned">; small?: boolean };
 
-/** Starts a run and opens it; or, if there is config to give, opens the launchpad. A viewer gets none. */
-export function TriggerButton({ workflow: { id, takes_config }, small }: Props) {
+/** Starts a run and opens it; or, if there is config or a partition to give, opens the launchpad. A viewer gets none. */
+export function TriggerButton({ workflow: { id, takes_config, partitioned }, small }: Props) {
   const [, navigate] = useLocation();
   const trigger = api.useMutation("post", "/api/workflows/{id}/trigger");
   if (!useMay("operator")) return null;
   const look = { className: small ? "button quiet small" : "button primary", "aria-label": `Run ${id}` };
-  if (takes_config) {
+  if (takes_config || partitioned) {
     return (
       <Link href={workflowUrl(id, "launch")} {...look}>
         <Icon name="play" /> Run…

@@ -1,6 +1,8 @@
 /** Every view has a URL. */
 
 import { useSearchParams } from "wouter";
+import type { Schemas } from "../api/client";
+import { ASSETS } from "./datasets";
 
 export const workflowUrl = (id: string, tab = "") =>
   `/workflows/${encodeURIComponent(id)}${tab && `/${tab}`}`;
@@ -11,6 +13,16 @@ export const runUrl = (id: string, task?: string | null) =>
 /** Of a job or a dataset in the lineage graph, which the first letter of its id tells apart. */
 export const nodeUrl = (id: string, tab = "") =>
   `/lineage/${id.startsWith("j") ? "jobs" : "datasets"}/${id}${tab && `/${tab}`}`;
+
+/** An asset has a page before the graph knows it as a dataset, so it goes by its key. */
+export const assetUrl = (key: string, tab = "") =>
+  `/lineage/assets/${encodeURIComponent(key)}${tab && `/${tab}`}`;
+
+export const assetsUrl = (params: Record<string, string> = {}) =>
+  `/lineage?${new URLSearchParams({ namespace: ASSETS, ...params })}`;
+
+export const launchedUrl = ({ run, backfill }: Schemas["Launched"]) =>
+  run ? runUrl(run.run_id) : backfill && `/backfills/${backfill.id}`;
 
 /** State that lives in the query string. Setting it adds nothing to the history. */
 export function useParam(name: string, fallback = ""): [string, (value: string) => void] {

@@ -2,6 +2,12 @@
 
 export type Named = { namespace: string; name: string };
 
+export const ASSETS = "asset";
+
+export const isAsset = (node: Named) => node.namespace === ASSETS;
+
+export const namedAsset = (key: string): Named => ({ namespace: ASSETS, name: key });
+
 /** What tells paths apart is at their end. */
 export function shortPath(path: string): string {
   const [, scheme = "", rest = ""] = /^(\w+:\/\/)?(.*)$/s.exec(path) ?? [];
@@ -11,13 +17,13 @@ export function shortPath(path: string): string {
 
 /** `folder` and `name` make up its whole name. `place` says briefly where it is. */
 export function datasetWords({ namespace, name }: Named) {
-  const isAsset = namespace === "asset";
-  const start = isAsset ? 0 : name.slice(0, -1).lastIndexOf("/") + 1;
+  if (namespace === ASSETS) return { icon: "asset" as const, folder: "", name, place: namespace };
+  const start = name.slice(0, -1).lastIndexOf("/") + 1;
   const folder = name.slice(0, start);
-  const isFile = !isAsset && (start > 0 || /^(file|s3|gs|abfss?|wasbs?|hdfs|s?ftp)(:|$)/.test(namespace));
+  const isFile = start > 0 || /^(file|s3|gs|abfss?|wasbs?|hdfs|s?ftp)(:|$)/.test(namespace);
   const within = folder.replace(/^\/|\/$/g, "");
   return {
-    icon: isAsset ? ("asset" as const) : isFile ? ("file" as const) : ("table" as const),
+    icon: isFile ? ("file" as const) : ("table" as const),
     folder,
     name: name.slice(start),
     place: shortPath(namespace === "file" ? `/${within}` : within ? `${namespace}/${within}` : namespace),

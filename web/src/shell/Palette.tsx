@@ -3,8 +3,8 @@ import { type KeyboardEvent, useState } from "react";
 import { useLocation } from "wouter";
 import { api } from "../api/client";
 import { Dialog } from "../components/Dialog";
-import { nodeUrl, runUrl, workflowUrl } from "../lib/address";
-import { datasetWords } from "../lib/datasets";
+import { assetUrl, nodeUrl, runUrl, workflowUrl } from "../lib/address";
+import { datasetWords, isAsset } from "../lib/datasets";
 
 type Props = { pages: readonly (readonly [name: string, url: string, icon?: string])[]; onClose: () => void };
 
@@ -33,10 +33,13 @@ export function Palette({ pages, onClose }: Props) {
     ...pages
       .filter(([name]) => name.toLowerCase().includes(wanted.toLowerCase()))
       .map(([name, url]) => ({ name, note: "Page", url })),
-    ...(search.data?.datasets ?? []).map((dataset) => {
-      const { name, place } = datasetWords(dataset);
-      return { name, note: `Dataset in ${place}`, url: nodeUrl(dataset.id) };
-    }),
+    ...(search.data?.assets ?? []).map((key) => ({ name: key, note: "Asset", url: assetUrl(key) })),
+    ...(search.data?.datasets ?? [])
+      .filter((one) => !(isAsset(one) && search.data?.assets.includes(one.name)))
+      .map((dataset) => {
+        const { name, place } = datasetWords(dataset);
+        return { name, note: `Dataset in ${place}`, url: nodeUrl(dataset.id) };
+      }),
   ];
   const chosen = Math.min(position, found.length - 1);
 

@@ -2,6 +2,7 @@ import { useEffect, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { api } from "../api/client";
 import { Icon } from "../components/Icon";
+import { assetsUrl } from "../lib/address";
 import { LOCAL_ZONE, prefer, type Theme, usePreferences } from "../lib/preferences";
 import { useMay, useMe } from "../lib/session";
 import { ADMIN_PAGES } from "../pages/access/sections";
@@ -22,7 +23,7 @@ export function Sidebar() {
   const [searching, setSearching] = useState(false);
   const isAdmin = useMay("admin");
   const sections = SECTIONS.filter(([name]) => name !== "Admin" || isAdmin);
-  const pages = [...sections, ...(isAdmin ? ADMIN_PAGES : [])];
+  const pages = [...sections, ["Assets", assetsUrl()] as const, ...(isAdmin ? ADMIN_PAGES : [])];
   useEffect(() => {
     function onKey(event: KeyboardEvent) {
       const typing = (event.target as HTMLElement).closest(

@@ -14,6 +14,7 @@ export const PAGES: Record<string, ComponentType & { preload: () => Promise<void
   "/runs": lazy(() => import("../pages/lists/Runs")),
   "/runs/:id": lazy(() => import("../pages/run/RunPage")),
   "/lineage/datasets/:id/:tab?": lazy(() => import("../pages/lineage/DatasetPage")),
+  "/lineage/assets/:key/:tab?": lazy(() => import("../pages/lineage/DatasetPage")),
   "/lineage/jobs/:id/:tab?": lazy(() => import("../pages/lineage/JobPage")),
   "/lineage/:tab?": lazy(() => import("../pages/lineage/Catalogue")),
   "/admin/:tab?": lazy(() => import("../pages/access/Admin")),

@@ -1,6 +1,7 @@
 """Assets: what they are, where they stand, and what has happened to them."""
 
 import time
+from collections import Counter
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -117,6 +118,11 @@ class AssetHistory(TypedDict):
     next: int | None
 
 
+class AssetGroup(TypedDict):
+    name: str
+    assets: int
+
+
 @router.get("/assets", response_model=Page[Asset], openapi_extra=VIEWER | FILTERED)
 def list_assets(
     database: Store,
@@ -125,6 +131,8 @@ def list_assets(
     search: str = "",
     group: str | None = None,
     status: AssetStatus | None = None,
+    overdue: bool = False,
+    key: Annotated[list[str] | None, Query()] = None,
     selection: str | None = None,
     undefined: bool = False,
 ) -> Response:
@@ -139,14 +147,25 @@ def list_assets(
             specs = {key: AssetSpec(key, "external") for key in recorded} | specs
         fitting = [
             one
-            for key, one in sorted(specs.items())
-            if search.lower() in key.lower() and group in (None, one.group)
+            for one in map(specs.__getitem__, sorted(specs if key is None else specs.keys() & key))
+            if search.lower() in one.key.lower() and group in (None, one.group)
         ]
         if status is not None:
             fitting = [one for one in fitting if asset_object(ledger, one)["status"] == status]
+        if overdue:
+            deadlines = ((one, asset_object(ledger, one)["freshness"]) for one in fitting if one.freshness)
+            fitting = [one for one, deadline in deadlines if deadline and deadline["state"] == "late"]
         page = window.of(fitting)
         answer = {"items": [asset_object(ledger, one) for one in page["items"]], "total": page["total"]}
     return Response(json.encode(answer), media_type="application/json")
+
+
+@router.get("/assets/groups", openapi_extra=VIEWER | FILTERED)
+def list_asset_groups(database: Store, caller: Caller) -> list[AssetGroup]:
+    with database.read() as connection:
+        graph = caller.assets(StoredLedger(connection, time.time()).graph)
+    sizes = Counter(one.group for one in graph.assets.values())
+    return [{"name": name, "assets": size} for name, size in sorted(sizes.items())]
 
 
 @router.get("/assets/detail", openapi_extra=VIEWER | FILTERED)

@@ -8,10 +8,12 @@ from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from cauce.model.secrets import is_sensitive
+from cauce.model.targets import Target
 from cauce.scheduler.graphs import graph_of
 from cauce.server.access import OF_RUN, VIEWER
 from cauce.server.hiding import MASK, hidden_text
 from cauce.server.routes.common import Store
+from cauce.server.run_objects import partition_text
 from cauce.store import runs
 from cauce.store.database import Database
 from cauce.store.runs import StoredRun
@@ -22,10 +24,16 @@ Schema = dict[str, Any]
 
 
 class RunConfig(TypedDict):
-    """`masked` has the path to each entry that is not as it was given: all or part of it reads `***`."""
+    """`masked` has the path to each entry that is not as it was given: all or part of it reads `***`.
+
+    `assets` are those that it made or only checked, if it was not for its whole workflow.
+    """
 
     config: dict[str, Any]
     masked: list[list[str | int]]
+    partition: str | None
+    assets: list[str] | None
+    only_checks: bool
 
 
 @router.get("/{id}/config", openapi_extra=VIEWER | OF_RUN)
@@ -60,7 +68,15 @@ def shown_config(database: Database, connection: Connection, stored: StoredRun) 
         return hidden
 
     config = stored.unsealed(database.sealer).info.config
-    return {"config": shown(config, [], [schema or {}], False), "masked": masked}
+    target = stored.record.info.target or Target()
+    checked = sorted({one.asset for one in target.checks or ()})
+    return {
+        "config": shown(config, [], [schema or {}], False),
+        "masked": masked,
+        "partition": partition_text(target),
+        "assets": None if target.assets is None else list(target.assets or checked),
+        "only_checks": target.assets == (),
+    }
 
 
 def _alternatives(schemas: list[Any]) -> Iterator[Schema]:

@@ -11,7 +11,7 @@ from cauce.server.lineage.asking import seen_by
 from cauce.server.lineage.objects import DatasetName, dataset_name
 from cauce.server.routes.common import Store
 from cauce.server.run_objects import RunSummary, run_summary
-from cauce.store import runs
+from cauce.store import asset_definitions, runs
 from cauce.store.lineage import catalogue
 from cauce.store.lineage.tables import dataset
 from cauce.store.tables import run, workflow
@@ -25,12 +25,13 @@ _SHORTEST_PREFIX = 4
 class Found(TypedDict):
     workflows: list[str]
     runs: list[RunSummary]
+    assets: list[str]
     datasets: list[DatasetName]
 
 
 @router.get("/search", openapi_extra=VIEWER | FILTERED)
 def search(database: Store, caller: Caller, text: Annotated[str, Query(max_length=250)] = "") -> Found:
-    """Workflows and datasets whose name holds each word of the text, and runs whose id starts with it."""
+    """Runs whose id starts with the text, and others whose name holds each of its words."""
     words = (workflow.c.id.icontains(word, autoescape=True) for word in text.split())
     named = select(workflow.c.id).where(workflow.c.present, caller.sees(workflow.c.id), *words)
     starting = (run.c.id >= text, run.c.id < f"{text}~", caller.sees(run.c.workflow))
@@ -40,8 +41,11 @@ def search(database: Store, caller: Caller, text: Annotated[str, Query(max_lengt
         found = runs.search(connection, *starting, limit=_SHOWN) if len(text) >= _SHORTEST_PREFIX else []
         fitting = catalogue.visible(view, dataset, *catalogue.matching(dataset, None, text)).order_by(None)
         shortest = fitting.order_by(func.length(dataset.c.name), dataset.c.name).limit(_SHOWN)
+        keys = caller.assets(asset_definitions.graph(connection)).assets if text.strip() else {}
+        assets = (key for key in keys if all(word in key.lower() for word in text.lower().split()))
         return {
             "workflows": list(ids),
             "runs": list(map(run_summary, found)),
+            "assets": sorted(assets, key=lambda key: (len(key), key))[:_SHOWN],
             "datasets": list(map(dataset_name, view.all(shortest))) if text.strip() else [],
         }

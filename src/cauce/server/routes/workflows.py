@@ -73,6 +73,7 @@ class WorkflowSummary(TypedDict):
     next_run_at: Time | None
     changed_at: Time
     takes_config: bool
+    partitioned: bool
 
 
 class RecentRun(TypedDict):
@@ -192,6 +193,7 @@ def _summary(stored: StoredWorkflow, spec: WorkflowSpec | Heading) -> WorkflowSu
         "next_run_at": iso(forecast.next_run_at(stored, time.time())),
         "changed_at": iso(stored.changed_at),
         "takes_config": _takes_config(spec.config_schema or {}),
+        "partitioned": spec.partitions is not None,
     }
 
 

@@ -7,7 +7,7 @@ import { Await, Empty, Refusal } from "../../components/Feedback";
 import { PageHeader, Pager, usePaging } from "../../components/Layout";
 import { isActive, STATES, StateBadge, StateIcon, stateName } from "../../components/State";
 import { Duration, Time } from "../../components/Time";
-import { runUrl, useParam, workflowUrl } from "../../lib/address";
+import { assetUrl, runUrl, useParam, workflowUrl } from "../../lib/address";
 import { useMay } from "../../lib/session";
 import { RERUNS } from "./words";
 import "./launch.css";
@@ -101,12 +101,16 @@ function Progress({ backfill }: { backfill: Backfill }) {
   const done = counts.reduce((sum, [state, count]) => sum - (isActive(state) ? count : 0), reached);
   return (
     <div className="backfill-progress stack">
-      <p className="muted">
-        <Time at={backfill.start} /> to <Time at={backfill.end} /> · {backfill.max_active_runs} at once ·
-        Earlier runs: {RERUNS[backfill.rerun].toLowerCase()} ·{" "}
-        {tasks ? `Only ${tasks.slice(0, 5).join(", ")}` : "All tasks"}
-        {tasks && tasks.length > 5 && ` and ${tasks.length - 5} more`}
-      </p>
+      {backfill.assets ? (
+        <Made assets={backfill.assets} limit={backfill.max_active_runs} />
+      ) : (
+        <p className="muted">
+          <Time at={backfill.start} /> to <Time at={backfill.end} /> · {backfill.max_active_runs} at once ·
+          Earlier runs: {RERUNS[backfill.rerun].toLowerCase()} ·{" "}
+          {tasks ? `Only ${tasks.slice(0, 5).join(", ")}` : "All tasks"}
+          {tasks && tasks.length > 5 && ` and ${tasks.length - 5} more`}
+        </p>
+      )}
       <div
         className="bar"
         role="progressbar"
@@ -140,7 +144,11 @@ function Progress({ backfill }: { backfill: Backfill }) {
             {count.toLocaleString()} {stateName(state)}
           </button>
         ))}
-        {kept > 0 && <span className="muted number">{kept.toLocaleString()} kept</span>}
+        {kept > 0 && (
+          <span className="muted number">
+            {kept.toLocaleString()} {backfill.assets ? "left out, as what they follow failed" : "kept"}
+          </span>
+        )}
         {reached < intervals && (
           <span className="muted number">{(intervals - reached).toLocaleString()} not begun</span>
         )}
@@ -149,12 +157,23 @@ function Progress({ backfill }: { backfill: Backfill }) {
   );
 }
 
+const Made = ({ assets, limit }: { assets: string[]; limit: number }) => (
+  <p className="muted">
+    {assets.slice(0, 5).map((key) => (
+      <span key={key}>
+        <Link href={assetUrl(key)}>{key}</Link> ·{" "}
+      </span>
+    ))}
+    {assets.length > 5 && `${assets.length - 5} more · `}
+    {limit} at once
+  </p>
+);
+
 function Runs({ backfill }: { backfill: Backfill }) {
   const [only] = useParam("state");
   const paging = usePaging(100);
   const { limit, offset } = paging;
   const query = {
-    workflow: backfill.workflow,
     backfill: backfill.id,
     state: only ? [only as State] : undefined,
     limit,
@@ -178,7 +197,7 @@ function Runs({ backfill }: { backfill: Backfill }) {
             <table className="backfill-runs">
               <thead>
                 <tr>
-                  <th>Logical date</th>
+                  <th>{backfill.assets ? "Partition" : "Logical date"}</th>
                   <th>State</th>
                   <th>Started</th>
                   <th>Duration</th>
@@ -189,7 +208,11 @@ function Runs({ backfill }: { backfill: Backfill }) {
                   <tr key={run.run_id}>
                     <td>
                       <Link href={runUrl(run.run_id)}>
-                        <Time at={run.logical_date} />
+                        {backfill.assets ? (
+                          (run.partition ?? "Not partitioned")
+                        ) : (
+                          <Time at={run.logical_date} />
+                        )}
                       </Link>
                     </td>
                     <td>

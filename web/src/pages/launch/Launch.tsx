@@ -1,11 +1,15 @@
 import { type FormEvent, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { api, type Schemas } from "../../api/client";
-import { Await, Problem, Refusal } from "../../components/Feedback";
+import { Await, Empty, Problem, Refusal } from "../../components/Feedback";
 import { Icon } from "../../components/Icon";
 import { runUrl, useParam } from "../../lib/address";
+import { count } from "../../lib/amounts";
 import { usePreferences } from "../../lib/preferences";
 import { fromZone } from "../../lib/time";
+import { usePartitions } from "../assets/data";
+import { MaterializeButton } from "../assets/Materialize";
+import { PartitionField } from "../assets/PartitionField";
 import { ConfigPane } from "./ConfigPane";
 import { useDraft } from "./draft";
 import { Frame } from "./Frame";
@@ -27,7 +31,30 @@ export default function Launch() {
 
 function FromRun({ workflow, run }: { workflow: Workflow; run: string }) {
   const query = useExactly<Schemas["RunConfig"]>("/api/runs/{id}/config", run);
-  return <Await query={query}>{(config) => <Pad workflow={workflow} earlier={{ run, ...config }} />}</Await>;
+  return (
+    <Await query={query}>
+      {(config) =>
+        config.assets ? <AssetsAgain {...config} /> : <Pad workflow={workflow} earlier={{ run, ...config }} />
+      }
+    </Await>
+  );
+}
+
+function AssetsAgain({ assets, only_checks, partition }: Schemas["RunConfig"]) {
+  const subject = count(assets?.length ?? 0, "asset");
+  return (
+    <Empty title={`That run was for ${subject}, and not for the whole workflow`}>
+      <MaterializeButton
+        className="primary"
+        subject={subject}
+        assets={assets ?? []}
+        partitions={partition === null ? undefined : [partition]}
+        onlyChecks={only_checks}
+      >
+        {only_checks ? "Run their checks again…" : "Materialize again…"}
+      </MaterializeButton>
+    </Empty>
+  );
 }
 
 function Pad({
@@ -37,7 +64,10 @@ function Pad({
   workflow: Workflow;
   earlier?: Schemas["RunConfig"] & { run: string };
 }) {
-  const draft = useDraft(workflow, earlier);
+  const keys = usePartitions({ workflow: workflow.partitioned ? workflow.id : undefined }).data?.keys;
+  const [typed, setPartition] = useState(earlier?.partition ?? undefined);
+  const partition = typed ?? keys?.at(-1);
+  const draft = useDraft(workflow, earlier, partition || undefined);
   const { zone } = usePreferences();
   const [, navigate] = useLocation();
   const [name, setName] = useState("");
@@ -61,6 +91,15 @@ function Pad({
           <p className="muted">
             The config began as that of run <Link href={runUrl(earlier.run)}>{earlier.run.slice(0, 8)}</Link>.
           </p>
+        )}
+        {workflow.partitioned && (
+          <PartitionField
+            label="Partition"
+            keys={keys}
+            value={partition ?? ""}
+            onChange={setPartition}
+            required
+          />
         )}
         <label className="field">
           Logical date

@@ -1,7 +1,7 @@
 import { keepPreviousData } from "@tanstack/react-query";
 import { type FormEvent, useMemo, useState } from "react";
 import { Link, useLocation } from "wouter";
-import { api, IDLE, type Schemas } from "../../api/client";
+import { api, type Schemas } from "../../api/client";
 import { Empty, Refusal } from "../../components/Feedback";
 import { Time } from "../../components/Time";
 import { useParam, workflowUrl } from "../../lib/address";
@@ -9,7 +9,9 @@ import { usePreferences } from "../../lib/preferences";
 import { formatTime, fromZone } from "../../lib/time";
 import { ConfigPane } from "./ConfigPane";
 import { useDraft, useSettled } from "./draft";
+import { Earlier } from "./Earlier";
 import { Frame } from "./Frame";
+import { PartitionBackfill } from "./PartitionBackfill";
 import { TaskChoice } from "./TaskChoice";
 import { VirtualList } from "./VirtualList";
 import { RERUNS } from "./words";
@@ -21,7 +23,9 @@ export default function NewBackfill() {
   return (
     <Frame title="Backfill">
       {(workflow) =>
-        workflow.starters.some(({ kind }) => kind === "cron" || kind === "delta") ? (
+        workflow.partitioned ? (
+          <PartitionBackfill workflow={workflow} />
+        ) : workflow.starters.some(({ kind }) => kind === "cron" || kind === "delta") ? (
           <Pad workflow={workflow} />
         ) : (
           <Empty title="It has no schedule with dates to fill">
@@ -146,26 +150,6 @@ function Pad({ workflow }: { workflow: Schemas["Workflow"] }) {
       <Preview intervals={intervals} error={range && preview.error} stale={!!range && stale} />
       <ConfigPane draft={draft} />
     </div>
-  );
-}
-
-function Earlier({ workflow }: { workflow: string }) {
-  const query = { workflow, limit: 10 };
-  const { data } = api.useQuery("get", "/api/backfills", { params: { query } }, { refetchInterval: IDLE });
-  if (!data?.total) return null;
-  return (
-    <nav className="backfills-made" aria-label="Latest backfills">
-      <h3>Latest backfills</h3>
-      {data.items.map(({ id, start, end, state }) => (
-        <div key={id} className="row">
-          <Link href={`/backfills/${id}`}>Backfill {id}</Link>
-          <span className="muted">
-            <Time at={start} precision="day" /> to <Time at={end} precision="day" />
-          </span>
-          <span className="tag push">{state}</span>
-        </div>
-      ))}
-    </nav>
   );
 }
 

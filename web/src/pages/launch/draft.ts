@@ -23,7 +23,7 @@ export function useSettled<Value>(value: Value): Value {
   return settled;
 }
 
-export function useDraft(workflow: Schemas["Workflow"], earlier?: Schemas["RunConfig"]) {
+export function useDraft(workflow: Schemas["Workflow"], earlier?: Schemas["RunConfig"], partition?: string) {
   const schema: Schema = schemaOf(workflow.config_schema ?? { type: "object" });
   const [defaults] = useState(() => write(scaffold(schema, true) ?? {}));
   const [text, setText] = useState(() => (earlier === undefined ? defaults : write(earlier.config)));
@@ -33,7 +33,7 @@ export function useDraft(workflow: Schemas["Workflow"], earlier?: Schemas["RunCo
     return found === null ? {} : isMapping(found) ? found : undefined;
   }, [text]);
 
-  const body = useMemo(() => ({ yaml: text, ...choice }), [text, choice]);
+  const body = useMemo(() => ({ yaml: text, ...choice, partition }), [text, choice, partition]);
   const settled = useSettled(body);
   // The body is the query's key, so a slow answer never takes the place of a newer one.
   const check = api.useQuery(

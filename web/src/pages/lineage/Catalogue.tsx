@@ -1,19 +1,24 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { api, IDLE, type Schemas } from "../../api/client";
+import { api, type Schemas } from "../../api/client";
 import { Empty } from "../../components/Feedback";
 import { ClearFilters, TextFilter, useFilter } from "../../components/Filters";
 import { PageHeader, usePaging } from "../../components/Layout";
 import { Time } from "../../components/Time";
+import { assetsUrl } from "../../lib/address";
 import { count } from "../../lib/amounts";
-import { shortPath } from "../../lib/datasets";
+import { ASSETS } from "../../lib/datasets";
+import { lazy } from "../../lib/lazy";
+import { useAssetsAmong } from "../assets/data";
+import { StatusBadges } from "../assets/Status";
 import { Events } from "./Events";
 import { type Column, FOLLOWING, List, Off, Tabbed } from "./Frame";
 import { NodeLink, RunBadge, RunLink } from "./Marks";
+import { Namespaces } from "./Namespaces";
 import { WorkflowLink } from "./Panels";
 
 const TABS = { Datasets, Jobs, Events };
-const MOST_NAMESPACES = 500;
+const Assets = lazy(() => import("../assets/Listed"));
 
 export default function Catalogue() {
   return (
@@ -30,22 +35,35 @@ const DATASET: Column<Schemas["DatasetSummary"]>[] = [
   { name: "Written", width: 110, cell: ({ last_write }) => <Time at={last_write?.at ?? null} relative /> },
   {
     name: "By",
-    width: "30%",
+    width: "24%",
     cell: ({ last_write }) => last_write?.job && <NodeLink node={last_write.job} />,
   },
-  { name: "Rows", width: 110, cell: ({ last_write }) => last_write?.rows?.toLocaleString() },
+  { name: "Rows", width: 90, cell: ({ last_write }) => last_write?.rows?.toLocaleString() },
 ];
 
 function Datasets() {
+  const [namespace] = useFilter("namespace");
+  return namespace === ASSETS ? <Assets namespaces={<Namespaces kind="dataset" />} /> : <Seen />;
+}
+
+function Seen() {
   const { paging, params, isFiltered } = useWanted();
   const query = api.useQuery("get", "/api/lineage/datasets", { params }, FOLLOWING);
+  const assetOf = useAssetsAmong(query.data?.items);
+  const status = (one: Schemas["DatasetSummary"]) => {
+    const asset = assetOf(one);
+    return asset && <StatusBadges asset={asset} />;
+  };
   return (
     <ByNamespace kind="dataset" total={query.data?.total}>
       <List
         label="Datasets"
         query={query}
         paging={paging}
-        columns={DATASET}
+        columns={[
+          ...DATASET,
+          !!query.data?.items.some(assetOf) && { name: "Status", width: 190, cell: status },
+        ]}
         keyOf={(one) => one.id}
         none={isFiltered ? <Empty title="No dataset matches" /> : <Nothing title="No datasets yet" />}
       />
@@ -90,36 +108,8 @@ function useWanted() {
   return { paging, params: { query }, isFiltered: Boolean(search || namespace) };
 }
 
-function ByNamespace({
-  kind,
-  total,
-  children,
-}: {
-  kind: "dataset" | "job";
-  total?: number;
-  children: ReactNode;
-}) {
-  const [chosen, choose] = useFilter("namespace");
-  const { data } = api.useQuery(
-    "get",
-    "/api/lineage/namespaces",
-    { params: { query: { limit: MOST_NAMESPACES } } },
-    { refetchInterval: IDLE },
-  );
-  const namespaces = data?.items.filter((one) => one[`${kind}s`] > 0) ?? [];
-  const choice = (name: string, size?: number) => (
-    <button
-      type="button"
-      key={name}
-      className="quiet"
-      title={name}
-      aria-pressed={name === chosen}
-      onClick={() => choose(name)}
-    >
-      <span className="clip">{name ? shortPath(name) : "All namespaces"}</span>
-      <span className="faint number push">{size?.toLocaleString()}</span>
-    </button>
-  );
+function ByNamespace(props: { kind: "dataset" | "job"; total?: number; children: ReactNode }) {
+  const { kind, total } = props;
   return (
     <>
       <search className="toolbar">
@@ -128,16 +118,8 @@ function ByNamespace({
         <ClearFilters />
       </search>
       <div className="beside">
-        {namespaces.length > 0 && (
-          <nav className="namespaces" aria-label="Namespaces">
-            {choice("")}
-            {namespaces.map((one) => choice(one.name, one[`${kind}s`]))}
-            {data && data.total > MOST_NAMESPACES && (
-              <p className="faint">Only the first namespaces are listed.</p>
-            )}
-          </nav>
-        )}
-        {children}
+        <Namespaces kind={kind} />
+        {props.children}
       </div>
     </>
   );
@@ -145,8 +127,8 @@ function ByNamespace({
 
 const Nothing = ({ title }: { title: string }) => (
   <Empty title={title}>
-    <Link href="/workflows">Run a workflow</Link>, and the tables and files that its tasks read and write
-    appear here, with no annotations. Spark, dbt and Airflow can add theirs by posting OpenLineage events to{" "}
-    <code>/api/v1/lineage</code>.
+    <Link href="/workflows">Run a workflow</Link> or <Link href={assetsUrl()}>materialize an asset</Link>, and
+    the tables and files that tasks read and write appear here, with no annotations. Spark, dbt and Airflow
+    can add theirs by posting OpenLineage events to <code>/api/v1/lineage</code>.
   </Empty>
 );

@@ -1,22 +1,26 @@
+/** The page of a dataset. One that is an asset has more tabs, and at first only those. */
+
 import type { ComponentType } from "react";
-import { Link, useParams } from "wouter";
-import { api, type Schemas } from "../../api/client";
-import { Await, Empty } from "../../components/Feedback";
-import { PageHeader, Pager, usePaging } from "../../components/Layout";
-import { Time } from "../../components/Time";
-import { nodeUrl } from "../../lib/address";
-import { count, formatSize } from "../../lib/amounts";
-import { datasetWords } from "../../lib/datasets";
+import { Link, Redirect, useParams } from "wouter";
+import { api, IDLE } from "../../api/client";
+import { Await, Loading, Refusal } from "../../components/Feedback";
+import { PageHeader } from "../../components/Layout";
+import { assetsUrl, assetUrl, nodeUrl } from "../../lib/address";
+import { ASSETS, datasetWords, isAsset } from "../../lib/datasets";
 import { lazy } from "../../lib/lazy";
-import { About, Facets } from "./About";
+import { type AssetDetail, type AssetProps, useAsset } from "../assets/data";
+import { Checks, History } from "../assets/History";
+import { MaterializeButton } from "../assets/Materialize";
+import { Overview } from "../assets/Overview";
+import { PartitionsTab } from "../assets/PartitionsTab";
+import { StatusBadges } from "../assets/Status";
+import { MaterializeOne, wishFor } from "../assets/Summary";
+import { Details, Versions } from "./DatasetTabs";
 import { Events } from "./Events";
-import { Card, type Column, FOLLOWING, List, Off, Tabbed } from "./Frame";
-import { NodeLink, RunBadge, RunLink } from "./Marks";
+import { Off, Tabbed } from "./Frame";
 import { type Dataset, LastWrite, useDataset } from "./Panels";
 
-type TabProps = { node: Dataset };
-
-const TABS: Record<string, ComponentType<TabProps>> = {
+const TABS: Record<string, ComponentType<{ node: Dataset }>> = {
   Graph: lazy(() => import("./GraphTab")),
   Columns: lazy(() => import("./ColumnsTab")),
   Details,
@@ -25,166 +29,95 @@ const TABS: Record<string, ComponentType<TabProps>> = {
 };
 
 export default function DatasetPage() {
-  const { id = "" } = useParams();
+  const { id } = useParams();
+  // The router's own params are decoded only in part.
+  const key = decodeURIComponent(location.pathname.split("/")[3] ?? "");
+  return id ? <ById id={id} /> : <ByKey key={key} assetKey={key} />;
+}
+
+function ById({ id }: { id: string }) {
+  const { tab = "graph" } = useParams();
   return (
     <Await query={useDataset(id)}>
-      {(node) => {
-        const { name, folder, place } = datasetWords(node);
-        return (
-          <>
-            <PageHeader title={name} trail={[["Datasets", "/lineage"]]} />
-            <div className="lineage-about muted">
-              <Link
-                title={`${node.namespace} ${folder}`}
-                href={`/lineage?${new URLSearchParams({ namespace: node.namespace })}`}
-              >
-                {place}
-              </Link>
-              <span>
-                <LastWrite write={node.last_write} />
-              </span>
-            </div>
-            <Off />
-            <Tabbed key={id} tabs={TABS} url={(tab) => nodeUrl(id, tab)} props={{ node }} />
-          </>
-        );
-      }}
+      {(node) =>
+        isAsset(node) ? (
+          <Redirect replace to={assetUrl(node.name, tab) + location.search} />
+        ) : (
+          <Plain node={node} url={(tab) => nodeUrl(id, tab)} />
+        )
+      }
     </Await>
   );
 }
 
-function Details({ node }: TabProps) {
+function ByKey({ assetKey }: { assetKey: string }) {
+  const asset = useAsset(assetKey);
+  const found = api.useQuery(
+    "get",
+    "/api/lineage/candidates",
+    { params: { query: { name: `${ASSETS}/${assetKey}` } } },
+    { refetchInterval: ({ state }) => !state.data?.total && IDLE },
+  );
+  const id = found.data?.items.find(({ dataset }) => isAsset(dataset) && dataset.name === assetKey)?.dataset
+    .id;
+  const dataset = useDataset(id ?? "", id !== undefined);
+  if (!asset.isFetched || !found.isFetched || (id && !dataset.isFetched)) return <Loading />;
+  if (asset.data) return <OfAsset asset={asset.data} node={dataset.data} />;
+  if (!dataset.data) return <Refusal error={asset.error} />;
+  return <Plain node={dataset.data} url={(tab) => assetUrl(assetKey, tab)} />;
+}
+
+function Plain({ node, url }: { node: Dataset; url: (tab: string) => string }) {
+  const { name, folder, place } = datasetWords(node);
   return (
-    <div className="fill padded lineage-details">
-      <div className="stack">
-        <Schema node={node} />
-        <Changes node={node} />
-        <Facets facets={node.facets} />
+    <>
+      <PageHeader title={name} trail={[["Datasets", "/lineage"]]} />
+      <div className="lineage-about muted">
+        <Link
+          title={`${node.namespace} ${folder}`}
+          href={`/lineage?${new URLSearchParams({ namespace: node.namespace })}`}
+        >
+          {place}
+        </Link>
+        <span>
+          <LastWrite write={node.last_write} />
+        </span>
       </div>
-      <About node={node} />
-    </div>
+      <Off />
+      <Tabbed key={node.id} tabs={TABS} url={url} props={{ node }} />
+    </>
   );
 }
 
-function Schema({ node: { id, fields, traced_columns } }: TabProps) {
-  const traced = new Set(traced_columns);
-  const described = fields.some((field) => field.description);
-  return (
-    <Card title="Schema" note={fields.length > 0 && count(fields.length, "column")}>
-      {fields.length === 0 ? (
-        <p className="padded muted">
-          No job has told its columns. SQL and data frames do, and a plain file does not.
-        </p>
-      ) : (
-        <table>
-          <tbody>
-            {fields.map(({ name, type, description }, at) => (
-              <tr key={at}>
-                <td className="mono">{name}</td>
-                <td className="mono muted">{type}</td>
-                {described && <td className="muted">{description}</td>}
-                <td className="follow">
-                  {traced.has(name) && (
-                    <Link
-                      aria-label={`Follow ${name}`}
-                      href={`${nodeUrl(id, "columns")}?${new URLSearchParams({ column: name })}`}
-                    >
-                      Follow
-                    </Link>
-                  )}
-                </td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
+function OfAsset({ asset, node }: { asset: AssetDetail; node?: Dataset }) {
+  const checked = asset.check_results.length > 0;
+  const tabs: Record<string, ComponentType<AssetProps & { node: Dataset }>> = {
+    Overview,
+    ...(asset.partitions && { Partitions: PartitionsTab }),
+    ...(checked && { Checks }),
+    History,
+    ...(node && TABS),
+  };
+  const trail: [string, string][] = [["Assets", assetsUrl()]];
+  if (asset.workflow) trail.push([asset.group, assetsUrl({ group: asset.group, view: "graph" })]);
+  const actions = (
+    <>
+      {checked && asset.workflow && (
+        <MaterializeButton {...wishFor(asset)} onlyChecks>
+          Run checks…
+        </MaterializeButton>
       )}
-    </Card>
+      <MaterializeOne asset={asset} className="primary" />
+    </>
   );
-}
-
-function Changes({ node: { id } }: TabProps) {
-  const paging = usePaging(10);
-  const { limit, offset } = paging;
-  const params = { path: { id }, query: { limit, offset } };
-  const { data } = api.useQuery("get", "/api/lineage/datasets/{id}/schemas", { params }, FOLLOWING);
-  if (!data?.total) return null;
   return (
-    <Card title="Changes of schema">
-      <ol className="schema-changes">
-        {data.items.map((change, at) => (
-          <li key={`${change.at} ${change.job?.id}`}>
-            <div className="row muted">
-              <Time at={change.at} precision="second" />
-              {change.job && <NodeLink node={change.job} />}
-            </div>
-            {offset + at === data.total - 1 ? (
-              `First seen, with ${count(change.fields.length, "column")}`
-            ) : (
-              <Change change={change} />
-            )}
-          </li>
-        ))}
-      </ol>
-      <Pager paging={paging} total={data.total} />
-    </Card>
-  );
-}
-
-function Change({ change: { added, removed, retyped, fields } }: { change: Schemas["SchemaChange"] }) {
-  if (added.length + removed.length + retyped.length === 0)
-    return "The order or the descriptions of its columns changed";
-  const types = new Map(fields.map((field) => [field.name, field.type]));
-  return (
-    <div className="mono">
-      {added.map((name) => (
-        <ins key={name}>
-          + {name} {types.get(name)}
-        </ins>
-      ))}
-      {removed.map((name) => (
-        <del key={name}>− {name}</del>
-      ))}
-      {retyped.map(({ name, was, now }) => (
-        <span key={name}>
-          ~ {name} {was ?? "untyped"} → {now ?? "untyped"}
+    <>
+      <PageHeader title={asset.key} trail={trail} actions={actions}>
+        <span role="status" aria-label="Status of the asset">
+          <StatusBadges asset={asset} />
         </span>
-      ))}
-    </div>
-  );
-}
-
-const VERSION: Column<Schemas["DatasetVersion"]>[] = [
-  { name: "Written", width: 180, cell: ({ at }) => <Time at={at} precision="second" /> },
-  { name: "By", cell: ({ job }) => job && <NodeLink node={job} /> },
-  { name: "Outcome", width: 124, cell: ({ run }) => run && <RunBadge run={run} /> },
-  { name: "Run", width: 100, cell: ({ run, job }) => run && <RunLink run={run} job={job} /> },
-  { name: "Rows", width: 110, cell: ({ rows }) => rows?.toLocaleString() },
-  { name: "Size", width: 90, cell: ({ bytes }) => (bytes === null ? null : formatSize(bytes)) },
-  {
-    name: "Columns",
-    width: "26%",
-    cell: ({ fields }) => {
-      const names = fields.map((field) => field.name).join(", ");
-      return names ? (
-        <span className="mono muted" title={names}>
-          {names}
-        </span>
-      ) : null;
-    },
-  },
-];
-
-function Versions({ node: { id } }: TabProps) {
-  const paging = usePaging(50);
-  const params = { path: { id }, query: { limit: paging.limit, offset: paging.offset } };
-  return (
-    <List
-      label="Versions"
-      query={api.useQuery("get", "/api/lineage/datasets/{id}/versions", { params }, FOLLOWING)}
-      paging={paging}
-      columns={VERSION}
-      keyOf={({ at, job, run }) => `${at} ${job?.id} ${run?.id}`}
-      none={<Empty title="No write has been seen">Each run that writes it makes a version.</Empty>}
-    />
+      </PageHeader>
+      <Tabbed tabs={tabs} url={(tab) => assetUrl(asset.key, tab)} props={{ asset, node: node as Dataset }} />
+    </>
   );
 }

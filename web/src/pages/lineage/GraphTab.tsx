@@ -6,6 +6,7 @@ import { layOut } from "../../components/canvas/layout";
 import { Await } from "../../components/Feedback";
 import { nodeUrl, useParam } from "../../lib/address";
 import { count } from "../../lib/amounts";
+import { useAssetsAmong } from "../assets/data";
 import { type NodeShape, nodeDrawing } from "./boxes";
 import { DatasetBox, JobBox, Legend, type Linked } from "./Marks";
 import { DatasetPanel, JobPanel } from "./Panels";
@@ -60,6 +61,7 @@ function Drawn({ start, graph }: { start: Linked; graph: Schemas["LineageGraph"]
   const layout = useMemo(() => layOut(...nodeDrawing(graph)), [graph]);
   const chosen = layout.shapes.get(selected)?.shape.node;
   const [reveal] = useState({ id: chosen?.id ?? start.id });
+  const assetOf = useAssetsAmong(graph.nodes.filter((one) => one.kind === "dataset"));
   const draw = ({ node }: NodeShape) => {
     const props = {
       start: node.id === start.id,
@@ -68,7 +70,11 @@ function Drawn({ start, graph }: { start: Linked; graph: Schemas["LineageGraph"]
       onSelect: () => select(node === chosen ? "" : node.id),
       onOpen: () => navigate(nodeUrl(node.id) + location.search),
     };
-    return node.kind === "job" ? <JobBox job={node} {...props} /> : <DatasetBox dataset={node} {...props} />;
+    return node.kind === "job" ? (
+      <JobBox job={node} {...props} />
+    ) : (
+      <DatasetBox dataset={node} asset={assetOf(node)} {...props} />
+    );
   };
   return (
     <div className="beside">
@@ -84,7 +90,7 @@ function Drawn({ start, graph }: { start: Linked; graph: Schemas["LineageGraph"]
       </Canvas>
       {chosen?.kind === "job" && <JobPanel key={chosen.id} job={chosen} onClose={() => select("")} />}
       {chosen?.kind === "dataset" && (
-        <DatasetPanel key={chosen.id} dataset={chosen} onClose={() => select("")} />
+        <DatasetPanel key={chosen.id} dataset={chosen} asset={assetOf(chosen)} onClose={() => select("")} />
       )}
     </div>
   );

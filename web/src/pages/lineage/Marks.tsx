@@ -6,8 +6,10 @@ import type { Schemas } from "../../api/client";
 import type { Edge } from "../../components/canvas/layout";
 import { Icon } from "../../components/Icon";
 import { StateBadge, StateIcon } from "../../components/State";
-import { nodeUrl, runUrl } from "../../lib/address";
-import { datasetWords, type Named } from "../../lib/datasets";
+import { assetUrl, nodeUrl, runUrl } from "../../lib/address";
+import { datasetWords, isAsset, type Named } from "../../lib/datasets";
+import type { Asset } from "../assets/data";
+import { boxWords, statusWords } from "../assets/Status";
 import { type Job, jobWords, ORIGINS, type Origin } from "./boxes";
 import "./marks.css";
 
@@ -16,16 +18,22 @@ export type Run = Schemas["JobRun"];
 /** One that is not `known` has only been declared, and has no page. */
 export type Linked = Named & { id: string; known?: boolean };
 
-export function NodeLink({ node, placed, tab }: { node: Linked; placed?: boolean; tab?: string }) {
-  const words = node.id.startsWith("j") ? undefined : datasetWords(node);
-  const Name = node.known === false ? "span" : Link;
-  const link = node.known === false ? undefined : { href: nodeUrl(node.id, tab) };
+/** An asset needs no id. */
+export function NodeLink({ node, placed }: { node: Named & Partial<Linked>; placed?: boolean }) {
+  const words = node.id?.startsWith("j") ? undefined : datasetWords(node);
+  const href =
+    node.known !== false && (node.id && !(words && isAsset(node)) ? nodeUrl(node.id) : assetUrl(node.name));
+  const { name } = words ?? node;
   return (
     <span className="node-link" title={`${node.name}\n${node.namespace}`}>
       {words && <Icon name={words.icon} />}
-      <Name className="clip" {...(link as { href: string })}>
-        {(words ?? node).name}
-      </Name>
+      {href ? (
+        <Link className="clip" href={href}>
+          {name}
+        </Link>
+      ) : (
+        <span className="clip">{name}</span>
+      )}
       {placed && <span className="faint clip">{words?.place ?? node.namespace}</span>}
     </span>
   );
@@ -130,11 +138,15 @@ function Box(props: BoxProps & { node: Named; className: string; state?: string;
   );
 }
 
-export function DatasetBox({ dataset, unseen, ...rest }: BoxProps & { dataset: Named; unseen?: boolean }) {
+type DatasetProps = BoxProps & { dataset: Named; asset?: Asset; unseen?: boolean };
+
+export function DatasetBox({ dataset, asset, unseen, ...rest }: DatasetProps) {
   const { icon, name, place } = datasetWords(dataset);
+  const state = asset && statusWords(asset)[1];
+  const mark = <span aria-hidden>{state ? <StateIcon state={state} /> : <Icon name={icon} />}</span>;
   return (
-    <Box {...rest} node={dataset} className={unseen ? "dataset unseen-yet" : "dataset"}>
-      <BoxHead mark={<Icon name={icon} />} name={name} place={place} />
+    <Box {...rest} node={dataset} className={unseen ? "dataset unseen-yet" : "dataset"} state={state}>
+      <BoxHead mark={mark} name={name} place={asset ? boxWords(asset) : place} />
     </Box>
   );
 }

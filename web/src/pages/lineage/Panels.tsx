@@ -6,9 +6,12 @@ import { api, IDLE, type Schemas } from "../../api/client";
 import { Await } from "../../components/Feedback";
 import { Facts, SidePanel } from "../../components/SidePanel";
 import { Time } from "../../components/Time";
-import { nodeUrl, workflowUrl } from "../../lib/address";
+import { assetUrl, nodeUrl, workflowUrl } from "../../lib/address";
 import { count } from "../../lib/amounts";
 import { datasetWords } from "../../lib/datasets";
+import type { Asset } from "../assets/data";
+import { StatusBadges } from "../assets/Status";
+import { MaterializeOne, Standing } from "../assets/Summary";
 import type { Job, Origin } from "./boxes";
 import { type Linked, NodeLink, Origins, RunBadge, RunLink } from "./Marks";
 
@@ -132,14 +135,28 @@ const Ways = ({ id }: { id: string }) => (
   </div>
 );
 
+export const AssetFacts = ({ asset }: { asset: Asset }) => (
+  <>
+    <div className="row">
+      <Link className="button small" href={assetUrl(asset.key)}>
+        Open it
+      </Link>
+      <MaterializeOne asset={asset} className="small" />
+    </div>
+    <StatusBadges asset={asset} />
+    <Standing asset={asset} />
+  </>
+);
+
 type PanelProps = { onClose: () => void };
 
 export function DatasetPanel({
   dataset,
+  asset,
   unseen,
   onClose,
-}: PanelProps & { dataset: Linked; unseen?: boolean }) {
-  const { data } = useDataset(dataset.id, !unseen);
+}: PanelProps & { dataset: Linked; asset?: Asset; unseen?: boolean }) {
+  const { data } = useDataset(dataset.id, !unseen && !asset);
   const { name, folder } = datasetWords(dataset);
   const facts: Record<string, ReactNode> = {
     Namespace: dataset.namespace,
@@ -148,17 +165,19 @@ export function DatasetPanel({
   };
   return (
     <SidePanel label="Dataset" title={name} onClose={onClose}>
-      {unseen ? (
+      {asset ? (
+        <AssetFacts asset={asset} />
+      ) : unseen ? (
         <p className="muted">It is declared, and no run has touched it yet.</p>
       ) : (
         <Ways id={dataset.id} />
       )}
-      {data && (
+      {data && !asset && (
         <p>
           <LastWrite write={data.last_write} />
         </p>
       )}
-      <Facts facts={facts} />
+      {!asset && <Facts facts={facts} />}
       {!unseen && <Neighbours id={dataset.id} />}
     </SidePanel>
   );

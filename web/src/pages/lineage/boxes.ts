@@ -2,7 +2,7 @@
 
 import type { Schemas } from "../../api/client";
 import type { Edge, Shape } from "../../components/canvas/layout";
-import { datasetWords } from "../../lib/datasets";
+import { datasetWords, isAsset } from "../../lib/datasets";
 
 export type Origin = Schemas["LineageEdge"]["origins"][number];
 export type Node = Schemas["LineageNode"];
@@ -12,6 +12,8 @@ export type TableShape = Shape & { dataset: Schemas["DatasetName"]; columns: Sch
 
 const HEAD = 44;
 const ROW = 22;
+/** It has room for its status. */
+export const ASSET_WIDTH = 200;
 
 /** The surest comes first. */
 export const ORIGINS: Record<Origin, string> = {
@@ -52,7 +54,7 @@ export function nodeDrawing({ nodes, edges }: Schemas["LineageGraph"]): [NodeSha
   // By name, so that the boxes keep their places from one answer to the next.
   const shapes = nodes
     .toSorted((a, b) => a.name.localeCompare(b.name))
-    .map((node) => ({ id: node.id, node, ...boxSize(words(node)) }));
+    .map((node) => ({ id: node.id, node, ...boxSize(words(node), isAsset(node) ? ASSET_WIDTH : 0) }));
   return [shapes, [...drawn.values()]];
 }
 

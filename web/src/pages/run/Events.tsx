@@ -2,12 +2,12 @@ import { keepPreviousData } from "@tanstack/react-query";
 import { api, type Schemas, type State } from "../../api/client";
 import { Await, Empty } from "../../components/Feedback";
 import { Pager, usePaging } from "../../components/Layout";
+import { Metadata } from "../../components/Metadata";
 import { STATES, StateIcon, stateName } from "../../components/State";
 import { Time } from "../../components/Time";
 import { useParam } from "../../lib/address";
-import { Metadata } from "./Metadata";
+import { useSettled } from "../../lib/settled";
 import { type Select, type Task, usePolling, useRun } from "./run";
-import { useSettled } from "./settled";
 
 type Kind = Schemas["EventKind"];
 

@@ -61,6 +61,7 @@ export function Header() {
           )}
           {!run.served && ", from the command line"}
         </Fact>
+        {run.partition !== null && <Fact name="Partition">{run.partition}</Fact>}
         <Fact name="Started">
           <Time at={run.started_at} precision="second" />
         </Fact>

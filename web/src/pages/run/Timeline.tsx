@@ -7,10 +7,10 @@ import { isActive, STATES, StateIcon, stateName } from "../../components/State";
 import { useParam } from "../../lib/address";
 import { count } from "../../lib/amounts";
 import { usePreferences } from "../../lib/preferences";
+import { useSettled } from "../../lib/settled";
 import { formatDuration, formatTime } from "../../lib/time";
 import { type Axis, axisOf } from "./axis";
 import { type Select, type Task, useRun } from "./run";
-import { useSettled } from "./settled";
 
 export const ROW = 26;
 

@@ -3,8 +3,8 @@
 import { api, type Schemas } from "../../api/client";
 import { Await, Empty } from "../../components/Feedback";
 import { Pager, usePaging } from "../../components/Layout";
+import { Grid, Metadata } from "../../components/Metadata";
 import { count, formatSize } from "../../lib/amounts";
-import { Grid, Metadata } from "./Metadata";
 import { type Task, usePolling, useRun } from "./run";
 
 export function Values({ task }: { task: Task }) {

@@ -10,6 +10,7 @@ import { runUrl, useParam } from "../../lib/address";
 import { count } from "../../lib/amounts";
 import { usePreferences } from "../../lib/preferences";
 import { formatTime } from "../../lib/time";
+import { useAssetsAmong } from "../assets/data";
 import { DatasetBox, Legend } from "../lineage/Marks";
 import { DatasetPanel, Uses } from "../lineage/Panels";
 import {
@@ -70,6 +71,7 @@ function Drawn({ workflow, graph, run }: TabProps & { graph: Graph; run?: Column
     },
   );
   const datasets = withDatasets ? query.data : undefined;
+  const assetOf = useAssetsAmong(datasets?.datasets);
   const layout = useMemo(
     () => layOut(...drawing(graph, tree, folded, datasets)),
     [graph, tree, folded, datasets],
@@ -108,6 +110,7 @@ function Drawn({ workflow, graph, run }: TabProps & { graph: Graph; run?: Column
     ) : "dataset" in piece ? (
       <DatasetBox
         dataset={piece.dataset}
+        asset={assetOf(piece.dataset)}
         unseen={!piece.dataset.known}
         selected={piece.id === selected}
         onSelect={() => select(piece.id === selected ? "" : piece.id)}
@@ -172,7 +175,12 @@ function Drawn({ workflow, graph, run }: TabProps & { graph: Graph; run?: Column
           {datasets && <Legend edges={layout.edges} />}
         </Canvas>
         {chosen && "dataset" in chosen && (
-          <DatasetPanel dataset={chosen.dataset} unseen={!chosen.dataset.known} onClose={() => select("")} />
+          <DatasetPanel
+            dataset={chosen.dataset}
+            asset={assetOf(chosen.dataset)}
+            unseen={!chosen.dataset.known}
+            onClose={() => select("")}
+          />
         )}
         {task && (
           <TaskPanel id={workflow.id} graph={graph} task={task} run={run} onClose={() => select("")}>

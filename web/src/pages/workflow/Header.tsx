@@ -27,12 +27,12 @@ export function Header({ workflow }: TabProps) {
       >
         <Icon name="reload" /> Reload
       </button>
-      {starters.some(({ kind }) => kind === "cron" || kind === "delta") && (
+      {(workflow.partitioned || starters.some(({ kind }) => kind === "cron" || kind === "delta")) && (
         <Link className="button" href={workflowUrl(id, "backfill")}>
           Backfill…
         </Link>
       )}
-      {!workflow.takes_config && (
+      {!workflow.takes_config && !workflow.partitioned && (
         <Link className="button" href={workflowUrl(id, "launch")}>
           Launch…
         </Link>

@@ -1,7 +1,8 @@
 import { Link } from "wouter";
-import type { Schemas } from "../../api/client";
-import { Time } from "../../components/Time";
-import { runUrl } from "../../lib/address";
+import type { Schemas } from "../api/client";
+import { runUrl } from "../lib/address";
+import { Time } from "./Time";
+import "./metadata.css";
 
 type Entry = Schemas["Metadata"];
 type Records = Record<string, unknown>[];
@@ -14,7 +15,7 @@ const asText = (value: unknown, indent = 0) =>
 export function Metadata({ entries }: { entries: Record<string, Entry> }) {
   if (!Object.keys(entries).length) return null;
   return (
-    <dl className="run-metadata">
+    <dl className="metadata">
       {Object.entries(entries).map(([name, entry]) => (
         <div key={name}>
           <dt>{name}</dt>
@@ -68,7 +69,7 @@ type GridProps = { columns: string[]; rows: (string | null)[][]; types?: string[
 // biome-ignore-start lint/suspicious/noArrayIndexKey: names may repeat, and nothing here moves.
 export function Grid({ columns, rows, types, index }: GridProps) {
   return (
-    <div className="card run-grid">
+    <div className="card metadata-grid">
       <table>
         <thead>
           <tr>
