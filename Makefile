@@ -35,6 +35,7 @@ run: .venv/examples.installed $(UI)
 	cd examples && ../$(BIN)/cauce run customer_dimension.py -c customer_dimension.yaml
 	cd examples && ../$(BIN)/cauce run revenue_export.py
 	cd examples && ../$(BIN)/cauce run table_snapshots.py
+	cd examples && ../$(BIN)/cauce assets materialize daily_sales.py --partition 2024-01-01...2024-01-14
 	$(BIN)/cauce serve examples --link $(ARGS)
 
 ui: $(UI)

@@ -23,6 +23,18 @@ _CALLS_PER_RUN = 10
 _QUIET_MILLISECONDS = 700
 _LINEAGE_LAYERS = 10
 
+_ASSETS = """
+from dagster import DailyPartitionsDefinition, asset
+
+days = DailyPartitionsDefinition("2021-01-01", end_date="2023-09-28")
+assets = [
+    asset(name=f"a{n}", group_name=f"g{n // 50}", partitions_def=days, deps=[f"a{n // 2}"] if n else [])(
+        lambda: None
+    )
+    for n in range(1000)
+]
+"""
+
 # Each path, with what must all be on the page before it counts as usable.
 _OF_WORKFLOW = {
     "": [".piece"],
@@ -58,6 +70,10 @@ _PAGES = {
     "/lineage/jobs/{job}": [".piece"],
     "/lineage/jobs/{job}/details": [".code-line", ".uses li"],
     "/lineage/jobs/{job}/runs": [".lineage-list tbody tr"],
+    "/lineage?namespace=asset": [".lineage-list tbody tr"],
+    "/lineage?namespace=asset&view=graph": [".piece"],
+    "/lineage/assets/a1": [".lineage-card", ".uses li"],
+    "/lineage/assets/a1/partitions": [".heat-map"],
     "/workflows/{small}?datasets=on": [".piece"],
     **{f"/admin/{tab}": ["main tbody tr, main .empty"] for tab in _ADMIN},
     "/account": [".account-facts"],
@@ -98,6 +114,7 @@ def measure(programs: Path, runs: int) -> Iterator[Figure]:
 
     folder = Path("crowd").absolute()
     names = crowd.make(folder)
+    (folder / "dags" / "assets.py").write_text(_ASSETS)
     with served(programs, folder / "dags") as server, chromium() as browser:
         server.slowly_until(lambda: not server.call("/health")["loading"])
         days = {"workflow": names["small"], "start": "2021-01-01", "end": "2021-01-10"}

@@ -1,6 +1,10 @@
+import time
+from types import SimpleNamespace
+
 import pytest
 
 SHOP = """
+from datetime import timedelta
 from dagster import *
 
 days = DailyPartitionsDefinition("2024-01-01", end_date="2024-01-04")
@@ -15,7 +19,7 @@ def orders(context):
 def filled():
     return AssetCheckResult(passed=False, severity=AssetCheckSeverity.WARN)
 
-@asset
+@asset(freshness_policy=FreshnessPolicy.time_window(timedelta(minutes=1)))
 def prices():
     return 1
 
@@ -44,7 +48,7 @@ def by_key(api, query=""):
     return {one["key"]: one for one in api.get(f"/api/assets{query}")["items"]}
 
 
-def test_the_api_tells_where_assets_stand(api, load, cauce):
+def test_the_api_tells_where_assets_stand(api, load, cauce, monkeypatch):
     load(shop=SHOP)
     for arguments in (
         ("daily", "--partition", "2024-01-01"),
@@ -53,6 +57,7 @@ def test_the_api_tells_where_assets_stand(api, load, cauce):
         ("--select", "prices"),
     ):
         cauce.run("dags/shop.py", *arguments)
+    monkeypatch.setattr("cauce.server.routes.assets.time", SimpleNamespace(time=lambda: time.time() + 61))
     listed = by_key(api)
     statuses = {"prices": "materialized", "report": "stale", "shop/orders": "failed"}
     assert {key: one["status"] for key, one in listed.items()} == statuses
@@ -62,6 +67,8 @@ def test_the_api_tells_where_assets_stand(api, load, cauce):
         ("group=sales", "shop/orders"),
         ("status=stale", "report"),
         ("selection=prices", "prices"),
+        ("key=report&key=absent", "report"),
+        ("overdue=true", "prices"),
     ):
         assert list(by_key(api, f"?{query}")) == [key]
     detail = api.get("/api/assets/detail?key=report")
@@ -121,6 +128,11 @@ def test_a_limited_role_has_only_the_assets_of_its_workflows(api, load):
     api.post("/api/roles", name="shop", rank="operator", workflows=["__assets_shop"])
     limited = api.as_role("shop")
     assert (len(by_key(api)), list(by_key(limited))) == (4, ["prices", "report", "shop/orders"])
+    assert limited.get("/api/assets/groups") == [
+        {"name": "default", "assets": 2},
+        {"name": "sales", "assets": 1},
+    ]
+    assert [one.get("/api/search?text=PAY")["assets"] for one in (api, limited)] == [["payroll"], []]
     assert limited.get("/api/assets/detail?key=prices")["downstream"] == ["report"]
     assert "payroll" not in limited("GET", "/api/assets/detail?key=payrol").message
     assert limited("GET", "/api/assets/history?key=payroll").status == 404
