@@ -15,7 +15,7 @@ from airflow.utils.task_group import TaskGroup
 from cauce.authoring.tasks import environment
 from cauce.dropin.airflow_extras import TABLE
 from cauce.dropin.importer import load
-from tests.support.dags import values
+from tests.support.dags import errors, values
 
 DATE = datetime(2024, 3, 5, tzinfo=UTC)
 
@@ -65,6 +65,19 @@ def test_a_python_task_finds_itself_in_the_environment(monkeypatch):
     assert values(dag.test(DATE)) == {"look": ["d", "2", "2024-03-05T00:00:00+00:00", "look"]}
     # Or every deferred task would get a process of its own.
     assert environment.has_changed() == changed
+
+
+def test_a_file_adds_a_connection_that_is_absent_and_a_task_cannot(monkeypatch):
+    from airflow.models import Connection
+    from airflow.utils.db import merge_conn
+
+    monkeypatch.setattr(os, "environ", {**os.environ, "AIRFLOW_CONN_OLD": "http://kept"})
+    for name in ("old", "new"):
+        merge_conn(Connection(conn_id=name, conn_type="http", host="given"))
+    assert [Connection.get(name).host for name in ("old", "new")] == ["kept", "given"]
+    with DAG("d", schedule=None) as dag:
+        task(lambda: merge_conn(Connection(conn_id="late")), task_id="add")()
+    assert "cauce connections add" in errors(dag.test())["add"]
 
 
 def test_a_dag_is_sorted_and_a_cycle_is_raised():

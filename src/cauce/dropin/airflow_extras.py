@@ -64,6 +64,7 @@ _OFFERS = [
     (f"{_TASKS}.timezone", "parse_execution_date=parse", "utils.dates"),
     (_HELPERS, "as_flattened_list as_tuple is_container", "utils.helpers"),
     (_HELPERS, "make_kwargs_callable", "utils.operator_helpers"),
+    (_HELPERS, "merge_conn", "utils.db"),
     (_HELPERS, "mkdirs", "utils.file"),
     (_HELPERS, "macros", "sdk"),
 ]

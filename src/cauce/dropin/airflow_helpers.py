@@ -1,5 +1,6 @@
 """The small functions of ``airflow.utils`` that projects use."""
 
+import os
 from collections.abc import Callable, Iterable
 from functools import wraps
 from itertools import chain
@@ -7,10 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cauce.authoring.tasks import macros as macros
+from cauce.authoring.tasks import stacks
 from cauce.authoring.tasks import timezone as timezone
 from cauce.authoring.tasks.calling import determine_kwargs
+from cauce.authoring.tasks.connection import Connection
 from cauce.authoring.tasks.context import Context
 from cauce.authoring.tasks.dag import DAG
+from cauce.authoring.tasks.environment import CONNECTION_PREFIX
+from cauce.authoring.tasks.exceptions import AirflowNotFoundException
+from cauce.authoring.tasks.orm import refuse_query
 
 Callback = Callable[[Context], None]
 
@@ -70,3 +76,13 @@ def make_kwargs_callable(func: Callable[..., Any]) -> Callable[..., Any]:
 
 def mkdirs(path: str, mode: int) -> None:
     Path(path).mkdir(mode, parents=True, exist_ok=True)
+
+
+def merge_conn(conn: Connection, session: object = None) -> None:
+    """Each run imports the file, so its tasks find the connection without its being stored."""
+    if stacks.running:
+        refuse_query(conn)
+    try:
+        Connection.get(str(conn.conn_id))
+    except AirflowNotFoundException:
+        os.environ[f"{CONNECTION_PREFIX}{conn.conn_id}".upper()] = conn.as_json()
