@@ -80,6 +80,8 @@ def list_workers(database: Store) -> Workers:
                 "seen_at": iso(one.seen_at),
             }
             for one in listed
+            # A server's own has no queues, and matters only while it holds a former leader's tasks.
+            if one.queues or one.id in load
         ],
         "queues": [
             {

@@ -1,0 +1,91 @@
+"""What a worker's token may do, asked as `cauce worker` asks."""
+
+import pytest
+from msgspec import msgpack
+
+from cauce.executors.remote.api import Api, Refused
+from cauce.model.api_url import ApiUrl
+from cauce.model.messages import Ask, Code, Ended, GetTasks, GetVariable, Recorded, SetVariable
+from cauce.model.remote import Join, Listing, LogPiece, Offer, Reply, Request, Terms
+from cauce.model.runs import Outcome
+from cauce.model.states import State
+from cauce.model.values import StoredValue
+from cauce.store import workers
+from tests.support.api import Caller
+
+
+class Worker:
+    def __init__(self, cluster, queue):
+        self.api = Api([ApiUrl(cluster.server.url)], cluster.token)
+        self.api.post("join", Join(queue, (queue,), 4), Terms)
+        self.number = 0
+
+    def __call__(self, step=1, **fields):
+        self.number += step
+        return self.api.post("exchange", Request(self.number, **fields), Reply)
+
+
+def refused(call, *arguments, **keywords):
+    with pytest.raises(Refused) as raised:
+        call(*arguments, **keywords)
+    return raised.value.status
+
+
+def test_a_worker_can_touch_only_the_attempts_that_it_holds(cluster, server, tmp_path):
+    server.write("""
+        from airflow.sdk import DAG, task
+
+        with DAG("flow", schedule=None):
+            task(lambda: None, task_id="work", queue="a")()
+    """)
+    (server.folder / "shortcut").symlink_to(server.home)
+    cluster.start(worker_lease=600)
+    cluster.api.post("/api/variables", variables={"key": {"value": "private"}})
+    for path in ("/api/workflows", "/api/workers", "/api/variables", "/api/me"):
+        assert Caller(server.url, cluster.token)("GET", path).status == 403
+    holder, rival, stranger = Worker(cluster, "a"), Worker(cluster, "a"), Worker(cluster, "b")
+    run = server.trigger("flow")
+    (job,) = server.until(lambda: server.read(workers.unclaimed))
+    version, value, read = {"version": job.version}, f"values/{run}/{'0' * 32}", Ask(1, GetVariable("key"))
+    (file := tmp_path / "value").write_bytes(b"value")
+
+    assert stranger(claims=[job.id]).grants == []
+    (grant,) = holder(claims=[job.id]).grants
+    assert holder(0, claims=[job.id]).grants == [grant]
+    attempt = msgpack.decode(grant.offer, type=Offer).job.attempt.id
+    success = Ended(Recorded(attempt), Outcome(State.SUCCESS))
+
+    reply = rival(claims=[job.id], logs=[LogPiece(job.id, 0, b"forged")], asks=[read])
+    assert (reply.grants, reply.answers[0].text) == ([], None)
+    assert refused(rival, reports=[(job.id, success)]) == 403
+    assert refused(rival.api.get, "code", Code, **version) == 403
+    assert refused(rival.api.upload, "value", file, run=run, path=value) == 403
+
+    answers = holder(asks=[read, Ask(2, GetTasks(run)), Ask(3, GetTasks("another run"))]).answers
+    assert (answers[0].text, answers[1].tasks[0].node, answers[2].refusal) == (
+        "private",
+        "work",
+        "The attempt has ended.",
+    )
+    listing = holder.api.get("folder", Listing, **version)
+    assert sorted(path.removeprefix(str(server.folder)) for path in listing) == ["", "/flow.py", "/gates.py"]
+    for path in (
+        server.home / "secret.key",
+        server.folder / "shortcut/secret.key",
+        server.folder / "../server.log",
+    ):
+        assert refused(holder.api.download, "folder/file", tmp_path / "got", path=str(path), **version) == 404
+    for path in ("secret.key", f"values/{run}/../../secret.key", "assets/../secret.key"):
+        assert refused(holder.api.download, "value", tmp_path / "got", run=run, path=path) == 403
+        assert refused(holder.api.upload, "value", file, run=run, path=path) == 403
+        astray = Recorded(attempt, [StoredValue("work", -1, "key", "", "pickle", None, path)])
+        assert refused(holder, reports=[(job.id, astray)]) == 403
+
+    # A request that comes again changes nothing, and one that comes late is refused.
+    ending = {"logs": [LogPiece(job.id, 0, b"once")], "reports": [(job.id, success)]}
+    holder(**ending), holder(0, **ending)
+    assert refused(holder, -1, asks=[Ask(1, SetVariable("key", "late"))]) == 409
+    assert server.ended(run).states == {"work": "success"}
+    assert cluster.log(run, "work") == "once"
+    assert holder(2, asks=[read], claims=[job.id]) == Reply(600, [], [], [reply.answers[0]])
+    assert refused(holder.api.download, "value", tmp_path / "got", run=run, path=value) == 403
