@@ -4,13 +4,15 @@ import stat
 import subprocess
 import sys
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
 import psutil
 import pytest
 
 from cauce.executors import WorkerGone
 from cauce.executors.lasting import Lasting
-from cauce.model.messages import Answer, Ask, Ended, GetVariable
+from cauce.model.messages import Answer, Ask, Ended, Evaluate, GetVariable, Returned, Start
+from cauce.model.starters import Occasion
 from tests.support.command import until
 from tests.support.driving import attempt, collect, opening, result, settings_in, shown, start
 
@@ -127,6 +129,24 @@ def test_tasks_outlive_a_killed_scheduler_and_report_once(flow, stage, tmp_path)
         assert [shown(message) for message in collect(executor, 1, Ended | Ask)] == ['"held"']
         assert executor.mark.reports == 3
     assert stage.alive() == []
+
+
+def test_a_sensor_that_its_scheduler_has_left_learns_nothing_more(cauce, stage, tmp_path):
+    file = cauce.write("""
+        from dagster import sensor
+
+        @sensor
+        def watch(context):
+            context.instance.get_runs()
+    """)
+    with lasting(tmp_path) as executor:
+        executor.attach(None)
+        load = opening("a", file)[0]
+        executor.send([load, Start("a", Evaluate("watch", Occasion("watch", datetime.now(UTC))), -1)])
+        collect(executor, 1, Ask)
+        executor.attach(None)
+        (returned,) = collect(executor, 1, Ask | Returned)
+        assert "has stopped" in returned.problems[0].message
 
 
 def test_a_worker_with_nothing_left_hands_over_and_exits(flow, stage, tmp_path):

@@ -117,7 +117,8 @@ class Child:
             case _:
                 # A sensor's name is never released, and each of its calls may bring a new secret.
                 is_task = self.start is not None and isinstance(self.start.job, RunAttempt)
-                self._context.serve(message, self._peer, self._run if is_task else self)
+                call = self.start.call if self.start else 0
+                self._context.serve(message, self._peer, self._run if is_task else self, call)
 
     def _standing(self, outcome: Outcome) -> Outcome:
         """Return the outcome that counts. A task told to stop cannot succeed: its work may be partial."""

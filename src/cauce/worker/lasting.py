@@ -13,7 +13,7 @@ from contextlib import suppress
 from msgspec import json, msgpack
 
 from cauce.model.home import Home
-from cauce.model.messages import Ended, FromWorker, Recorded, Returned, Start, ToWorker, failure
+from cauce.model.messages import Ended, Evaluate, FromWorker, Recorded, Returned, Start, ToWorker, failure
 from cauce.model.settings import Settings
 from cauce.worker import process_tree
 from cauce.worker.attaching import Acknowledge, Attach, Attached, JobKey, Quarters, job_key, try_lock
@@ -111,6 +111,7 @@ class LastingWorker:
             earlier.drain()
             self._drop(earlier)
         self._supervisor.watches.clear()
+        self._supervisor.context.abandon_evaluations()
         self._scheduler, ledger = peer, self._ledger
         ledger.acknowledge(attach.reports if attach.worker == ledger.name else 0)
         ended = [job_key(report) for report in ledger.reports if not isinstance(report, Recorded)]
@@ -122,6 +123,8 @@ class LastingWorker:
 
     def _start(self, start: Start) -> None:
         self._jobs[job_key(start)] += 1
+        if isinstance(start.job, Evaluate):
+            self._supervisor.context.evaluations[start.call] = True
         try:
             self._ledger.remove_file()
         except OSError as error:
@@ -132,6 +135,8 @@ class LastingWorker:
     def _report(self, message: FromWorker) -> None:
         if isinstance(message, Recorded | Ended | Returned):
             self._ledger.reports.append(message)
+        if isinstance(message, Returned):
+            self._supervisor.context.evaluations.pop(message.call, None)
         if isinstance(message, Ended | Returned):
             key = job_key(message)
             self._jobs[key] -= 1
