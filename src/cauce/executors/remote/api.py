@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -39,6 +40,7 @@ class Api:
     def __init__(self, urls: Sequence[ApiUrl], token: str) -> None:
         self._urls = urls
         self._first = 0
+        self._was_slow = False
         self._idle: list[deque[HTTPConnection]] = [deque() for _ in urls]
         self._headers = {
             "Authorization": f"Bearer {token}",
@@ -47,7 +49,12 @@ class Api:
         }
 
     def post(self, route: str, body: object, kind: type[T]) -> T:
-        return self._call("POST", route, msgpack.encode(body), BRIEFLY, lambda got: _decoded(got, kind))
+        """After a slow call it waits longer: asking busy servers again only adds to their work."""
+        began, seconds = time.monotonic(), BRIEFLY * (2 if self._was_slow else 1)
+        try:
+            return self._call("POST", route, msgpack.encode(body), seconds, lambda got: _decoded(got, kind))
+        finally:
+            self._was_slow = time.monotonic() - began > BRIEFLY / 2
 
     def get(self, route: str, kind: type[T], **query: str) -> T:
         return self._call(
