@@ -11,7 +11,7 @@ from uuid import uuid4
 from cauce.cli.listing import counted
 from cauce.cli.locating import code_to_run
 from cauce.cli.output import printable, reader_may_leave, show_json, show_problems
-from cauce.cli.running import _Session as Session
+from cauce.cli.running import Session
 from cauce.model.asset_plans import AssetPlan
 from cauce.model.changes import Changes
 from cauce.model.messages import Code, Load

@@ -51,7 +51,7 @@ def run_file(
     code = code_to_run(source, workflow, bool(select))
     moment, run_id = parse_time(logical_date, "--logical-date"), str(uuid4())
     with ExitStack() as stack:
-        session = _Session(stack, run_id, code, workflow)
+        session = Session(stack, run_id, code, workflow)
         from cauce.scheduler import launch
         from cauce.scheduler.config_file import Config
 
@@ -97,7 +97,7 @@ def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
     if not Path(old.file).is_file():
         raise Refusal("The run's file is gone. Put it back, or make a new run.", Place(old.file))
     with ExitStack() as stack:
-        session = _Session(stack, info.id, replace(old, sources={}), info.workflow)
+        session = Session(stack, info.id, replace(old, sources={}), info.workflow)
         loaded = session.load()
         spec = _choose(loaded, info.workflow)
         if problems := session.check_config(
@@ -112,7 +112,7 @@ def retry_run(prefix: str, slots: int | None, as_json: bool) -> int:
         return session.run(reopened, slots, as_json)
 
 
-class _Session:
+class Session:
     """A worker and a store, for one run."""
 
     def __init__(self, stack: ExitStack, run_id: str, code: Code, workflow: str | None) -> None:
