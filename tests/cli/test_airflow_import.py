@@ -20,7 +20,7 @@ from tests.data.airflow_databases.record import NEW_KEY, OLD_KEY
 from tests.support.simulated import Simulated
 
 DATA = Path(__file__).parents[1] / "data" / "airflow_databases"
-KEYS = f"{NEW_KEY},{OLD_KEY}"
+KEYS = f"{NEW_KEY}\r{OLD_KEY}, \r\n"
 
 
 def restore(database, version):

@@ -36,7 +36,7 @@ class Entries:
 class _Keys:
     def __init__(self, text: str) -> None:
         try:
-            keys = [Fernet(one.strip()) for one in text.replace("\n", ",").split(",") if one.strip()]
+            keys = [Fernet(one) for one in text.replace(",", " ").split()]
         except ValueError:
             raise Refusal(
                 "That is not a Fernet key, which is 44 characters of base64. Put commas between several."
