@@ -65,6 +65,7 @@ def test_s3_with_its_lineage_and_secrets_manager(tmp_path, offline):
     run = cauce.run(path, env=_ENVIRONMENT)
     assert set(run.states.values()) == {"success"}, run.output
     assert run.task_values["get"] == "n\n1\n"
+    assert Cauce(tmp_path, offline)("lineage", "flush", env=_ENVIRONMENT).returncode == 0
     events = list(map(json.loads, (tmp_path / "events").read_text().splitlines()))
 
     def touched(job, side):

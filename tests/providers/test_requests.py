@@ -60,7 +60,7 @@ def test_pods_get_rendered_fields_and_former_arguments(requests_of):
     assert deleted[:2] == ["DELETE", "function"]
 
 
-def test_bigquerys_removed_operators_ask_for_what_they_did(requests_of, tmp_path):
+def test_bigquerys_removed_operators_ask_for_what_they_did(requests_of, tmp_path, offline):
     empty, external, query = (
         body
         for _, _, body in requests_of("""
@@ -95,6 +95,7 @@ def test_bigquerys_removed_operators_ask_for_what_they_did(requests_of, tmp_path
         "writeDisposition": "WRITE_TRUNCATE",
         "destinationTable": {"projectId": "p", "datasetId": "d", "tableId": "t_20260102"},
     }
+    assert Cauce(tmp_path, offline)("lineage", "flush", env=_ENVIRONMENT).returncode == 0
     events = list(map(json.loads, (tmp_path / "events").read_text().splitlines()))
     # The first is from the operator's own method, and the second from the SQL that its hook reports.
     assert (

@@ -58,7 +58,9 @@ def test_the_sql_providers_replace_the_built_in_ones_and_work_with_those_that_re
     with ExitStack() as stack:
         collector = Collector(stack)
         env = {"AIRFLOW_CONN_PG": postgres.uri, "AIRFLOW_CONN_LITE": sqlite.uri}
-        values = succeeded(cauce.run(path, env=env | {"OPENLINEAGE_URL": collector.url}))
+        env["OPENLINEAGE_URL"] = collector.url
+        values = succeeded(cauce.run(path, env=env))
+        assert cauce("lineage", "flush", env=env).returncode == 0
     assert values["fill"] == [
         "postgres.hooks.postgres",
         "common.sql.operators.sql",
