@@ -46,12 +46,13 @@ def test_a_workspace_of_dg_projects_leaves_out_those_that_it_does_not_list(surve
 
 def test_without_a_project_file_what_definitions_import_is_left_to_them(surveyed):
     files = {
-        "definitions.py": "import dagster as dg\nimport sales\ndefs = dg.Definitions([sales.orders])",
+        "definitions.py": "import dagster as dg\nimport export, sales\ndefs = dg.Definitions([sales.orders])",
         "sales.py": ASSETS,
         "unrelated.py": ASSETS,
+        "export.py": "from cauce import (\n    DAG,\n)",
         "pyproject.toml": "[project\nname = 'broken, and none of our business'",
     }
-    assert surveyed(files) == (["definitions.py", "unrelated.py"], [])
+    assert surveyed(files) == (["definitions.py", "export.py", "unrelated.py"], [])
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def located(
     elif path and path.suffix == ".py" and path.is_file():
         code = code_for(path, search)
     else:
-        raise Refusal("-a and -d go with a Python file or with -m.", path and Place(str(path)))
+        raise Refusal("-a and -d go with a Python file or with -m.", Place(str(path)) if path else None)
     return replace(code, attributes=(attribute,) if attribute else ())
 
 

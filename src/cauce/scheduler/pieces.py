@@ -16,7 +16,9 @@ _GATHERS = re.compile(
     rb"|@(\w+\.)*(definitions|repository)\b)",
     re.MULTILINE,
 )
-_HAS_DAGS = re.compile(rb"^\s*((from|import) airflow\b|from cauce import [^\n]*\b(DAG|dag)\b)", re.MULTILINE)
+_HAS_DAGS = re.compile(
+    rb"^\s*(from|import) airflow\b|\b(from cauce import (\([^)]*|[^\n]*)|cauce\.)\b(DAG|dag)\b", re.MULTILINE
+)
 _HEADS = ("__init__.py", "definitions.py", "defs.py", "repo.py", "repository.py")
 """Such a file speaks for its package, whose modules it may import in ways that cannot be read from it."""
 _TEST = re.compile(r"/(test_[^/]*|[^/]*_test|conftest)\.py$")
@@ -41,8 +43,7 @@ class Pieces:
     def among(self, files: Collection[str], top: str) -> set[str]:
         """Return those that another of the files gathers, and their tests."""
         present, pieces = set(files), set[str]()
-        self._readings = {file: self._read(file) for file in files}
-        gatherers = [file for file in files if self._readings[file].gathers]
+        gatherers = [file for file in files if self._read(file).gathers]
         # The outermost first. It has the last word if two import each other.
         for file in sorted(gatherers, key=lambda one: (one.count("/"), Path(one).name not in _HEADS)):
             if file not in pieces:

@@ -57,7 +57,9 @@ defs = dg.Definitions(
     assets=[sales, models, increments],
     jobs=[
         dg.define_asset_job("everything", dg.AssetSelection.assets(sales, models)),
-        dg.define_asset_job("untested", build_dbt_asset_selection([models], "orders", "resource_type:test")),
+        dg.define_asset_job(
+            "untested", build_dbt_asset_selection([models], "orders.sql", "resource_type:test")
+        ),
     ],
     resources={
         "dbt": DbtCliResource(project),

@@ -100,7 +100,7 @@ def test_models_are_assets_and_tests_are_checks(shop, monkeypatch):
     tested = shop.run("shop_assets.py", "--select", "orders")
     assert tested["state"] == "failed"
     assert "`dbt build` ended with status 1" in tested.output
-    assert "Failure in test unique_orders_id" in tested.output
+    assert "FAIL 1 unique_orders_id" in tested.output
     assert manifest.stat().st_mtime_ns == parsed_at
 
     shop.write("select * from {{ ref('ordrs') }}", "shop/models/typo.sql")

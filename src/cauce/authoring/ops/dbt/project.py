@@ -103,8 +103,9 @@ class DbtProject:
         if self.manifest_path.exists() and not os.access(folder, os.W_OK):
             return
         # Reading them all is also what has a server load the file again when one changes.
-        packages = self._digest(self.project_dir / name for name in _PACKAGES)
-        state = f"{self.project_dir}\n{packages}\n{self._digest(self._sources())}\n"
+        packages = _digest(self.project_dir / name for name in _PACKAGES)
+        lines = self.project_dir, packages, _digest(self._sources()), self.profile, self.target, self._parse
+        state = "".join(f"{line}\n" for line in lines)
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / _PARSED).open("a+") as record:
             fcntl.flock(record, fcntl.LOCK_EX)
@@ -138,12 +139,13 @@ class DbtProject:
                     inside.sort()
                     yield from (Path(folder, name) for name in sorted(names) if name.endswith(_SOURCES))
 
-    def _digest(self, files: Iterator[Path]) -> str:
-        digest = sha256(repr((self.profile, self.target, self._parse)).encode())
-        for file in files:
-            with suppress(FileNotFoundError):
-                digest.update(os.fsencode(file) + sha256(file.read_bytes()).digest())
-        return digest.hexdigest()
+
+def _digest(files: Iterator[Path]) -> str:
+    digest = sha256()
+    for file in files:
+        with suppress(FileNotFoundError):
+            digest.update(os.fsencode(file) + sha256(file.read_bytes()).digest())
+    return digest.hexdigest()
 
 
 class DbtProjectPreparer:

@@ -37,7 +37,7 @@ class DbtCliResource(ConfigurableResource[Any]):
             assert not isinstance(project_dir, DbtProject)
             project_dir = str(project_folder(project_dir))
         plain = {name: os.fspath(one) if isinstance(one, os.PathLike) else one for name, one in given.items()}
-        super().__init__(project_dir=project_dir, **plain)
+        super().__init__(**plain | {"project_dir": project_dir})
 
     def get_state_args(self) -> list[str]:
         has_state = self.state_path and Path(self.project_dir, self.state_path, "manifest.json").exists()
@@ -93,7 +93,7 @@ def _selection(context: OpExecutionContext, models: Models) -> tuple[list[str], 
     keys, checks = context.selected_asset_keys, context.selected_asset_check_keys
     implied = {check.key for check in definition.check_specs if check.asset_key in keys}
     # Left to itself, dbt also runs the tests that are nobody's checks. So it is, if none is left out.
-    is_exact = checks != implied or tags["exclude"] or tags["selector"]
+    is_exact = checks != implied
     chosen: list[Any] = [spec for spec in definition.specs if spec.key in keys]
     chosen += [check for check in definition.check_specs if is_exact and check.key in checks]
     terms = [
@@ -101,4 +101,6 @@ def _selection(context: OpExecutionContext, models: Models) -> tuple[list[str], 
     ]
     if not terms:
         raise DagsterInvariantViolationError("This run selects nothing of dbt's. Call dbt only if it does.")
-    return ["--select", *terms], {"DBT_INDIRECT_SELECTION": "empty"} if is_exact else {}
+    if is_exact:
+        return ["--select", *terms], {"DBT_INDIRECT_SELECTION": "empty"}
+    return ["--select", *terms, *(["--exclude", tags["exclude"]] if tags["exclude"] else [])], {}
