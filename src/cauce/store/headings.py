@@ -7,6 +7,7 @@ from msgspec import msgpack
 from sqlalchemy import Connection, select
 
 from cauce.model.data import Data
+from cauce.model.partitions import Partitions
 from cauce.store.tables import version, workflow
 
 
@@ -17,6 +18,7 @@ class Heading(Data, frozen=True):
     tags: tuple[str, ...] = ()
     owners: tuple[str, ...] = ()
     config_schema: dict[str, Any] | None = None
+    partitions: Partitions | None = None
 
 
 _heading = msgpack.Decoder(Heading)
