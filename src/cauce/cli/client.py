@@ -12,6 +12,7 @@ from urllib.parse import quote, urlencode
 
 from cauce.model.api_url import ApiUrl
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal
+from cauce.model.settings import Settings
 from cauce.server import address
 from cauce.store.settings import read_settings
 
@@ -113,11 +114,24 @@ def connect() -> Iterator[Client]:
     from cauce.server.in_process import without_server
 
     with without_server(settings) as (send, owner_token):
-        yield Client(send, token or owner_token, served=False)
+        yield Client(send, token or owner_token, served=_is_led_elsewhere(settings))
 
 
 def server_is_up() -> bool:
-    return bool(os.environ.get("CAUCE_API_URL") or address.find(Path(read_settings().home)))
+    if os.environ.get("CAUCE_API_URL"):
+        return True
+    settings = read_settings()
+    return bool(address.find(Path(settings.home))) or _is_led_elsewhere(settings)
+
+
+def _is_led_elsewhere(settings: Settings) -> bool:
+    if settings.database_url is None:
+        return False
+    from cauce.store.database import Database
+    from cauce.store.owners import SERVER
+
+    with Database.of(settings) as database:
+        return database.is_alive(SERVER)
 
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse
 from cauce.model.problems import Conflict, NotFound, Problem, Refusal
 from cauce.server.airflow_api import dialects
 from cauce.server.objects import Failure, problem_object
-from cauce.store.database import Unwritable
+from cauce.store.database import Unconfirmed, Unwritable
 
 EXPECTED = (Refusal, Unwritable, RequestValidationError, HTTPException, UnicodeEncodeError, ClientDisconnect)
 
@@ -35,8 +35,13 @@ def _explained(request: Request, error: Exception) -> tuple[int, list[Problem]]:
         case Refusal():
             status = 404 if isinstance(error, NotFound) else 409 if isinstance(error, Conflict) else 400
             return status, error.problems
+        case Unconfirmed():
+            return 503, [
+                Problem(f"This may have been done or not, as the store was lost just then: {error}.")
+            ]
         case Unwritable():
-            return 503, [Problem(f"Nothing was changed, as the store cannot be written: {error}.")]
+            need = "reached" if request.method == "GET" else "written"
+            return 503, [Problem(f"Nothing was changed, as the store cannot be {need}: {error}.")]
         case RequestValidationError():
             # FastAPI's own answer repeats the input, which may be a secret.
             return 400, [_fault(**fault) for fault in error.errors()]

@@ -16,7 +16,6 @@ from cauce.model.states import ACTIVE, State
 from cauce.store import asset_records, assets, tables, workflows
 from cauce.store.database import Database, Unwritable
 from cauce.store.lineage import pruning
-from cauce.store.shelf import Folder
 from cauce.store.tables import (
     asset_event,
     asset_record,
@@ -58,7 +57,6 @@ class Sweep:
         """How many of each workflow's have been deleted."""
         self.asset_events = 0
         self._database = database
-        self._shelves = [database.files, *([Folder(database.home.path)] if database.shared else [])]
         self._before = before
         self._value_store = value_store
 
@@ -152,9 +150,8 @@ class Sweep:
                         parts.pop()
         for row in rows:
             if not row.reborn:
-                for shelf in self._shelves:
-                    yield from shelf.clear(f"values/{row.id}", ROWS)
-                    yield from shelf.clear(f"logs/{row.id}", ROWS)
+                for folder in ("values", "logs"):
+                    yield from self._database.files.clear(f"{folder}/{row.id}", ROWS)
                 if self._value_store:
                     _clear_objects(f"{self._value_store.rstrip('/')}/values/{row.id}")
                     yield

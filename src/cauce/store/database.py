@@ -30,10 +30,11 @@ STORE_FAULTS = (
 
 
 class Unwritable(Exception):
-    """A transaction failed, for a cause outside Cauce such as a full disk or a database that is down.
+    """A transaction failed, for a cause outside Cauce such as a full disk or a database that is down."""
 
-    If a database server was lost just at the commit, it may have committed.
-    """
+
+class Unconfirmed(Unwritable):
+    """A database server was lost at the commit, which may have been made all the same."""
 
 
 class Unfit(Refusal, ValueError):
@@ -129,11 +130,9 @@ class Database:
             for reader in bells:
                 ring(self.home, reader)
             for file in unused:
-                (self.home.path / file).unlink(missing_ok=True)
-                if self.shared:
-                    # Or else it goes with its run.
-                    with suppress(Unwritable):
-                        self.files.delete(file)
+                # Or else it goes with its run.
+                with suppress(Unwritable):
+                    self.files.delete(file)
 
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:

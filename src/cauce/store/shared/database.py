@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from cauce.model.home import Home
 from cauce.model.problems import Refusal
 from cauce.store import bells, leases, owners, schema
-from cauce.store.database import STORE_FAULTS, Database, Unfit, Unwritable, cause_of
+from cauce.store.database import STORE_FAULTS, Database, Unconfirmed, Unfit, Unwritable, cause_of
 from cauce.store.shared import address
 from cauce.store.shared.shelf import Chunks
 
@@ -91,7 +91,10 @@ class SharedDatabase(Database):
                 for reader in writer.info["bells"]:
                     if not bells.is_heard(self.home, reader):
                         self.dialect.ring(writer, reader)
-                writer.commit()
+                try:
+                    writer.commit()
+                except STORE_FAULTS as error:
+                    raise Unconfirmed(cause_of(error)) from error
             finally:
                 self.writing_session.clear()
                 self._roll_back()
