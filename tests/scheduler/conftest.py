@@ -1,16 +1,14 @@
 import pytest
 
-from cauce.model.home import Home
 from cauce.store.database import Database
-from cauce.store.owners import SERVER, Owner
 from cauce.store.settings import read_settings
 from tests.support.simulated import Simulated
+from tests.support.stores import as_server
 
 
 @pytest.fixture
-def simulate(tmp_path):
-    home = Home(str(tmp_path / "home"))
-    with Owner(home, SERVER), Database.of(read_settings()) as database:
+def simulate():
+    with Database.of(read_settings()) as database, as_server(database):
         yield lambda **options: Simulated(database, **options)
 
 

@@ -10,10 +10,11 @@ from cauce.model.problems import Problem
 from cauce.model.runs import Deferral, TaskRecord
 from cauce.model.states import State
 from cauce.server.metrics import exposition
-from cauce.store import alerts, files, owners, pools, tables
+from cauce.store import alerts, files, pools, tables
 from cauce.store.writer import _task_row
 from tests.support.history import History
 from tests.support.specs import node, workflow
+from tests.support.stores import as_server
 
 
 @pytest.fixture
@@ -52,7 +53,7 @@ def test_a_scrape_describes_the_store(store):
         pools.put(connection, Pool("free", None))
         files.put(connection, "broken.py", [Problem("one"), Problem("two")], [Problem("a warning")], now)
         alerts.post(connection, Alert("run_failed", now, odd, "It failed"), None)
-    with owners.Owner(store.home, owners.SERVER):
+    with as_server(store):
         found = scrape(store)
     assert 600 <= found.pop(("oldest_queued_run_age_seconds",)) <= 600.1 + time.time() - now
     assert {key: value for key, value in found.items() if value} == {

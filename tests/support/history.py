@@ -5,6 +5,7 @@ from datetime import timedelta
 from threading import Thread
 from uuid import uuid4
 
+import pytest
 from sqlalchemy import func, select
 
 from cauce.model.messages import Code
@@ -70,6 +71,8 @@ class History:
     @contextmanager
     def counting_work(self):
         """Count SQLite's own steps, in hundreds: a measure of cost that no clock disturbs."""
+        if self.shared:
+            pytest.skip("only SQLite counts its steps")
         work = [0]
 
         def step():

@@ -1,6 +1,11 @@
 """Puts a test's store on a database server. `pytest --store postgres` does so for every test."""
 
+from contextlib import contextmanager
+
 import pytest
+
+from cauce.store import leases
+from cauce.store.owners import SERVER, Owner
 
 KEY = "c3RvcmUta2V5LWZvci10ZXN0cy1vbmx5LTAxMjM0NTY="
 KINDS = ["sqlite", "postgres", "mariadb"]
@@ -37,3 +42,13 @@ def each_shared_store(request, monkeypatch, clean_environment):
 def sqlite_store(request, monkeypatch, clean_environment):
     """For a test of SQLite itself, whatever `--store` says."""
     use(request, monkeypatch, "sqlite")
+
+
+@contextmanager
+def as_server(database):
+    """Have this process count as the server that schedules."""
+    with Owner(database.home, SERVER):
+        if database.shared:
+            with database.write() as connection:
+                leases.take(connection, SERVER, "the test", 3600)
+        yield

@@ -55,7 +55,7 @@ def linked(view: View, dataset: int) -> set[str]:
 
 
 def into(view: View, datasets: Iterable[int]) -> list[ColumnEdge]:
-    return list(map(_edge, view.among(_current(view), column_edge.c.target_dataset, datasets)))
+    return _edges(view.among(_current(view), column_edge.c.target_dataset, datasets))
 
 
 def walk(view: View, starts: Collection[Column], direction: Direction, depth: int, most: int) -> ColumnWalk:
@@ -103,7 +103,7 @@ def _step(view: View, front: set[Column], sign: int, most: int) -> list[ColumnEd
             view.among(query, ends.source, (keys.column(*column) for column in front)),
             view.among(query, ends.source_dataset, whole),
         )
-    return list(map(_edge, islice(rows, most)))
+    return _edges(islice(rows, most))
 
 
 def _untraced(view: View, datasets: set[int], writes: bool) -> list[tuple[int, bool, int]]:
@@ -121,6 +121,11 @@ def _untraced(view: View, datasets: set[int], writes: bool) -> list[tuple[int, b
 def _current(view: View) -> Select[*tuple[Any, ...]]:
     query = select(column_edge).join_from(column_edge, job, job.c.id == column_edge.c.job)
     return query.where(column_edge.c.last_at >= job.c.since, view.sees_job())
+
+
+def _edges(rows: Iterable[Found]) -> list[ColumnEdge]:
+    """In the order of their keys, whichever way the database has found them."""
+    return [_edge(row) for row in sorted(rows, key=lambda row: row[:3])]
 
 
 def _edge(row: Found) -> ColumnEdge:
