@@ -27,7 +27,7 @@ _POLL = 0.1
 class PipesClientCompletedInvocation:
     def __init__(self, context: OpExecutionContext) -> None:
         self._context = context
-        self._results: list[MaterializeResult | AssetCheckResult] = []
+        self._results: list[MaterializeResult[Any] | AssetCheckResult] = []
         self._messages: list[Any] = []
         self._fault = ""
         self._unfinished = b""
@@ -68,7 +68,7 @@ class PipesClientCompletedInvocation:
         silent = sorted(self._context.selected_asset_keys - reported) if implicit_materializations else ()
         return (*self._results, *(MaterializeResult(asset_key=key) for key in silent))
 
-    def get_materialize_result(self, *, implicit_materialization: bool = True) -> MaterializeResult:
+    def get_materialize_result(self, *, implicit_materialization: bool = True) -> MaterializeResult[Any]:
         results = self.get_results(implicit_materializations=implicit_materialization)
         made = _only([one for one in results if isinstance(one, MaterializeResult)], "materializations")
         return MaterializeResult(
