@@ -36,7 +36,7 @@ class DagRun(metaclass=Table):
     def __init__(self, dag: DAG, info: RunInfo, runtime: RunRuntime) -> None:
         self.dag: DAG = dag
         self.info = info
-        self.runtime = runtime
+        self.runtime: RunRuntime = runtime
         self.dag_id = dag.dag_id
         self.run_id = info.name
 

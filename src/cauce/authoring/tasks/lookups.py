@@ -157,7 +157,7 @@ class XCom(metaclass=Table):
             runs = find_runs(dag_id, latest=execution_date, limit=1)
         else:
             runs = find_runs(
-                dag_id, names=[run_id] if run_id else None, dates=execution_date and [execution_date]
+                dag_id, names=[run_id] if run_id else None, dates=[execution_date] if execution_date else None
             )
         query = ValueQuery((task_id,) if task_id else None, key, map_index, earlier_runs=include_prior_dates)
         return next((value.load() for run in runs[-1:] for value in run.runtime.pull(query)), None)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NoReturn
 
 from cauce.authoring.in_process import InProcessRun, run_in_process
 from cauce.authoring.tasks.backends import read_entries
@@ -105,6 +105,13 @@ class _Ended(Standalone):
 
     def tasks(self) -> Sequence[TaskRecord]:
         return self._ended.tasks
+
+    def asset_events(self, *_: object, **__: object) -> NoReturn:
+        raise BadDefinition(
+            "dag.test() keeps no assets' events and no state once it is over. Read them in a task."
+        )
+
+    memo = asset_events
 
     def pull(self, query: ValueQuery) -> Sequence[Value]:
         kept = (_Kept(*key, value) for key, value in self._ended.values.items())

@@ -37,7 +37,8 @@ class DbtCliResource(ConfigurableResource[Any]):
             assert not isinstance(project_dir, DbtProject)
             project_dir = str(project_folder(project_dir))
         plain = {name: os.fspath(one) if isinstance(one, os.PathLike) else one for name, one in given.items()}
-        super().__init__(**plain | {"project_dir": project_dir})
+        plain["project_dir"] = project_dir
+        super().__init__(**plain)
 
     def get_state_args(self) -> list[str]:
         has_state = self.state_path and Path(self.project_dir, self.state_path, "manifest.json").exists()
