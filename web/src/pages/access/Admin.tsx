@@ -13,11 +13,13 @@ import { ADMIN_PAGES, ADMIN_SECTIONS } from "./sections";
 import { Tokens } from "./Tokens";
 import { Users } from "./Users";
 import { Variables } from "./Variables";
+import { Workers } from "./Workers";
 
 const CONTENTS: Record<keyof typeof ADMIN_SECTIONS, ComponentType> = {
   connections: Connections,
   variables: Variables,
   pools: Pools,
+  workers: Workers,
   users: Users,
   sessions: Sessions,
   roles: Roles,

@@ -25,7 +25,7 @@ export function Pools() {
       keyOf={(one) => one.name}
       columns={{
         Name: (one) => <strong>{one.name}</strong>,
-        "Slots in use": (one) => <Use pool={one} />,
+        "Slots in use": (one) => <Use used={one.used} slots={one.slots} />,
         Queued: (one) => <span className="number">{one.queued}</span>,
         "Deferred tasks": (one) => (one.include_deferred ? "Keep their slots" : "Free their slots"),
         Description: (one) => one.description,
@@ -60,7 +60,7 @@ export function Pools() {
   );
 }
 
-function Use({ pool: { used, slots } }: { pool: Pool }) {
+export function Use({ used, slots }: { used: number; slots: number }) {
   return (
     <span className="row number pool-use">
       <span className="pool-bar">

@@ -3,6 +3,7 @@ export const ADMIN_SECTIONS = {
   connections: "Connections",
   variables: "Variables",
   pools: "Pools",
+  workers: "Workers",
   users: "Users",
   sessions: "Sessions",
   roles: "Roles",
