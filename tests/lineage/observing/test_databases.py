@@ -116,15 +116,18 @@ class Driver:
             return {name for name in "abc" if (cursor.execute(f"SELECT * FROM {name}"), cursor.fetchall())[1]}
 
 
-@pytest.fixture(params=SERVERS)
+def loadable(names):
+    """The connector's extension may not load after OpenSSL has. A test below runs it apart."""
+    return [name for name in names if name != "connector-c" or mysql.connector.HAVE_CEXT]
+
+
+@pytest.fixture(params=loadable(SERVERS))
 def driver(request):
-    if request.param == "connector-c" and not mysql.connector.HAVE_CEXT:
-        pytest.skip("the C extension is tested in a process of its own")
     return Driver(request.param, request.getfixturevalue(SERVERS[request.param]))
 
 
 def only(*names):
-    return pytest.mark.parametrize("driver", names, indirect=True)
+    return pytest.mark.parametrize("driver", loadable(names), indirect=True)
 
 
 def test_a_star_and_an_insert_without_columns_use_the_live_schema(driver):
@@ -378,13 +381,12 @@ def test_connectors_prepared_cursors_and_pools(driver):
     assert seen.columns["a.v"] == {"orders.amount"}
 
 
-@pytest.mark.skipif(mysql.connector.HAVE_CEXT, reason="it is tested in this process")
 @pytest.mark.usefixtures("mariadb_server")
 def test_connectors_extension_where_it_must_be_the_first_to_load_openssl():
     main = "import _mysql_connector, sys, pytest; sys.exit(pytest.main())"
     command = [sys.executable, "-c", main, "-q", "-k", "connector-c", "-p", "no:cacheprovider", __file__]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 0 and "skipped" not in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @only("sqlite3")
