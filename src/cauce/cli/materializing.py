@@ -119,19 +119,19 @@ class Materializing(Session):
         interrupts: Sequence[str],
     ) -> None:
         """The first Ctrl-C cancels the runs that have begun, and the second kills their tasks."""
-        active, handled = [], 0
+        active, handled = list[str](), 0
         while new or active or (scheduler.runs and handled < 2):
-            active += map(scheduler.open, new)
+            active += (scheduler.open(one).id for one in new)
             messages = [] if new else scheduler.wait()
             while handled < len(interrupts):
                 for run in active:
                     scheduler.cancel(
-                        run.id, f"It was cancelled by {interrupts[handled]}", teardowns_too=handled > 0
+                        run, f"It was cancelled by {interrupts[handled]}", teardowns_too=handled > 0
                     )
                 handled += 1
             scheduler.turn(messages)
-            ended = [run.id for run in active if run.id not in scheduler.engine.runs]
-            active = [run for run in active if run.id not in ended]
+            ended = [run for run in active if run not in scheduler.engine.runs]
+            active = [run for run in active if run not in ended]
             new = self._next(course, 0 if interrupts else most - len(active), ended) if ended else []
 
     def _next(self, course: "Course", room: int, ended: Sequence[str] = ()) -> "list[Launch]":
@@ -141,7 +141,8 @@ class Materializing(Session):
         from cauce.scheduler.graphs import graph_of
         from cauce.store import runs, versions
 
-        launches, code, is_one = [], self._loaded.code, len(course.plan.batches) == 1
+        launches: list[Launch] = []
+        code, is_one = self._loaded.code, len(course.plan.batches) == 1
         with self.database.write() as connection:
             for id in ended:
                 course.end(self._made[id], succeeded=runs.find(connection, id).record.state is State.SUCCESS)

@@ -129,7 +129,7 @@ def asset_object(ledger: StoredLedger, spec: AssetSpec) -> Asset:
         "partitions": counts,
         "checks": dict(Counter(check_status(latest.checks.get(name)) for name in check_names(spec, latest))),
         "freshness": _freshness(spec, latest, ledger.present.now.timestamp()),
-        "automation": spec.automation and (spec.automation.label or "custom"),
+        "automation": (spec.automation.label or "custom") if spec.automation else None,
     }
 
 
@@ -149,7 +149,9 @@ def check_status(note: Note | None) -> CheckStatus:
 
 
 def note_object(note: Note | None) -> AssetNote | None:
-    return note and {
+    if note is None:
+        return None
+    return {
         "at": iso(note.at),
         "run_id": note.run,
         "partition": note.partition,
@@ -199,5 +201,5 @@ def _overall(counts: PartitionCounts) -> AssetStatus:
 def _freshness(spec: AssetSpec, latest: Standing, now: float) -> AssetFreshness | None:
     if spec.freshness is None:
         return None
-    state, due_at = freshness.verdict(spec.freshness, latest.updated and latest.updated.at, now)
+    state, due_at = freshness.verdict(spec.freshness, latest.updated.at if latest.updated else None, now)
     return {"state": state, "due_at": iso(due_at)}

@@ -26,7 +26,8 @@ def due(connection: Connection, workflow: str, now: float) -> set[Product]:
 
 
 def earliest(connection: Connection, workflow: str) -> float | None:
-    return connection.scalar(select(func.min(_row.due_at)).where(_row.workflow == workflow))
+    found: float | None = connection.scalar(select(func.min(_row.due_at)).where(_row.workflow == workflow))
+    return found
 
 
 def put(

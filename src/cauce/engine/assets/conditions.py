@@ -262,7 +262,7 @@ def related(ledger: Ledger, node: Automation, of: Product) -> list[Product]:
 
 def next_tick(node: Automation, after: float) -> float | None:
     tick = _cron(node).after(datetime.fromtimestamp(after, UTC))
-    return tick and tick.timestamp()
+    return tick.timestamp() if tick else None
 
 
 def _cron(node: Automation) -> Cron:

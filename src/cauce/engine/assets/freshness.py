@@ -16,7 +16,7 @@ def deadline(policy: Freshness, updated_at: float) -> float | None:
     if policy.cron is None:
         return worn
     tick = Cron(policy.cron, policy.timezone, gap_end=True).after(datetime.fromtimestamp(worn, UTC))
-    return tick and tick.timestamp()
+    return tick.timestamp() if tick else None
 
 
 def verdict(policy: Freshness, updated_at: float | None, now: float) -> tuple[Verdict, float | None]:

@@ -119,7 +119,9 @@ def _groups(wanted: Wanted, graph: AssetGraph) -> list[tuple[_Kind, Wanted]]:
         specs = [graph[one] for one in unit]
         partitions = None if None in wanted[unit[0]] else graph.shared_partitions(unit)
         chain = next(filter(graph.follows_itself, unit), None)
-        kind = _Kind(specs[0].workflow or "", partitions, partitions and specs[0].partitions_per_run, chain)
+        kind = _Kind(
+            specs[0].workflow or "", partitions, specs[0].partitions_per_run if partitions else 1, chain
+        )
         stages = (
             placed[parent][0] + (placed[parent][1] != kind or not share_runs(graph, parent, asset))
             for asset in unit

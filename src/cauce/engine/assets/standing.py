@@ -17,7 +17,9 @@ def advanced(
     report = record.report
     note = Note(
         *(record.serial, record.at, record.run, record.began_at),
-        *(report.partition, report.code_version, report.data_version, record.passed, report.warns),
+        *(report.partition, report.code_version, report.data_version),
+        passed=record.passed,
+        warns=report.warns,
     )
     if record.kind == "failure":
         return replace(whole, failed=note), replace(part, failed=note)

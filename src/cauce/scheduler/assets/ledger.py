@@ -93,7 +93,7 @@ class StoredLedger:
     @cached_property
     def in_runs(self) -> Underway:
         """What queued and running runs have yet to make or check."""
-        connection, run, found = self._connection, tables.run.c, defaultdict(set)
+        connection, run, found = self._connection, tables.run.c, defaultdict[Product, set[Key]](set)
         versions = connection.scalars(select(run.version).where(run.state.in_(ACTIVE)).distinct()).all()
         of_assets = [version for version in versions if graph_of(connection, version).makers]
         for stored in runs.active(connection, run.version.in_(of_assets)) if of_assets else ():
@@ -102,13 +102,13 @@ class StoredLedger:
             for node in graph_of_run(connection, stored).spec.nodes:
                 for product in () if node.id in over else node.products:
                     asset = self.graph.assets.get(product.asset)
-                    found[product].update(covered(asset, target and target.partition, self.present))
+                    found[product].update(covered(asset, target.partition if target else None, self.present))
         return dict(found)
 
     @cached_property
     def in_backfills(self) -> Underway:
         """What backfills have yet to make runs for."""
-        found = defaultdict(set)
+        found: Underway = defaultdict(set)
         for backfill in backfills.listed(self._connection, None, backfills.OPEN, backfills.OF_ASSETS):
             plan, choices = backfill.plan.assets, defaultdict(list)
             assert plan is not None

@@ -151,7 +151,7 @@ def feed(connection: Connection, sealer: Sealer, backfill: Backfill, now: float)
     for index, workflow, target in course.start(ledger, min(room, _RUNS_PER_TURN)):
         config, id = backfill.config(sealer), _run_id(backfill, index)
         queue(connection, sealer, ledger, id, workflow, target, "backfill", config, backfill.id)
-    if course.progress != backfill.progress:
+    if bytes(course.progress) != backfill.progress:
         ending = {"state": "ended", "ended_at": now} if course.is_over else {}
         backfills.update(
             connection, backfill.id, made=course.reached, progress=bytes(course.progress), **ending

@@ -49,7 +49,7 @@ class Recording:
         """Note what the task was to make and did not. ``defined`` are a trial run's own assets."""
         target, graph = self._run.record.info.target, defined or self._served
         for key in (one.asset for one in self._run.node(self._task).products if one.check is None):
-            keys = covered(graph.assets.get(key), target and target.partition, self._present)
+            keys = covered(graph.assets.get(key), target.partition if target else None, self._present)
             standings = asset_records.standings(self._connection, key, keys)
             for partition in keys:
                 if not (partition in standings and self._is_own(standings[partition].made)):

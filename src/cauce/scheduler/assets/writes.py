@@ -32,7 +32,7 @@ class Written(NamedTuple):
 
     run: int
     node: str
-    index: int
+    copy: int
     rows: Mapping[tuple[str, str], int | None]
     """By namespace and name."""
 
@@ -72,7 +72,7 @@ def _update(
     info = stored.record.info
     if key is None:
         update = AssetUpdate(f"{WRITES_TO}{location}", {} if rows is None else {"rows": rows})
-        assets.record(connection, update, info, TaskRecord(written.node, written.index), now)
+        assets.record(connection, update, info, TaskRecord(written.node, written.copy), now)
         return
     links = graph_of_run(connection, stored).links.get(written.node)
     # What follows an asset, and marks its rows as done, must not start itself again.

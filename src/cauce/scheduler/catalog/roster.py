@@ -42,7 +42,7 @@ class Roster:
         self._owed_workflows: dict[str, _Arrival | None] = {}
         self._owed_files: set[str] = set()
         self._keys = Keys()
-        defined, assets = asset_definitions.by_workflow(connection), defaultdict(list)
+        defined, assets = asset_definitions.by_workflow(connection), defaultdict[str, list[AssetSpec]](list)
         for stored in workflows.listed(connection):
             assets[stored.file] += defined.get(stored.id, ())
             spec = versions.spec_of(connection, stored.version)

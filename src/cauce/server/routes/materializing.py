@@ -131,4 +131,4 @@ def _launch(database: Database, checker: ConfigChecker, planner: Planner, wanted
         )
         if isinstance(made, str):
             return {"run": run_summary(runs.find(connection, made)), "backfill": None}
-        return {"run": None, "backfill": backfill_object(connection, made)}
+        return {"run": None, "backfill": backfill_object(connection, made) if made else None}
