@@ -33,6 +33,7 @@ type Wish = {
   partitions?: string[];
   only?: keyof typeof ONLY;
   onlyChecks?: boolean;
+  yaml?: string;
 };
 
 /** A viewer gets none. The dialog keeps the wish as it was at the click. */
@@ -65,7 +66,7 @@ function Materialize({
   const [only, setOnly] = useState(wish.only ?? "all");
   const [upstream, setUpstream] = useState(false);
   const [typed, setTyped] = useState<{ first?: string; last?: string }>({});
-  const [yaml, setYaml] = useState("");
+  const [yaml, setYaml] = useState(wish.yaml ?? "");
   const map = usePartitions({ asset: wish.partitions ? undefined : keysOf });
   const asksKeys = Boolean(keysOf && !wish.partitions);
   const usual = only === "all" ? (map.data?.keys.at(-1) ?? "") : "";
@@ -139,7 +140,7 @@ function Materialize({
         <section aria-label="Preview" aria-busy={!isCurrent}>
           <Await query={preview}>{(plan) => <Plan plan={plan} />}</Await>
         </section>
-        <details>
+        <details open={Boolean(wish.yaml)}>
           <summary className="muted">Config</summary>
           <textarea
             className="mono"

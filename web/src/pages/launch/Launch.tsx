@@ -11,6 +11,7 @@ import { usePartitions } from "../assets/data";
 import { MaterializeButton } from "../assets/Materialize";
 import { PartitionField } from "../assets/PartitionField";
 import { ConfigPane } from "./ConfigPane";
+import { write } from "./document";
 import { useDraft } from "./draft";
 import { Frame } from "./Frame";
 import { TaskChoice } from "./TaskChoice";
@@ -40,7 +41,7 @@ function FromRun({ workflow, run }: { workflow: Workflow; run: string }) {
   );
 }
 
-function AssetsAgain({ assets, only_checks, partition }: Schemas["RunConfig"]) {
+function AssetsAgain({ assets, only_checks, partition, config }: Schemas["RunConfig"]) {
   const subject = count(assets?.length ?? 0, "asset");
   return (
     <Empty title={`That run was for ${subject}, and not for the whole workflow`}>
@@ -50,6 +51,7 @@ function AssetsAgain({ assets, only_checks, partition }: Schemas["RunConfig"]) {
         assets={assets ?? []}
         partitions={partition === null ? undefined : [partition]}
         onlyChecks={only_checks}
+        yaml={Object.keys(config).length ? write(config) : undefined}
       >
         {only_checks ? "Run their checks again…" : "Materialize again…"}
       </MaterializeButton>
