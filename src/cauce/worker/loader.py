@@ -1,6 +1,9 @@
 """Imports a user's file and compiles its workflows."""
 
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,6 +20,8 @@ from cauce.model.targets import Target
 from cauce.model.workflow import Targetable, Workflow, finders
 from cauce.worker.importing import execute
 from cauce.worker.sources import Sources
+
+_SELDOM = 50_000
 
 
 @dataclass
@@ -55,6 +60,19 @@ def prefer_dropin() -> None:
     sys.path.insert(0, str(Path(dropin.__file__).with_name("paths")))
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Nearly all that a load makes lives on, and looking it over is a quarter of a large file's time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_SELDOM)
+    try:
+        yield
+    finally:
+        if gc.get_threshold()[0] == _SELDOM:
+            gc.set_threshold(*usual)
+
+
+@_collecting_seldom()
 def load(code: Code, sources: Sources) -> LoadedFile:
     loaded = LoadedFile()
     try:
