@@ -30,7 +30,9 @@ if __name__ == "__main__":
     )
     while instance.get_backfill("days").status is BulkActionStatus.REQUESTED:
         time.sleep(5)
-    # Its daemon's pauses before the first run and after the last are not counted.
     runs = instance.get_run_records()
+    if not all(run.dagster_run.is_success for run in runs):
+        sys.exit("Some of Dagster's runs failed. Its daemon's log says why.")
+    # Its daemon's pauses before the first run and after the last are not counted.
     seconds = max(run.end_time for run in runs) - min(run.start_time for run in runs)
     print(json.dumps([seconds, len(instance.get_materialized_partitions(key))]))
