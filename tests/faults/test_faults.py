@@ -1,0 +1,42 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.faults.judging import breaches
+
+
+@pytest.mark.timeout(900)
+def test_a_short_fault_run_breaks_no_promise(postgres_server, redis_broker):
+    """The fixtures only show that the programs are installed: it starts its own."""
+    short = ["--tasks", "140", "--rounds", "1", "--lease", "8", "--untimed"]
+    done = subprocess.run(
+        [sys.executable, "-m", "tests.faults", *short],
+        cwd=Path(__file__).parents[2],
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.endswith("7 faults.\nEvery promise held.\n"), done.stdout + done.stderr
+
+
+def entry(attempt=1, at=1, run="r", **more):
+    return {"workflow": "w", "run": run, "task": "t", "attempt": attempt, "at": at, **more}
+
+
+@pytest.mark.parametrize(
+    ("ledger", "state", "said"),
+    [
+        ([entry(tick=5)], "running", "is running"),
+        ([entry(tick=5, overlaps=True)], "success", "overlapped"),
+        ([entry(tick=5), entry()], "success", "began [1, 1]"),
+        ([entry(tick=5), entry(2)], "success", "began [1, 2]"),
+        ([entry(tick=5, at=3)], "success", "after its success"),
+        ([entry()], "success", "had 0 runs"),
+        ([entry(tick=5), entry(tick=5, run="other")], "success", "had 2 runs"),
+    ],
+)
+def test_the_judge_finds_each_kind_of_breach(ledger, state, said):
+    runs = {("w", "r"): {"state": state, "tasks": [{"id": "t", "attempts": 1, "ended": 2}]}}
+    (breach,) = breaches(ledger, runs, [5])
+    assert said in breach
