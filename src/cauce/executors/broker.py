@@ -15,6 +15,7 @@ from cauce.model.problems import Refusal
 from cauce.model.settings import Secret
 
 _log = logging.getLogger("cauce")
+_importing = threading.Lock()
 
 _TASK = "cauce.attempt"
 _PATIENCE = 5.0
@@ -47,7 +48,9 @@ class _Broker:
         raise NotImplementedError
 
     def _keep_going(self) -> None:
-        from celery import Celery
+        # Celery replaces its own module while it is imported, which a second thread would see half done.
+        with _importing:
+            from celery import Celery
 
         app = Celery("cauce", set_as_current=False, fixups=[])
         app.conf.update(task_serializer="json", accept_content=["json"], task_ignore_result=True)
