@@ -41,7 +41,7 @@ def measure(programs: Path, runs: int) -> Iterator[Figure]:
 
         for workload, size in SIZES.items():
             yield from commands(workload, workload, size, _RESULTS[workload])
-        with running_postgres() as postgres:
+        with running_postgres(durable=True) as postgres:
             for kind, where in (
                 ("SQLite", Path(mkdtemp(), "numbers.db")),
                 ("PostgreSQL", postgres.sibling().uri),

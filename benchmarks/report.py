@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from benchmarks import emitting, lineage_graph, serving, web
-from benchmarks.measuring import Figure
+from benchmarks import cluster, emitting, lineage_graph, serving, web
+from benchmarks.measuring import SIZES, Figure
 from benchmarks.ours import SCALES, SHAPES, STYLES
 from benchmarks.peers import AIRFLOW, LUIGI
 
@@ -49,6 +49,11 @@ def targets(figures: Sequence[Figure]) -> Iterator[Target]:
         yield Target(
             f"{ours}: our fan-out rate over Airflow's", ratio(cost(AIRFLOW, "fanout", 200), fanout), 50
         )
+    for workload, what in (("chain", "time per hop"), ("fanout", "time per task of a fan-out")):
+        theirs, ours_remote = (
+            cost(one, workload, SIZES[workload]) for one in (cluster.AIRFLOW, cluster.OURS)
+        )
+        yield Target(f"Through a broker: Airflow's {what} over ours", ratio(theirs, ours_remote), 20)
     small, large = SCALES
     for ours, shape in product(STYLES.values(), SHAPES):
         growth = ratio(cost(ours, shape, large), cost(ours, shape, small))

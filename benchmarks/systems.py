@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks import emitting, lineage_graph, ours, peers, serving, web
+from benchmarks import cluster, emitting, lineage_graph, ours, peers, serving, web
 from benchmarks.measuring import Figure
 
 
@@ -35,6 +35,9 @@ SYSTEMS = {
     "prefect": System(peers.prefect, "prefect==3.9.9"),
     "serve": System(serving.cauce),
     "airflow3-serve": System(serving.airflow, _AIRFLOW),
+    "cluster": System(cluster.cauce, repeats=3),
+    "celery": System(cluster.airflow, "apache-airflow[postgres,celery,redis]==3.3.2"),
+    "simulated": System(cluster.simulated),
     "web": System(web.measure),
     "emitting": System(emitting.measure, repeats=3),
     "intake": System(lineage_graph.intake),
