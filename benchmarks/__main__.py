@@ -14,6 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.assets import PARTITIONS
 from benchmarks.report import table, targets
 from benchmarks.systems import SYSTEMS, install, measure_apart
 
@@ -32,6 +33,13 @@ def arguments() -> argparse.Namespace:
         default=Path.home() / ".cache" / "cauce-benchmarks",
         help="where each peer is installed, in a folder of its name (%(default)s)",
     )
+    parser.add_argument(
+        "--dagster-partitions",
+        type=int,
+        default=PARTITIONS,
+        metavar="N",
+        help="how many Dagster backfills, at seconds each; the two are compared per partition (%(default)s)",
+    )
     # Not /tmp, which is often in memory, where a durable commit costs nothing.
     parser.add_argument(
         "--scratch", type=Path, default=Path("/var/tmp"), help="a folder on the disk to measure (%(default)s)"
@@ -39,6 +47,8 @@ def arguments() -> argparse.Namespace:
     options = parser.parse_args()
     if options.runs < 1:
         parser.error("--runs must be 1 or more")
+    if options.dagster_partitions < 2:
+        parser.error("--dagster-partitions must be 2 or more")
     if not options.scratch.is_dir():
         parser.error(f"--scratch {options.scratch} is not a folder")
     if not shutil.which("bwrap"):
@@ -57,7 +67,8 @@ def main() -> int:
         scratch = Path(tempfile.mkdtemp(prefix=f"cauce-{name}-", dir=options.scratch.resolve()))
         scratch.chmod(0o711)  # Under root, PostgreSQL runs as another user.
         try:
-            figures += measure_apart(name, programs[name], options.runs * SYSTEMS[name].repeats + 1, scratch)
+            runs, size = options.runs * SYSTEMS[name].repeats + 1, str(options.dagster_partitions)
+            figures += measure_apart(name, programs[name], runs, scratch, DAGSTER_PARTITIONS=size)
         except subprocess.CalledProcessError:
             failed.append(f"- {name} failed. Its logs are in {scratch}")
         else:

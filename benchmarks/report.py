@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from benchmarks import cluster, emitting, lineage_graph, serving, web
+from benchmarks import assets, cluster, emitting, lineage_graph, serving, web
 from benchmarks.measuring import SIZES, Figure
 from benchmarks.ours import SCALES, SHAPES, STYLES
 from benchmarks.peers import AIRFLOW, LUIGI
@@ -80,7 +80,15 @@ def targets(figures: Sequence[Figure]) -> Iterator[Target]:
         yield Target(measure, cost(serving.OURS, measure), most, at_least=False)
     yield Target(f"{lineage_graph.INTAKE}, a second", cost(serving.OURS, lineage_graph.INTAKE), 1000)
     yield Target(f"{web.SCRIPTS}, in KB", cost(serving.OURS, web.SCRIPTS), 250, at_least=False)
-    for kind, unit, most in ((web.PAGE, "s", 1), (web.CALL, "ms", 100), (lineage_graph.GRAPH, "ms", 200)):
+    each = {
+        one.system: one.value / one.tasks for one in figures if one.workload == assets.BACKFILL and one.tasks
+    }
+    theirs = ratio(each.get(assets.DAGSTER), each.get(serving.OURS))
+    yield Target("a backfill: Dagster's time per partition over ours", theirs, 50)
+    for kind, unit, most in (
+        *((web.PAGE, "s", 1), (web.CALL, "ms", 100), (lineage_graph.GRAPH, "ms", 200)),
+        *((assets.LOAD, "s", 3), (assets.STATUS, "ms", 200)),
+    ):
         alike = (found for found in figures if found.workload.startswith(kind))
         worst = max(alike, key=lambda found: found.value, default=None)
         what = worst.workload if worst else kind.removesuffix(": ")

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks import cluster, emitting, lineage_graph, ours, peers, serving, web
+from benchmarks import assets, cluster, emitting, lineage_graph, ours, peers, serving, web
 from benchmarks.measuring import Figure
 
 
@@ -24,13 +24,14 @@ class System:
 
 
 _AIRFLOW = "apache-airflow[postgres]==3.3.2"
+_DAGSTER = "dagster==1.13.33"
 
 SYSTEMS = {
     "floor": System(ours.floor, repeats=5),
     "cauce": System(ours.cauce, repeats=5),
     "airflow3": System(peers.airflow, _AIRFLOW),
     "luigi": System(peers.luigi, "luigi==3.8.1", repeats=5),
-    "dagster": System(peers.dagster, "dagster==1.13.33"),
+    "dagster": System(peers.dagster, _DAGSTER),
     "dbos": System(peers.dbos, "dbos==3.9.0"),
     "prefect": System(peers.prefect, "prefect==3.9.9"),
     "serve": System(serving.cauce),
@@ -42,6 +43,10 @@ SYSTEMS = {
     "emitting": System(emitting.measure, repeats=3),
     "intake": System(lineage_graph.intake),
     "lineage-graph": System(lineage_graph.graph, repeats=3),
+    "assets-load": System(assets.load),
+    "assets-status": System(assets.status, repeats=3),
+    "backfill": System(assets.backfill),
+    "dagster-backfill": System(assets.dagster_backfill, _DAGSTER),
     "scaling": System(partial(ours.scaling, "airflow")),
     "scaling-ops": System(partial(ours.scaling, "dagster")),
     "dataframe": System(ours.dataframe),
@@ -60,13 +65,13 @@ def install(name: str, environments: Path) -> Path:
     return folder / "bin"
 
 
-def measure_apart(name: str, programs: Path, runs: int, scratch: Path) -> list[Figure]:
+def measure_apart(name: str, programs: Path, runs: int, scratch: Path, **given: str) -> list[Figure]:
     """Measure with no network but a private loopback. No process outlives the sandbox."""
     sandbox = ["bwrap", "--dev-bind", "/", "/", "--proc", "/proc", "--die-with-parent"]
     sandbox += ["--unshare-net", "--unshare-pid", "--unshare-ipc"]
     # Nothing is inherited, so that the developer's own settings cannot change a figure.
     env = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", "LANG": "C.UTF-8"}
-    env |= {"HOME": str(scratch), "TMPDIR": str(scratch)}
+    env |= {"HOME": str(scratch), "TMPDIR": str(scratch)} | given
     command = [*sandbox, sys.executable, "-m", __name__, name, str(programs), str(runs), str(scratch)]
     # What an install or another system left unwritten would slow each commit.
     os.sync()
