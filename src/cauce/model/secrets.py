@@ -8,6 +8,7 @@ _SENSITIVE = re.compile(
     r"|credential|keyfile_dict|service_account|(^|_)pwd?($|_)",
     re.IGNORECASE,
 )
+_WORD = re.compile(r"[a-z]{,8}")
 
 known_secrets: set[str] = set()
 """Those that the worker masks for this process, or for the template that it was forked from."""
@@ -15,6 +16,11 @@ known_secrets: set[str] = set()
 
 def is_sensitive(name: str) -> bool:
     return _SENSITIVE.search(name) is not None
+
+
+def is_word(secret: str) -> bool:
+    """Masking one such as "postgres" in names would rename tables and folders, and the gap give it away."""
+    return _WORD.fullmatch(secret) is not None
 
 
 def secrets_in(value: object, name: str = "") -> Iterator[str]:

@@ -9,13 +9,14 @@ from urllib.parse import quote, quote_plus
 
 from msgspec.structs import replace
 
+from cauce.lineage import sqltext
 from cauce.lineage.naming import is_server
 from cauce.model.events import Event, LoggedEvent
 from cauce.model.lineage import Column, Footprint, Session, Touch
 from cauce.model.messages import Recorded, Returned
 from cauce.model.problems import Problem
 from cauce.model.runs import Outcome
-from cauce.model.secrets import secrets_in
+from cauce.model.secrets import is_word, secrets_in
 from cauce.model.values import Preview, StoredValue
 from cauce.worker.previews import CUT
 
@@ -24,6 +25,7 @@ MASK = "***"
 # Masking anything shorter would riddle every log, and show the secret by what is missing.
 _SHORTEST = 4
 _RELEASED_KEPT = 100
+_PATH = re.compile(r"'(?:\w+:/)?/[^\s'@?=]*'$")
 
 
 class Masker:
@@ -153,21 +155,42 @@ class Masker:
 
     def _session(self, session: Session) -> Session:
         namespace = session.namespace
-        statements = tuple(replace(one, sql=self.text(one.sql)) for one in session.statements)
+        statements = tuple(
+            replace(one, sql=self._sql(one.sql, session.dialect), columns=self._columns(one.columns))
+            for one in session.statements
+        )
         tables = {self._dataset(namespace, name)[1]: self._columns(of) for name, of in session.tables.items()}
         return replace(
             session, namespace=self._dataset(namespace, "")[0], statements=statements, tables=tables
         )
 
+    def _sql(self, sql: str, dialect: str) -> str:
+        """It has yet to be parsed, so a plain word is masked only in its values and comments."""
+        if self.text(sql) == sql:
+            return sql
+        kept: list[str] = []
+        sql, end = self._name(sql), 0
+        for token in sqltext.tokens(sql, dialect):
+            if token.lastgroup in ("string", "comment") and not _PATH.match(token[0]):
+                kept += sql[end : token.start()], self.text(token[0])
+                end = token.end()
+        return "".join(kept) + sql[end:]
+
+    def _name(self, name: str) -> str:
+        def hidden(found: re.Match[bytes]) -> bytes:
+            return found[0] if is_word(found[0].decode(errors="replace")) else MASK.encode()
+
+        return self._pattern.sub(hidden, _bytes(name)).decode(errors="replace") if self._pattern else name
+
     def _dataset(self, namespace: str, name: str) -> tuple[str, str]:
         if is_server(namespace) and "." in name:
             database, _, rest = name.partition(".")
-            return namespace, f"{database}.{self.text(rest)}"
+            return namespace, f"{database}.{self._name(rest)}"
         scheme, mark, rest = namespace.partition("://")
-        return namespace if is_server(namespace) else scheme + mark + self.text(rest), self.text(name)
+        return namespace if is_server(namespace) else scheme + mark + self._name(rest), self._name(name)
 
     def _columns(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
-        return tuple(replace(column, name=self.text(column.name)) for column in columns)
+        return tuple(replace(column, name=self._name(column.name)) for column in columns)
 
     def _value(self, value: StoredValue) -> StoredValue:
         if value.preview:
@@ -201,11 +224,16 @@ class Masker:
 
 
 def _forms(secret: str) -> set[bytes]:
-    """Return a secret as it is, in a repr, in JSON, in a URL, and line by line."""
+    """Return a secret as it is, in a repr, in JSON, in a URL, quoted for SQL or a shell, and line by line."""
     raw = _bytes(secret)
     forms = {raw, *(line.strip() for line in raw.splitlines())}
     escaped = (repr(secret)[1:-1], json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1])
-    forms.update(map(_bytes, (*escaped, quote(raw, safe=""), quote_plus(raw))))
+    doubled = secret.replace("\\", "\\\\")
+    quoted = (
+        *(secret.replace("'", mark) for mark in ("''", "'\"'\"'")),
+        *(doubled.replace("'", mark) for mark in ("''", "\\'")),
+    )
+    forms.update(map(_bytes, (*escaped, *quoted, quote(raw, safe=""), quote_plus(raw))))
     return {form for form in forms if len(form) >= _SHORTEST}
 
 

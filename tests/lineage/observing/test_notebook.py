@@ -73,8 +73,19 @@ def test_a_password_that_is_also_the_databases_name_does_not_rename_its_tables()
     session = Session(
         "postgres", table.namespace, "postgres", (), (Statement("SELECT 'postgres'", "parsed"),)
     )
-    masked = masker.footprint(Footprint((table, file("/postgres.csv")), (session,)))
-    assert masked.touches == (table, file("/***.csv"))
+    masked = masker.footprint(Footprint((table, file("/var/postgres/a.csv")), (session,)))
+    assert masked.touches == (table, file("/var/postgres/a.csv"))
     assert masked.sessions == (
         Session("postgres", table.namespace, "postgres", (), (Statement("SELECT '***'", "parsed"),)),
     )
+
+
+def test_masked_sql_can_still_be_parsed_and_holds_no_quoted_secret():
+    masker = Masker()
+    for secret in ("airflow", "it's-1"):
+        masker.add(secret)
+    sql = "INSERT INTO airflow_runs SELECT {}, {}, {} FROM '/opt/airflow/a.csv' -- {}"
+    given = sql.format("'airflow'", "'it''s-1'", "'pg://me:airflow@db'", "airflow")
+    footprint = Footprint(sessions=(Session("duckdb", "", statements=(Statement(given, "parsed"),)),))
+    [statement] = masker.footprint(footprint).sessions[0].statements
+    assert statement.sql == sql.format("'***'", "'***'", "'pg://me:***@db'", "***")

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from cauce.authoring.tasks import environment
 from cauce.lineage.transports import transport_from
 from cauce.model.problems import Refusal
-from cauce.model.secrets import is_sensitive
+from cauce.model.secrets import is_sensitive, is_word
 from cauce.model.settings import Secret, Settings
 from cauce.server.hiding import MASK, hidden_source
 from cauce.store import connections, variables
@@ -28,7 +28,17 @@ _LITERAL = re.compile(r"""'(?:''|\\.|[^'\\])*'|"(?:\\.|[^"\\\n])*"|(\$\w*\$)(?s:
 _IN_URL = re.compile(r"(?<=://)[^\s/:@]*:[^\s/]*@")
 _IN_QUERY = re.compile(r"(?<=[?&;])([\w-]+)=[^&;\s]+")
 _SIGNATURE = re.compile(r"(^|-)sig(nature)?$", re.IGNORECASE)
-_WORD = re.compile(r"[a-z]{,8}")
+_IN_HEADER = re.compile(
+    r"""\b(authorization:[ ]*(?:bearer|basic|token)[ ]+|x-[\w-]*(?:key|token):[ ]*)[^\s'"]+""", re.IGNORECASE
+)
+_IN_COMMAND = re.compile(
+    r"""(?<!\S)(--[\w-]*(?:password|passphrase|secret|token|(?:api|access|secret)-key)[ ]+(?!-)"""
+    r"""|(?:-u|--user)[ =]['"]?[^\s:'"]+:(?!/|\d+\b))(?:'[^'\n]*'|"[^"\n]*"|[^\s'"]+)"""
+)
+# Not PWD, SECRET_NAME or TOKEN_TABLE, whose values may be part of a dataset's name.
+_HOLDS_ONE = re.compile(r"(passw(or)?d|passphrase|secret|token|key|_pwd?)$", re.IGNORECASE)
+# Anything shorter is likelier a switch, as in USE_TOKEN=false.
+_SHORTEST_IN_ENVIRONMENT = 8
 
 
 class Secrecy:
@@ -45,6 +55,11 @@ class Secrecy:
         self._public = json.dumps([one.get(field) for one in parsed for field in ("host", "schema")])
         self.add(secret for one in parsed for secret in environment.connection_secrets(one))
         self.add(environment.environment_secrets())
+        self.add(
+            text
+            for name, text in os.environ.items()
+            if is_sensitive(name) and _HOLDS_ONE.search(name) and len(text) >= _SHORTEST_IN_ENVIRONMENT
+        )
         with suppress(Refusal):
             for key, text in variables.every(connection, sealer).items():
                 self.add(environment.variable_secrets(key, text))
@@ -56,8 +71,7 @@ class Secrecy:
     def add(self, secrets: Iterable[str]) -> None:
         for secret in secrets:
             self._in_text.add(secret)
-            # A password such as "postgres" would rename every table, and be given away by the gap.
-            if not _WORD.fullmatch(secret) and secret not in self._public:
+            if not is_word(secret) and secret not in self._public:
                 self._in_names.add(secret)
 
     def name(self, name: str) -> str:
@@ -65,6 +79,7 @@ class Secrecy:
 
     def text(self, text: str) -> str:
         text = _IN_QUERY.sub(_hidden_parameter, self._in_text.text(text))
+        text = _IN_COMMAND.sub(rf"\1{MASK}", _IN_HEADER.sub(rf"\1{MASK}", text))
         return hidden_source(".py", _hidden_literals(text))
 
 
