@@ -51,7 +51,7 @@ class Findings:
 
     def add(self, footprint: Footprint, *, succeeded: bool) -> None:
         for session in footprint.sessions:
-            self._add_session(session)
+            self._add_session(session, succeeded)
         for touch in footprint.touches:
             name = Name(touch.namespace, touch.name)
             promised = touch.origin == "declared" and not touch.is_report
@@ -76,9 +76,10 @@ class Findings:
         datasets = tuple((name, tuple(sorted(use.origins))) for name, use in nearest)
         return Sources(datasets, self.partial or len(self.inputs) > MOST_CARRIED)
 
-    def _add_session(self, session: Session) -> None:
+    def _add_session(self, session: Session, succeeded: bool) -> None:
         analysis = analyse(session)
-        self.statements |= {statement.sql: session.dialect for statement in session.statements}
+        shown = (one for one in session.statements if not (one.failed and succeeded))
+        self.statements |= {statement.sql: session.dialect for statement in shown}
         self.unparsed += analysis.unparsed
         for writes, datasets in ((False, analysis.inputs), (True, analysis.outputs)):
             for dataset in datasets:

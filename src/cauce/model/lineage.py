@@ -51,6 +51,8 @@ class Statement(Data, frozen=True):
     """False if it was rolled back: what it read counts, and what it wrote does not."""
     columns: tuple[Column, ...] = ()
     """Those of its result, if it selects ``*``."""
+    failed: bool = False
+    """It gives no datasets, and is shown only if the attempt failed too."""
 
 
 class Session(Data, frozen=True):

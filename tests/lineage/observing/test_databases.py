@@ -566,3 +566,27 @@ def test_sqlalchemy_on_a_driver_that_is_not_observed(driver):
         engine.dispose()
     assert set(seen.outputs) == driver.filled() == {"a"}
     assert (seen.outputs["a"].namespace, seen.columns) == (driver.namespace, {"a.k": {"orders.id"}})
+
+
+def test_the_statement_that_failed_is_noted_and_gives_no_dataset(driver):
+    sql = "INSERT INTO a SELECT nope FROM orders"
+    with watching() as seen, driver.session() as (_, cursor), pytest.raises(Exception, match="nope"):
+        cursor.execute(sql)
+    assert [(one.sql, one.failed) for one in seen.statements] == [(sql, True)]
+    assert not seen.inputs and not seen.outputs
+
+
+def test_what_sql_made_and_the_task_deleted_is_left_out(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.csv").write_text("x\n1\n")
+    with watching() as seen:
+        with closing(sqlite3.connect("work.db")) as connection:
+            connection.execute("CREATE TABLE w (x)")
+        with duckdb.connect("work.duckdb") as connection:
+            connection.execute("CREATE TABLE t AS SELECT x FROM 'in.csv'")
+            connection.execute("COPY t TO 'part.csv'")
+            connection.execute("COPY (SELECT x FROM 'part.csv') TO 'out.csv'")
+        for name in ("work.db", "work.duckdb", "part.csv"):
+            (tmp_path / name).unlink()
+    assert (set(seen.inputs), set(seen.outputs)) == ({"in.csv"}, {"out.csv"})
+    assert seen.columns == {"out.csv.x": {"in.csv.x"}}

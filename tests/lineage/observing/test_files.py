@@ -203,6 +203,7 @@ def test_a_frame_that_differs_from_its_file_claims_only_what_is_there():
         pd.read_csv("in.csv", usecols=["id"])
         frame.to_csv("some.csv", columns=["name"], index=False)
         frame.set_index("id").to_csv("indexed.csv")
+        frame.to_csv("renamed.csv", header=["A", "B"], index=False)
         for _ in range(2):
             frame.to_csv("appended.csv", mode="a", index=False)
             frame.to_csv("replaced.csv", index=False)
@@ -214,6 +215,7 @@ def test_a_frame_that_differs_from_its_file_claims_only_what_is_there():
     assert seen.written == {
         "some.csv": (["name"], 3),
         "indexed.csv": (both, 3),
+        "renamed.csv": ([], 3),
         "appended.csv": (both, 6),
         "replaced.csv": (both, 3),
         "handle.csv": (both, 6),
@@ -300,3 +302,29 @@ def test_patched_functions_behave_as_before_and_are_put_back():
             pd.read_csv("in.csv", sep=",+")
         assert [warning.filename for warning in caught] == [__file__]
     assert (list(map(id, functions())), sys.meta_path) == (before, finders)
+
+
+def test_a_folder_that_another_task_made_is_temporary_unless_the_project_is_in_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    for name in ("tmpab12cd_4", "tmpproject1"):
+        Path(name).mkdir()
+    with watching(roots=(str(tmp_path / "tmpproject1" / "dags"),)) as seen:
+        shutil.copy("in.csv", "tmpab12cd_4/rows.csv")
+        shutil.copy("in.csv", "tmpproject1/rows.csv")
+    assert seen.names == (["in.csv"], ["tmpproject1/rows.csv"])
+
+
+def test_a_file_that_is_opened_for_writing_and_left_as_it_was_is_no_output():
+    for name in ("read", "idle", "patched", "added", "unflushed"):
+        shutil.copy2("in.csv", name)
+    with watching() as seen:
+        with open("read", "a+") as file, open("idle", "a"):
+            file.seek(0)
+            file.read()
+        with open("patched", "r+") as patched, open("added", "a") as added:
+            patched.write("x")
+            added.write("x")
+        unflushed = open("unflushed", "a")
+        unflushed.write("x")
+    unflushed.close()
+    assert seen.names == (["patched", "read"], ["added", "patched", "unflushed"])

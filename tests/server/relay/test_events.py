@@ -159,6 +159,18 @@ def test_a_failure_lists_only_what_was_written_and_a_retry_is_another_run(sim):
     assert names(completed["outputs"]) == ["/promised", "/written"]
 
 
+def test_a_statement_that_failed_is_shown_only_if_its_attempt_failed(sim):
+    sim.add(workflow(node("a", retry=RetryPolicy(1))))
+    sim.trigger()
+    footprint = sql(Statement("INSERT INTO copy SELECT nope FROM orders", "observed", failed=True))
+    sim.leave("a", footprint, "failed", error=ErrorInfo("No column nope"))
+    sim.leave("a", footprint)
+    failed, completed = sim.events()[2:5:2]
+    assert failed["job"]["facets"]["sql"]["query"] == "INSERT INTO copy SELECT nope FROM orders"
+    assert not failed["inputs"] and not failed["outputs"]
+    assert "sql" not in completed["job"]["facets"]
+
+
 def test_the_rounds_of_an_attempt_add_up_to_one_event(sim):
     sim.add(workflow(node("a")))
     sim.trigger()
@@ -212,6 +224,8 @@ def test_a_join_lists_every_copys_source_and_its_value_carries_the_nearest(store
 def test_no_secret_is_in_an_event(store, monkeypatch):
     monkeypatch.setenv("AIRFLOW_CONN_LOCAL", "postgres://postgres:postgres@db/shop")
     monkeypatch.setenv("AIRFLOW_CONN_FAR", "mysql://me:hush%2F1@far/db")
+    monkeypatch.setenv("CRM_TOKEN", "hush-16-of-the-crm")
+    monkeypatch.setenv("TOKEN_TABLE", "public.orders")
     transport = {"type": "http", "url": "http://127.0.0.1:1", "auth": {"type": "api_key", "apiKey": "hush-2"}}
     sim = Traced(store, lineage_transport=Secret.of(json.dumps(transport)))
     source = (
@@ -228,6 +242,7 @@ def test_no_secret_is_in_an_event(store, monkeypatch):
         "ALTER ROLE me WITH PASSWORD 'hush-8'",
         "CREATE USER me IDENTIFIED BY 'hush-9'",
         "UPDATE orders SET api_key = 'hush-10' WHERE note = 'hush-6'",
+        "DELETE FROM orders WHERE note = 'hush-16-of-the-crm'",
         "NOT SQL AT ALL ((( 'hush-7'",
     )
     touches = (
@@ -235,10 +250,14 @@ def test_no_secret_is_in_an_event(store, monkeypatch):
         file("/out/hush-7.csv", True, facets={"mine": {"token": "hush-13", "notes": ["hush-5"]}}),
     )
     error = ErrorInfo("Refused: https://host/?token=hush-14", trace='  login(password="hush-15")')
-    sim.leave("a", Footprint(touches, sql(*statements).sessions), "failed", error=error)
+    command = "curl -u me:{} -H 'Authorization: Bearer {}' && load --password {} -u 1000:1000 --token-file t"
+    shell = {"shell": {"command": command.format("hush-17", "hush-18", "'hush 19'")}}
+    sim.leave("a", Footprint(touches, sql(*statements).sessions, job_facets=shell), "failed", error=error)
     events = sim.events()
     assert "hush" not in json.dumps(events)
     end = end_of(events, "flow.a")
+    assert end["job"]["facets"]["shell"]["command"] == command.format(*["***"] * 3)
+    assert "shop.public.orders" in names(end["outputs"])
     assert "ALTER ROLE me" in end["job"]["facets"]["sql"]["query"]
     assert "connect(" in end["job"]["facets"]["sourceCode"]["sourceCode"]
     assert {one["namespace"] for one in end["outputs"]} == {"postgres://db:5432", "file"}

@@ -65,7 +65,7 @@ def analyse(session: Session) -> Analysis:
     if session.dialect not in DIALECTS:
         session = replace(session, dialect="")
     reader = _Reader(session)
-    for statement in session.statements:
+    for statement in (one for one in session.statements if not one.failed):
         parts = split(statement.sql, session.dialect)
         for part in _followed(parts, session.dialect):
             kept = statement.kept and part.kept

@@ -120,13 +120,15 @@ class _Journal(Journal):
 
     def entered(self, connection: Any, log: Log, entry: Entry) -> None:
         super().entered(connection, log, entry)
+        last, copies = "", sqltext.verb(entry.sql, "duckdb") == "COPY"
         for token in sqltext.tokens(entry.sql, "duckdb"):
-            if (
-                token.lastgroup == "string"
-                and "/" in token[0]
-                and scratch.is_scratch(path := sqltext.unquoted(token[0]))
-            ):
-                log.temporary.add(path)
+            if token.lastgroup == "string":
+                path = sqltext.unquoted(token[0])
+                if "/" in path and scratch.is_scratch(path, notebook.current()):
+                    log.temporary.add(path)
+                elif copies and last.upper() == "TO" and "://" not in path:
+                    log.files[path] = os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111
+            last = token[0]
 
     @harmless
     def note_variables(self, connection: Any, variables: dict[str, Any]) -> None:

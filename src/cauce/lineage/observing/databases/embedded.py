@@ -20,9 +20,14 @@ def namespace(dialect: str, path: str) -> str:
     )
     return (
         f"{dialect}://{path}"
-        if is_data and not scratch.is_scratch(path)
+        if is_data and not scratch.is_scratch(path, noted)
         else f"{dialect}://{path}{IN_MEMORY}"
     )
+
+
+def is_gone(path: str) -> bool:
+    # A name with escaped bytes cannot be looked up.
+    return "\\udc" not in path and not os.path.exists(path)  # noqa: PTH110
 
 
 @harmless

@@ -6,13 +6,13 @@ A journal never holds its connection, which must close when the task lets go of 
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any
 
 from cauce.lineage import sqltext
 from cauce.lineage.observing import notebook
-from cauce.lineage.observing.databases.logs import Entry, Log, Logs, Place
+from cauce.lineage.observing.databases.logs import MAX_LENGTH, Entry, Log, Logs, Place
 from cauce.lineage.observing.notebook import harmless
 from cauce.lineage.transactions import Transaction, control
 from cauce.model.lineage import Column, Origin
@@ -241,11 +241,13 @@ class Journal:
     def failed(self, connection: Any, error: BaseException, sql: Any = None) -> None:
         if not self.lasts_despite(connection, error):
             self.end("rollback")
-        if (
-            isinstance(sql, str)
-            and len(sqltext.split(sql, self.dialect)) > 1
-            and (noted := notebook.current())
-        ):
+        if not sql or not (noted := notebook.current()):
+            return
+        # What is neither text nor composed is the driver's to refuse.
+        with suppress(Exception):
+            text, has_values = self.template or self.text(sql, connection)
+            noted.page(Logs).failure = (self.dialect, text, has_values) if len(text) <= MAX_LENGTH else None
+        if isinstance(sql, str) and len(sqltext.split(sql, self.dialect)) > 1:
             noted.gap("A SQL script failed, and what its first statements did was not noted.")
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cauce.lineage import sqltext
+from cauce.lineage.observing.databases import embedded
 from cauce.lineage.observing.notebook import Notebook
 from cauce.model.lineage import IN_MEMORY, Column, Origin, Session, Statement
 
@@ -65,6 +66,8 @@ class Log:
     tables: dict[str, tuple[Column, ...]] = field(default_factory=dict)
     asked: set[str] = field(default_factory=set)
     temporary: set[str] = field(default_factory=set)
+    files: dict[str, str] = field(default_factory=dict)
+    """The local files that its statements wrote, as they spell them and in full."""
 
     def find(self, sql: str) -> Entry | None:
         if entry := self.known.get(sql):
@@ -125,8 +128,21 @@ class Log:
         self.asked.update(names)
         return names
 
-    def session(self) -> Session:
+    def _lasting_place(self) -> Place:
+        """A database file that the task set up and then deleted was as good as memory."""
         place = self.place
+        scheme, _, path = place.namespace.partition("://")
+        is_file = scheme in ("sqlite", "duckdb") and path.startswith("/") and not path.endswith(IN_MEMORY)
+        is_set_up = any(sqltext.verb(one.sql, place.dialect) == "CREATE" for one in self.entries)
+        if not (is_file and is_set_up and embedded.is_gone(path)):
+            return place
+        gone = place.namespace + IN_MEMORY
+        attached = tuple((alias, gone if one == place.namespace else one) for alias, one in place.attached)
+        return place._replace(namespace=gone, attached=attached)
+
+    def session(self) -> Session:
+        place = self._lasting_place()
+        self.temporary.update(spelt for spelt, path in self.files.items() if embedded.is_gone(path))
         statements = tuple(Statement(e.sql, e.origin, e.rows, e.kept, e.columns) for e in self.entries)
         return Session(
             *place[:4],
@@ -149,6 +165,8 @@ class Logs:
         self.observed_hooks: set[type] = set()
         self.gatherers: set[Callable[[], None]] = set()
         """Of the connections that have counts in hand."""
+        self.failure: tuple[str, str, bool] | None = None
+        """The last statement to fail: its dialect, its text, and whether the driver put values into it."""
         self.is_finished = False
         self._logs: dict[object, Log] = {}
 
@@ -181,5 +199,9 @@ class Logs:
             is_idle = place.dialect == "sqlite" and place.namespace.endswith(IN_MEMORY) and not place.attached
             if log.entries and not (is_idle and not any("attach" in e.sql.lower() for e in log.entries)):
                 notebook.session(log.session())
+        if self.failure:
+            dialect, sql, has_values = self.failure
+            sql = sqltext.shape(sql, dialect) if has_values else sql
+            notebook.session(Session(dialect, "", statements=(Statement(sql, "observed", failed=True),)))
         for gap in sorted(self.gaps):
             notebook.gap(gap)

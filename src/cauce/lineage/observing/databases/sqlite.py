@@ -194,7 +194,7 @@ def _classes(plain_connection: Any, plain_cursor: Any) -> tuple[type, type]:
             try:
                 run(self, sql, parameters)
             except BaseException as error:
-                self.connection._cauce.failed(self.connection, error)
+                self.connection._cauce.failed(self.connection, error, sql)
                 raise
             journal = self.connection._cauce
             if (tally := journal.hot.get(sql)) is not None:
@@ -235,7 +235,7 @@ def _classes(plain_connection: Any, plain_cursor: Any) -> tuple[type, type]:
             try:
                 cursor = run(new_cursor(self, Cursor), sql, parameters)
             except BaseException as error:
-                self._cauce.failed(self, error)
+                self._cauce.failed(self, error, sql)
                 raise
             journal = self._cauce
             if (tally := journal.hot.get(sql)) is not None:

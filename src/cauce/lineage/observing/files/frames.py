@@ -114,7 +114,8 @@ def _wrote(files: ledger.Ledger, first: list[Any], given: Mapping[str, Any], res
             columns, rows = _shape(data, with_index=given.get("index") is not False)
             if (chosen := given.get("columns")) is not None:
                 columns = tuple(column for one in chosen for column in columns if column.name == str(one))
-            entry.columns = columns
+            # With a list as its header, the file's columns are not the frame's.
+            entry.columns = columns if isinstance(given.get("header", True), int) else ()
             entry.rows = None if rows is None else rows + (entry.rows or 0)
 
 

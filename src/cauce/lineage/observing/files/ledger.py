@@ -1,6 +1,9 @@
 """The files that an attempt has touched, and which of them turn out to be its inputs and outputs."""
 
 import os
+import time
+from typing import IO, Any
+from weakref import ref
 
 from msgspec import Struct
 
@@ -11,6 +14,7 @@ from cauce.model.lineage import Column, Touch
 
 # Far more than are sent, since most of a great many are scratch files, which only the end shows.
 _MOST = 50_000
+_COARSEST_TIME = 2.0
 
 
 class Entry(Struct):
@@ -18,6 +22,9 @@ class Entry(Struct):
     rows: int | None = None
     is_new: bool = False
     """It was read, but only came to be during this attempt, as a subprocess's output does."""
+    found_as: tuple[int, int] | None = None
+    """It was only opened for writing, with this size and time, and need not have been written."""
+    opened: tuple[ref[IO[Any]], ...] = ()
 
 
 class Ledger:
@@ -36,8 +43,14 @@ class Ledger:
         entry.is_new = modified > self.notebook.began and name not in self.written
         return entry
 
-    def writing(self, name: Name, *, replaces: bool) -> Entry | None:
-        if (entry := self._entry(self.written, name)) and replaces:
+    def writing(self, name: Name, *, replaces: bool, found: os.stat_result | None = None) -> Entry | None:
+        is_first = name not in self.written
+        entry = self._entry(self.written, name)
+        if entry and (is_first or replaces or not found):
+            # A file's time is too coarse to show a second change within a moment.
+            is_old = found and not replaces and found.st_mtime < time.time() - _COARSEST_TIME
+            entry.found_as = (found.st_size, found.st_mtime_ns) if found and is_old else None
+        if entry and replaces:
             self._replaced.add(name)
             entry.columns, entry.rows = (), None
         return entry
@@ -60,7 +73,11 @@ class Ledger:
     def finish(self, noted: notebook.Notebook) -> None:
         for writes, entries in ((True, dict(self.written)), (False, dict(self.read))):
             for name, entry in entries.items():
-                if name.namespace == FILE and _was_passing(name.name, must_last=writes or entry.is_new):
+                if name.namespace == FILE and _was_passing(
+                    name.name, noted, must_last=writes or entry.is_new
+                ):
+                    continue
+                if entry.found_as and _is_as_found(name.name, entry):
                     continue
                 # A partitioned dataset is its folder, and not each part as well.
                 if not any(Name(name.namespace, folder) in entries for folder in scratch.folders(name.name)):
@@ -82,9 +99,20 @@ def current() -> Ledger | None:
     return noted.page(Ledger) if noted else None
 
 
-def _was_passing(path: str, *, must_last: bool) -> bool:
+def _was_passing(path: str, noted: notebook.Notebook, *, must_last: bool) -> bool:
     # A name with escaped bytes cannot be looked up.
-    return scratch.is_scratch(path) or (must_last and "\\udc" not in path and not os.path.exists(path))
+    return scratch.is_scratch(path, noted) or (must_last and "\\udc" not in path and not os.path.exists(path))
+
+
+def _is_as_found(path: str, entry: Entry) -> bool:
+    # What is still open may have writes in its buffer.
+    if any((file := opened()) and not file.closed for opened in entry.opened):
+        return False
+    try:
+        status = os.stat(path)
+    except OSError:
+        return False
+    return (status.st_size, status.st_mtime_ns) == entry.found_as
 
 
 def _is_within(name: Name, folder: Name) -> bool:

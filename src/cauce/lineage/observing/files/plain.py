@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import update_wrapper
 from types import FrameType, ModuleType
 from typing import Any
+from weakref import ref
 
 from cauce.lineage.naming import of_path
 from cauce.lineage.observing import notebook
@@ -77,10 +78,12 @@ def _opened(
     if sifting.is_data(name.name, files.notebook, writes=writes) and sifting.is_for_the_task(
         name.name, caller
     ):
-        if "r" in mode:
+        if "r" in mode or ("a" in mode and "+" in mode and status.st_size):
             files.reading(name, status.st_mtime)
         if writes:
-            files.writing(name, replaces="r" not in mode and not status.st_size)
+            entry = files.writing(name, replaces="r" not in mode and not status.st_size, found=status)
+            if entry and entry.found_as:
+                entry.opened = (*(one for one in entry.opened if one()), ref(opened))
 
 
 @notebook.harmless

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
-from cauce.lineage.observing.notebook import harmless
+from cauce.lineage.observing.notebook import Notebook, harmless
 from cauce.lineage.observing.patching import Patches
 
 # Not in the notebook: a folder made while the workflow's file is imported is just as temporary.
@@ -19,12 +19,17 @@ def watch(tempfile: ModuleType, patches: Patches) -> None:
         patches.wrap(tempfile, name, _making)
 
 
-def is_scratch(path: str) -> bool:
+def is_scratch(path: str, noted: Notebook | None) -> bool:
     if path in _made or not _made.isdisjoint(folders(path)):
         return True
-    # Another task may have made it.
-    folder, name = os.path.split(path)
-    return bool(_DEFAULT_NAME.fullmatch(name)) and folder == os.environ.get("TMPDIR", "/tmp").rstrip("/")
+    # Another task may have made it, or its folder.
+    top = os.environ.get("TMPDIR", "/tmp").rstrip("/") + "/"
+    name, is_within, _ = path.removeprefix(top).partition("/")
+    if not _DEFAULT_NAME.fullmatch(name):
+        return False
+    # A project may itself lie in such a folder.
+    places = (*noted.roots, noted.home) if noted and is_within else ()
+    return not any(f"{place}/".startswith(f"{top}{name}/") for place in places)
 
 
 def folders(path: str) -> Iterator[str]:
