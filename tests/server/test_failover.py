@@ -215,3 +215,5 @@ def test_a_run_of_the_command_line_is_seen_from_another_machine_and_failed_once_
     command.send_signal(signal.SIGSTOP)
     assert server.ended(record.info.id).states["first"] == "failed"
     assert not psutil.pid_exists(task := stage.reached("first1")) or psutil.Process(task).status() == "zombie"
+    command.send_signal(signal.SIGCONT)
+    assert "was given up" in command.communicate(timeout=60)[1]

@@ -179,6 +179,7 @@ class Session:
         from cauce.server.run_objects import run_object
         from cauce.store import runs
         from cauce.store.database import Unwritable
+        from cauce.store.writer import LostOwnership
 
         stream = sys.stderr if as_json else sys.stdout
         try:
@@ -208,6 +209,11 @@ class Session:
         except Unwritable as error:
             show_problems(
                 "error", [Problem(f"The run was stopped, as the store cannot be written: {error}.")]
+            )
+            return 1
+        except LostOwnership:
+            show_problems(
+                "error", [Problem("The run was given up, as this process was silent for too long.")]
             )
             return 1
         with self.database.read() as connection, reader_may_leave():

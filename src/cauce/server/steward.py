@@ -20,6 +20,7 @@ from cauce.executors.lasting import Lasting, tell_worker
 from cauce.model.errors import ErrorInfo
 from cauce.model.home import Home
 from cauce.model.messages import Ask, Ended, FromWorker, Recorded, Stop, ToWorker
+from cauce.model.problems import Refusal
 from cauce.model.remote import Request
 from cauce.model.runs import AttemptId, Outcome
 from cauce.model.settings import Settings
@@ -89,7 +90,7 @@ class Steward:
             leader = leases.get(connection, SERVER)
         if is_leaders := mark is not None and mark.worker == name:
             self._mark = mark
-        elif held or (self._mark and self._has_worker()):
+        elif held or (self._mark and self._mark.worker == name and self._has_worker()):
             # Even with no attempt, so that a frozen leader's triggers stop.
             self._stand_in(name)
             self._mark = None
@@ -197,7 +198,10 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%SZ")
     _log.setLevel(logging.INFO)
     settings = unpacked(input())
-    steward = Steward(Database.of(settings), settings)
+    try:
+        steward = Steward(Database.of(settings), settings)
+    except Refusal as refusal:
+        sys.exit(str(refusal))
 
     def await_the_end() -> None:
         os.read(sys.stdin.fileno(), 1)
