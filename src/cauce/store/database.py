@@ -62,7 +62,7 @@ class Database:
 
     @staticmethod
     def of(settings: Settings) -> "Database":
-        home, key = Home(settings.home), settings.secret_key and settings.secret_key.reveal()
+        home, key = Home(settings.home), settings.secret_key.reveal() if settings.secret_key else None
         if settings.database_url is None:
             return Database(home, key)
         from cauce.store.shared.database import SharedDatabase
@@ -162,7 +162,9 @@ class Database:
 
     def counters(self, connection: Connection) -> dict[str, int]:
         """Return the last serial that each table has given out, to a row that may be gone."""
-        counted = dict(connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence").all())
+        counted: dict[str, int] = dict(
+            connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence").all()
+        )
         return {
             name: max(counted.get(name, 0), connection.scalar(select(func.max(serial))) or 0)
             for name, serial in schema.serials().items()

@@ -1,6 +1,7 @@
 """On a shared store, a lease says who does a job, or who is alive. It goes by the database's clock alone."""
 
 from dataclasses import dataclass
+from itertools import starmap
 
 from sqlalchemy import ColumnElement, Connection, Double, exists, literal_column, select
 
@@ -50,7 +51,7 @@ def listed(connection: Connection, *conditions: ColumnElement[bool]) -> list[Lea
     query = select(*lease.c["name", "holder", "generation", "address"], left, lease.c.expires_at).where(
         *conditions
     )
-    return [Lease(*row) for row in connection.execute(query.order_by(lease.c.name))]
+    return list(starmap(Lease, connection.execute(query.order_by(lease.c.name))))
 
 
 def take(

@@ -112,7 +112,7 @@ class _Types(MySQLTypeCompiler):
     def _exact(self, name: str, options: dict[str, Any]) -> str:
         if not isinstance(options.get("type_expression"), Column):
             return name
-        collation = "utf8mb4_nopad_bin" if self.dialect.is_mariadb else "utf8mb4_0900_bin"  # type: ignore[attr-defined]
+        collation = "utf8mb4_nopad_bin" if self.dialect.is_mariadb else "utf8mb4_0900_bin"
         return f"{name} CHARACTER SET utf8mb4 COLLATE {collation}"
 
 
