@@ -163,6 +163,12 @@ def test_without_a_server(cauce):
     assert (json.loads(queued.stdout)["state"], "No server is up" in queued.stderr) == ("queued", True)
 
 
+def test_reserializing_waits_for_a_slow_file(cauce):
+    cauce.write("    import time; time.sleep(5.5)\n" + DAILY, "dags/daily.py")
+    assert cauce("dags", "reserialize", "-S", "dags").returncode == 0
+    assert [one["id"] for one in cauce.json("dags", "list")] == ["daily"]
+
+
 def test_another_commands_run_can_be_cancelled(api, cauce, stage):
     flow = cauce.write("""
         import time

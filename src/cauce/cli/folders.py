@@ -62,9 +62,9 @@ def load_once(path: Path | None) -> None:
     with Owner(home, SERVER), Database.of(settings) as database, ThreadPoolExecutor(1) as thread:
         catalog = Catalog(database, settings, path)
         running = thread.submit(catalog.run)
-        running.add_done_callback(lambda _: catalog.loaded.set())
+        running.add_done_callback(lambda _: catalog.settled.set())
         try:
-            catalog.loaded.wait()
+            catalog.settled.wait()
         finally:
             catalog.stop()
         running.result()

@@ -46,6 +46,8 @@ class Catalog:
         ignoring.chosen_syntax()
         self.loaded = threading.Event()
         """Set once the first pass is over, apart from files that hang."""
+        self.settled = threading.Event()
+        """Set once those too have loaded, or timed out."""
         self._database = database
         self._settings = settings
         self._home = Home(settings.home)
@@ -117,6 +119,8 @@ class Catalog:
         loading = any(now - flights[-1].began < _HUNG for flights in importer.flights.values())
         if not (loading or importer.queue or self._roster.owes()):
             self.loaded.set()
+            if not importer.flights:
+                self.settled.set()
         if now >= (importer.idle_until() or float("inf")):
             importer.close()
 
