@@ -35,7 +35,7 @@ def test_a_limited_role_learns_nothing_of_other_workflows(api, load):
         for method, stated in methods.items():
             if (kind := f"{stated.get('x-scope')}s") in ids:
                 ours, theirs, absent = (
-                    limited(method.upper(), re.sub(r"\{\w+\}", "x", template.replace("{id}", str(id))))
+                    limited(method.upper(), re.sub(r"\{\w+\}", "0", template.replace("{id}", str(id))))
                     for id in (*ids[kind], 999)
                 )
                 assert theirs.status == 404, template

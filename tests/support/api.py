@@ -18,6 +18,8 @@ class Answer(NamedTuple):
 
     @property
     def message(self):
+        if "detail" in self.body:  # As Airflow's routes put it.
+            return str(self.body["detail"])
         return "\n".join(problem["message"] for problem in self.body["problems"])
 
 
@@ -40,7 +42,10 @@ class Caller:
             text, self.received = response.read().decode(), response.headers
         finally:
             connection.close()
-        is_json = text and response.getheader("Content-Type") == "application/json"
+        is_json = text and response.getheader("Content-Type") in (
+            "application/json",
+            "application/problem+json",
+        )
         return Answer(response.status, json.loads(text) if is_json else text)
 
     def ok(self, method, path, body=None):
