@@ -26,8 +26,8 @@ def _read() -> None:
     for module, words in listed["names"].items():
         pairs = (word.split("=") for word in words.split())
         NAMES[PREFIX + module] = {old: f"{PREFIX}{module}:{new}" for old, new in pairs}
-    for name, former in former_operators.FORMER.items():
-        NAMES.setdefault(PREFIX + former.module, {})[name] = f"{former_operators.__name__}:{name}"
+    for name, operator in former_operators.FORMER.items():
+        NAMES.setdefault(PREFIX + operator.module, {})[name] = f"{former_operators.__name__}:{name}"
 
 
 _read()

@@ -106,7 +106,7 @@ class BigQueryResource(BaseOperator):
                 f"{self.task_type} needs table_resource=, with a tableReference. "
                 "The google provider no longer builds one from separate arguments."
             ) from None
-        usual = table | {"project_id": named.get("projectId"), "if_exists": "ignore"}
+        usual: dict[str, Any] = table | {"project_id": named.get("projectId"), "if_exists": "ignore"}
         super().__init__(table_resource=table_resource, **usual | kwargs)
 
 

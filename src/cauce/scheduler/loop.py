@@ -208,8 +208,8 @@ class Scheduler:
                 if update.materializes:
                     Recording(connection, run, task, now).updated(update)
         elif ending.outcome.state is State.FAILED and not ending.will_retry and run.node(task).products:
-            error = ending.outcome.error
-            Recording(connection, run, task, now).failed(error and error.summary, self.own_assets)
+            why = ending.outcome.error.summary if ending.outcome.error else None
+            Recording(connection, run, task, now).failed(why, self.own_assets)
 
     def _returned(self, connection: Connection, returned: Returned, now: float) -> None:
         self._calls.pop(returned.call, None)

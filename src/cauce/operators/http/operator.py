@@ -100,8 +100,15 @@ class HttpOperator(BaseOperator):
     def _request(self, changes: dict[str, Any]) -> HttpTrigger:
         names = ("endpoint", "headers", "data", "extra_options")
         arguments = {name: _merged(getattr(self, name), changes.get(name)) for name in names}
-        options = (self.request_kwargs, self.retry_args, self._hook_params)
-        return HttpTrigger(self.http_conn_id, self.auth_type, self.method, *arguments.values(), *options)
+        return HttpTrigger(
+            self.http_conn_id,
+            self.auth_type,
+            self.method,
+            request_kwargs=self.request_kwargs,
+            retry_args=self.retry_args,
+            hook_params=self._hook_params,
+            **arguments,
+        )
 
 
 def _merged(own: Any, changed: Any) -> Any:

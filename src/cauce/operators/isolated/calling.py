@@ -137,7 +137,7 @@ def source_of(function: Callable[..., Any]) -> tuple[str, list[str], str]:
     # Not dedented, which would change the text of its strings.
     opening = "if True:\n" if own[0][0].isspace() else "\n"
     node: Any = ast.parse(opening + "".join(own)).body[0]
-    for decorator in (node.body[0] if isinstance(node, ast.If) else node).decorator_list:
+    for decorator in (node if opening == "\n" else node.body[0]).decorator_list:
         if _OUR_DECORATORS.match(ast.unparse(decorator)):
             for number in range(decorator.lineno, decorator.end_lineno + 1):
                 own[number - 2] = "\n"
