@@ -77,6 +77,8 @@ def airflow(programs: Path, runs: int) -> Iterator[Figure]:
     with running_postgres(durable=True) as postgres, running_redis() as broker:
         peers.set_up_airflow(folder(0, *SIZES), database := postgres.sibling())
         os.environ.update(AIRFLOW__CORE__EXECUTOR="CeleryExecutor", AIRFLOW__CELERY__BROKER_URL=broker.url)
+        # On a small machine its API can take longer than the default of 5 s, which fails the task.
+        os.environ["AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT"] = "120"
         timed(command, "db", "migrate")
         with peers.airflow_services(command), service(command, "celery", "worker", C_FORCE_ROOT=1):
             peers.await_dags(database, len(SIZES))

@@ -16,6 +16,7 @@ from tests.support.servers import PASSWORD, NotInstalled, _scratch, free_port, o
 _QUOTED = quote(PASSWORD, safe="")
 # What Debian puts on the path would switch to the user and the data of the machine's own broker.
 _RABBITMQ = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
+_NO_SPINNING = "+S 1 +sbwt none +sbwtdcpu none +sbwtdio none"
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def running_rabbitmq(host="127.0.0.1"):
             "RABBITMQ_ENABLED_PLUGINS_FILE": f"{folder}/plugins",
             "RABBITMQ_MNESIA_BASE": f"{folder}/data",
             "RABBITMQ_LOG_BASE": str(folder),
-            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "-start_epmd false +S 1 +sbwt none",
+            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": f"-start_epmd false {_NO_SPINNING}",
         }
         epmd = [program("epmd"), "-address", "127.0.0.1", "-port", str(mapper)]
         with (
