@@ -4,8 +4,10 @@ import linecache
 import os
 import sys
 import traceback
+from bisect import bisect
 from functools import cache
-from types import FrameType
+from operator import itemgetter
+from types import CodeType, FrameType
 
 from msgspec import Struct
 
@@ -14,6 +16,9 @@ from cauce.model.problems import Place
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep  # noqa: PTH120 - pathlib slows every start
 _STANDARD = os.path.dirname(os.__file__) + os.sep  # noqa: PTH120
 _MESSAGE_LIMIT = 8_000
+_FAR = 10_000
+_tables: dict[int, tuple[CodeType, list[tuple[int, int, int | None]]]] = {}
+"""By id, since hashing code takes as long as reading its table. Holding the code keeps that id its own."""
 
 
 class ErrorInfo(Struct, frozen=True, omit_defaults=True):
@@ -66,9 +71,20 @@ def users_place(frame: FrameType | None = None) -> Place | None:
     frame = frame or sys._getframe(1)
     while frame is not None:
         if is_users(frame.f_code.co_filename):
-            return Place(frame.f_code.co_filename, frame.f_lineno)
+            return Place(frame.f_code.co_filename, _line_of(frame))
         frame = frame.f_back
     return None
+
+
+def _line_of(frame: FrameType) -> int | None:
+    """``f_lineno`` reads the code's table from its start, which is quadratic over a long file."""
+    code = frame.f_code
+    if frame.f_lasti < _FAR:
+        return frame.f_lineno
+    if id(code) not in _tables:
+        _tables[id(code)] = code, list(code.co_lines())
+    spans = _tables[id(code)][1]
+    return spans[bisect(spans, frame.f_lasti, key=itemgetter(0)) - 1][2]
 
 
 def describe(error: BaseException) -> ErrorInfo:

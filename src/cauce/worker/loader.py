@@ -61,10 +61,10 @@ def prefer_dropin() -> None:
 
 
 @contextmanager
-def _collecting_seldom() -> Iterator[None]:
+def collecting_seldom() -> Iterator[None]:
     """Nearly all that a load makes lives on, and looking it over is a quarter of a large file's time."""
     usual = gc.get_threshold()
-    gc.set_threshold(_SELDOM)
+    gc.set_threshold(_SELDOM, _SELDOM)
     try:
         yield
     finally:
@@ -72,7 +72,7 @@ def _collecting_seldom() -> Iterator[None]:
             gc.set_threshold(*usual)
 
 
-@_collecting_seldom()
+@collecting_seldom()
 def load(code: Code, sources: Sources) -> LoadedFile:
     loaded = LoadedFile()
     try:

@@ -95,9 +95,10 @@ class _Template:
         self._inheritance = library or forking.Inheritance()
         self._inheritance.disregard(self._guards)
         self._children: set[int] = set()
-        with self._inheritance.watching(), using(self._services):
-            imported = self._import(plan) if plan.method == "import" else self._load_libraries(plan)
-        self._inheritance.seal()
+        with loader.collecting_seldom():
+            with self._inheritance.watching(), using(self._services):
+                imported = self._import(plan) if plan.method == "import" else self._load_libraries(plan)
+            self._inheritance.seal()
         channel.send(imported)
 
     def _import(self, plan: Plan) -> Imported:

@@ -13,6 +13,7 @@ from cauce.model.problems import Place
 
 _ELSEWHERE = ("virtualenv", "externalpython", "external_python", "docker", "kubernetes")
 """Operators and decorators with these in their names run a function in another environment."""
+_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _FORGIVING = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 
 
@@ -68,13 +69,14 @@ def _files_of(imported: Import, path: Path) -> Iterator[Path]:
 def _parsed(file: str) -> tuple[ast.Module, list[Import]]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(Path(file).read_bytes())
+            tree = ast.parse(source := Path(file).read_bytes())
     except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
         # The load says why.
-        tree = ast.Module([], [])
+        tree, source = ast.Module([], []), b""
+    may_send = any(word.encode() in source.lower() for word in _ELSEWHERE)
     sent_away = {
         last_name(keyword.value)
-        for node in ast.walk(tree)
+        for node in (ast.walk(tree) if may_send else ())
         if isinstance(node, ast.Call) and _runs_elsewhere(node)
         for keyword in node.keywords
     }
@@ -83,9 +85,7 @@ def _parsed(file: str) -> tuple[ast.Module, list[Import]]:
 
 def _imports(node: ast.AST, file: str, sent_away: set[str], late: bool) -> Iterator[Import]:
     """Leave out those that a file can do without."""
-    children: list[ast.AST] = [
-        child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr)
-    ]
+    children: list[ast.AST] = [child for block in _BLOCKS for child in getattr(node, block, ())]
     match node:
         case ast.Import(names):
             yield from (Import(alias.name, None, Place(file, node.lineno), late) for alias in names)

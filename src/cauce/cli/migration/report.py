@@ -1,5 +1,6 @@
 """The report on each file, as text and as JSON."""
 
+import re
 import shutil
 import textwrap
 from collections import Counter
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 
 from cauce.cli.migration.differences import EXPLANATIONS, Difference, differences
 from cauce.cli.migration.needs import Need, Project, commands
-from cauce.cli.migration.reading import read
+from cauce.cli.migration.reading import Reading, read
 from cauce.cli.output import nearby, show
 from cauce.model.messages import Loaded
 from cauce.model.problems import Place, Problem
@@ -19,6 +20,8 @@ from cauce.model.spec import WorkflowSpec
 from cauce.server.workflow_objects import described
 
 _MOST_WORKFLOWS = 8
+_UNPROVEN = re.compile(rb"^(?!from |import ).*\bimport\b|\bairflow\b|Hook|Operator", re.MULTILINE)
+"""Signs of an import that a load does not reach, or of a class that imports its driver later."""
 _LACKS = {
     "provider": "the {} provider",
     "library": "the library {}",
@@ -42,7 +45,7 @@ def report_on(
 ) -> Iterator[FileReport]:
     project = Project(folder, files)
     for loaded in loads:
-        trees, imports = read(loaded.code)
+        trees, imports = Reading({}, []) if _is_proven(loaded) else read(loaded.code)
         missing = project.needs(imports, is_loaded=bool(loaded.workflows or not loaded.errors))
         # What a module without workflows does is told of the files that use it.
         differing = (
@@ -51,6 +54,12 @@ def report_on(
         yield FileReport(
             loaded.code.file, loaded.workflows, loaded.errors, loaded.warnings, missing, differing
         )
+
+
+def _is_proven(loaded: Loaded) -> bool:
+    """Say whether the load has shown all that parsing its text would."""
+    is_jobs = {spec.style for spec in loaded.workflows} == {"dagster"}
+    return is_jobs and not loaded.errors and not any(map(_UNPROVEN.search, loaded.code.sources.values()))
 
 
 def as_json(reports: Sequence[FileReport]) -> dict[str, Any]:
