@@ -15,6 +15,7 @@ from cauce.model.messages import (
     GetConnection,
     GetOutline,
     GetPartitions,
+    GetPartitionsUnderway,
     GetRecordedAssets,
     GetRuns,
     GetTasks,
@@ -110,6 +111,7 @@ class Overlay:
                 | GetOutline()
                 | GetAssetRecords()
                 | GetRecordedAssets()
+                | GetPartitionsUnderway()
             ):
                 return self._read(ask)
         return Answer(ask.asker, refusal="`cauce tasks test` records nothing, so it cannot start a run.")

@@ -310,6 +310,10 @@ class GetRecordedAssets(Message, frozen=True):
     pass
 
 
+class GetPartitionsUnderway(Message, frozen=True):
+    asset: str
+
+
 class ReportAssets(Message, frozen=True):
     events: tuple[Event, ...]
 
@@ -362,6 +366,7 @@ Question = (
     | GetAssetEvents
     | GetAssetRecords
     | GetRecordedAssets
+    | GetPartitionsUnderway
     | ReportAssets
     | ChangeMemo
 )

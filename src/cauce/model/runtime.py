@@ -59,6 +59,9 @@ class Past(Protocol):
     def recorded_assets(self) -> Sequence[str]:
         """Return the keys of the assets to which something has happened."""
 
+    def partitions_underway(self, asset: str) -> Sequence[str]:
+        """Return those that a queued or running run has yet to make."""
+
     def report_assets(self, events: Sequence[Event]) -> None:
         """Put on record what happened to assets outside any run."""
 

@@ -17,6 +17,7 @@ from cauce.model.messages import (
     GetConnection,
     GetOutline,
     GetPartitions,
+    GetPartitionsUnderway,
     GetRecordedAssets,
     GetRuns,
     GetTasks,
@@ -29,9 +30,11 @@ from cauce.model.messages import (
 from cauce.model.problems import Refusal
 from cauce.model.runs import FoundRun, NewRun, Outline
 from cauce.model.spec import Source
+from cauce.model.targets import Product
 from cauce.model.values import StoredValue, ValueQuery
 from cauce.scheduler import edits, launch, run_search
 from cauce.scheduler.assets import defining, recording
+from cauce.scheduler.assets.ledger import StoredLedger
 from cauce.scheduler.faults import all_or_nothing, refusing_faults
 from cauce.scheduler.graphs import graph_of
 from cauce.store import (
@@ -82,6 +85,9 @@ def _answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask
             return Answer(ask.asker, records=asset_records.search(connection, query))
         case GetRecordedAssets():
             return Answer(ask.asker, keys=list(asset_records.summaries(connection)))
+        case GetPartitionsUnderway(asset):
+            underway = StoredLedger(connection, time.time()).in_runs.get(Product(asset), ())
+            return Answer(ask.asker, keys=[key for key in underway if key is not None])
         case ReportAssets(events):
             recording.report_runless(connection, events, time.time())
             return Answer(ask.asker)

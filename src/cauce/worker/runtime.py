@@ -20,6 +20,7 @@ from cauce.model.messages import (
     GetConnection,
     GetOutline,
     GetPartitions,
+    GetPartitionsUnderway,
     GetRecordedAssets,
     GetRuns,
     GetTasks,
@@ -75,6 +76,9 @@ class FileServices:
 
     def recorded_assets(self) -> Sequence[str]:
         return self._link.ask(GetRecordedAssets()).keys
+
+    def partitions_underway(self, asset: str) -> Sequence[str]:
+        return self._link.ask(GetPartitionsUnderway(asset)).keys
 
     def report_assets(self, events: Sequence[Event]) -> None:
         self._link.ask(ReportAssets(tuple(events)))

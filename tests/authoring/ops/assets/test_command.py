@@ -133,3 +133,21 @@ def test_a_sensor_adds_a_partition_whose_asset_starts_a_dag(server):
     events = server.read(runs.events, server.read(runs.find, parse.info.id).serial)
     (report,) = (one.event.report for one in events if one.event.kind is EventKind.MATERIALIZATION)
     assert (report.asset, report.partition, report.code_version) == ("inbox/parsed", "a.csv", "3")
+
+
+def test_a_partition_is_in_progress_while_a_run_makes_it(cauce):
+    path = cauce.write("""
+        import dagster as dg
+
+        regions = dg.StaticPartitionsDefinition(["eu", "us", "za"])
+
+        @dg.asset(partitions_def=regions)
+        def sales(context):
+            keys = regions.get_partition_keys()
+            found = context.instance.get_status_by_partition(context.asset_key, keys, regions)
+            return [one and one.value for one in found.values()]
+    """)
+    cauce.run(path, "--partition", "eu")
+    assert cauce.run(path, "--partition", "us").task_values == {
+        "sales": ["MATERIALIZED", "IN_PROGRESS", None]
+    }

@@ -146,7 +146,8 @@ class AssetLookups:
     def get_status_by_partition(
         self, asset_key: AssetKey, partition_keys: Sequence[str], partitions_def: object = None
     ) -> dict[str, AssetPartitionStatus | None]:
-        """It tells how each last ended, also while a run is making it again."""
+        # Asked first, so that one which ends meanwhile is not taken for missing.
+        underway = set(self.past.partitions_underway(key_text(asset_key)))
         statuses: dict[str, AssetPartitionStatus | None] = dict.fromkeys(partition_keys)
         kinds: tuple[RecordKind, ...] = ("materialization", "failure")
         query = RecordQuery((key_text(asset_key),), kinds, tuple(map(str, statuses)), oldest_first=True)
@@ -155,7 +156,7 @@ class AssetLookups:
                 AssetPartitionStatus.FAILED if one.kind == "failure" else AssetPartitionStatus.MATERIALIZED
             )
             statuses[one.report.partition or ""] = status
-        return statuses
+        return statuses | {key: AssetPartitionStatus.IN_PROGRESS for key in statuses if key in underway}
 
     def report_runless_asset_event(self, asset_event: object) -> None:
         self.past.report_assets([runless(asset_event)])

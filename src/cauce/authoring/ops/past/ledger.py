@@ -32,6 +32,10 @@ class Ledger:
     def recorded_assets(self) -> Sequence[str]:
         return list({record.report.asset for record in self._records})
 
+    def partitions_underway(self, asset: str) -> Sequence[str]:
+        """Its runs go one at a time, so only the one that asks can be under way."""
+        return ()
+
     def runs(self, query: RunQuery) -> Sequence[FoundRun]:
         after, before = (query.past, None) if query.oldest_first else (None, query.past)
         found = [
