@@ -161,6 +161,20 @@ def test_an_automation_sensor_switches_conditions_on_only_if_it_covers_them_all(
     assert [one.paused for one in server.loaded("__assets_part").starters] == [True]
 
 
+def test_an_automation_sensor_does_not_switch_on_a_check_outside_its_target():
+    eager = dg.AutomationCondition.eager()
+    inside, outside = (
+        dg.asset(name="inside", automation_condition=eager)(one.function),
+        dg.AssetSpec("outside"),
+    )
+    check = dg.asset_check(asset=outside, name="filled", automation_condition=eager)(one.function)
+    running = dg.DefaultSensorStatus.RUNNING
+    switch = dg.AutomationConditionSensorDefinition("switch", target=[inside], default_status=running)
+    with pytest.warns(UserWarning, match="no running sensor has 'outside'"):
+        job = dg.Definitions([inside, outside], asset_checks=[check], sensors=[switch]).implicit_job
+    assert not job.begins_automated
+
+
 def test_a_status_sensor_works_off_a_backlog_and_passes_over_what_came_before_it():
     instance, called = dg.DagsterInstance.ephemeral(), []
     bad = job_of(lambda: crash())

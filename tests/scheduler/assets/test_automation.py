@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from cauce.authoring.ops.assets.automation import AutomationCondition as When
 from cauce.engine.assets.automation import Automations, Evaluator
 from cauce.model.asset_records import AssetRecord
-from cauce.model.assets import Freshness
+from cauce.model.assets import Dependency, Freshness
 from cauce.model.events import AssetReport
-from cauce.model.partitions import DynamicPartitions, PartitionChange, StaticPartitions
+from cauce.model.partitions import DynamicPartitions, Overlap, PartitionChange, StaticPartitions
 from cauce.scheduler import edits, switching
 from cauce.scheduler.assets import defining, recording
 from cauce.scheduler.assets.ledger import StoredLedger
@@ -114,6 +114,32 @@ def test_on_cron_waits_for_the_tick_and_then_for_its_inputs(assets, sim):
     assets.make("a")
     assert assets.finish() == ["b"]
     assets.make("a")
+    assert assets.finish() == []
+
+
+def test_on_missing_waits_for_the_new_partition_upstream_and_fires_once(assets, sim):
+    switch_on(
+        assets, asset("a", partitions=DAILY), asset("b", "a", partitions=DAILY, **when(When.on_missing()))
+    )
+    sim.wait(13 * HOUR)
+    assets.make("a", partition=day(4))
+    assert assets.running() == []
+    assets.make("a", partition=day(5))
+    assert assets.finish() == [f"b@{day(5)}"]
+    assets.make("a", partition=day(5))
+    sim.wait(HOUR)
+    assert assets.finish() == []
+
+
+def test_an_eager_asset_that_follows_its_own_past_goes_on_each_day_once_that_is_made(assets, sim):
+    switch_on(assets, asset("a", Dependency("a", Overlap(-1, -1)), partitions=DAILY, **EAGER))
+    sim.wait(13 * HOUR)
+    assert assets.running() == []
+    assets.make("a", partition=day(4))
+    assert assets.finish() == [f"a@{day(5)}"]
+    sim.wait(24 * HOUR)
+    assert assets.finish() == [f"a@{day(6)}"]
+    sim.wait(HOUR)
     assert assets.finish() == []
 
 

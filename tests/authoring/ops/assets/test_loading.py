@@ -152,3 +152,24 @@ def test_a_partitions_key_cannot_lead_out_of_the_managers_folder(tmp_path):
     dg.materialize([leaving], partition_key="../../out", resources=resources)
     (written,) = (path for path in tmp_path.rglob("out"))
     assert written.is_relative_to(tmp_path / "in" / "a")
+
+
+def test_a_key_written_with_slashes_keeps_its_mapping():
+    earlier = dg.TimeWindowPartitionMapping(start_offset=-1, end_offset=-1)
+    prices = AssetSpec(["raw", "prices"], partitions_def=DAYS)
+    change = make("change", dg.AssetDep("raw/prices", partition_mapping=earlier), partitions_def=DAYS)
+    (found,) = (one for one in implicit(defs=Definitions([prices, change])).assets() if one.upstream)
+    assert found.upstream == (plain.Dependency("raw/prices", Overlap(-1, -1)),)
+
+
+def test_one_asset_cannot_be_taken_through_two_mappings():
+    earlier = dg.TimeWindowPartitionMapping(start_offset=-1, end_offset=-1)
+    ins = {"today": dg.AssetIn("prices"), "before": dg.AssetIn("prices", partition_mapping=earlier)}
+    with pytest.raises(Refusal, match="takes 'prices' as both 'today' and 'before'"):
+        asset(name="change", partitions_def=DAYS, ins=ins)(lambda today, before: today - before)
+
+
+def test_assets_far_down_a_long_file_have_their_lines():
+    source, specs = "specs.append(AssetSpec(\n'a'))\n" * 1000, []
+    exec(compile(source, "/project/long.py", "exec"), {"specs": specs, "AssetSpec": AssetSpec})
+    assert [one.place.line for one in specs] == list(range(1, 2000, 2))

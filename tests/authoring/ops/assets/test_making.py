@@ -261,3 +261,11 @@ SELECTABLE = [
 def test_a_selection_is_read_from_text(text, keys):
     found = dg.AssetSelection.from_string(text).resolve(SELECTABLE) - {AssetKey("s")}
     assert sorted(key.to_user_string() for key in found) == keys.split()
+
+
+def test_a_plain_value_after_a_result_is_for_the_next_asset():
+    @dg.multi_asset(outs={"a": dg.AssetOut(), "b": dg.AssetOut()})
+    def both():
+        return dg.MaterializeResult(asset_key="a"), 2
+
+    assert dg.materialize([both]).output_for_node("both", "b") == 2

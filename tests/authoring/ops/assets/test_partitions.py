@@ -151,3 +151,39 @@ def test_a_direct_call_has_the_window_of_the_assets_partitions():
         return context.partition_time_window.end.day
 
     assert weekly(dg.build_asset_context(partition_key="2024-01-07")) == 14
+
+
+class Covered(dg.InMemoryIOManager):
+    def load_input(self, context):
+        return context.asset_partition_keys
+
+
+@pytest.mark.parametrize(("own", "taken"), [(None, ["eu", "us"]), (REGIONS, ["us"])])
+def test_a_check_takes_every_partition_unless_it_has_its_own(own, taken):
+    seen = []
+
+    @asset(partitions_def=REGIONS)
+    def sales():
+        return 1
+
+    @dg.asset_check(asset=sales, partitions_def=own)
+    def unique(sales):
+        seen.append(sales)
+        return dg.AssetCheckResult(passed=True)
+
+    materialize([sales, unique], partition_key="us", resources={"io_manager": Covered()})
+    assert seen == [taken]
+
+
+def test_a_multi_assets_input_follows_the_mapping_that_one_of_its_specs_gives():
+    seen, prices = [], dg.AssetSpec("prices", partitions_def=DAYS)
+    earlier = dg.AssetDep(prices, partition_mapping=Windows(-1, -1))
+
+    @dg.multi_asset(
+        specs=[dg.AssetSpec("a", deps=[prices]), dg.AssetSpec("b", deps=[earlier])], partitions_def=DAYS
+    )
+    def both(prices):
+        seen.append(prices)
+
+    materialize([prices, both], partition_key="2024-01-05", resources={"io_manager": Covered()})
+    assert seen == [["2024-01-04"]]

@@ -140,3 +140,11 @@ def test_a_missing_manager_is_refused():
         job_of(
             lambda: dg.op(name="save", out=dg.Out(io_manager_key="lake"))(lambda n: n)(one())
         ).execute_in_process()
+
+
+def test_the_filesystem_manager_makes_way_when_an_asset_gets_partitions(tmp_path):
+    resources = {"io_manager": dg.FilesystemIOManager(base_dir=str(tmp_path))}
+    materialize([asset(name="rows")(lambda: 1)], resources=resources)
+    divided = asset(name="rows", partitions_def=dg.StaticPartitionsDefinition(["/in/a.csv"]))(lambda: 2)
+    materialize([divided], partition_key="/in/a.csv", resources=resources)
+    assert pickle.loads((tmp_path / "rows" / "%2Fin" / "a.csv").read_bytes()) == 2

@@ -210,13 +210,20 @@ def _named(definition: AssetsDefinition) -> Iterator[AssetKey]:
 
 
 def _linked(definitions: list[AssetsDefinition]) -> list[AssetsDefinition]:
-    """Let a bare name stand for the one asset of the same group whose key ends in it."""
+    """Let a bare name stand for the one asset of the same group whose key ends in it.
+
+    A name with slashes stands for the key that is written the same, as both are one asset on record.
+    """
     keys = {key for definition in definitions for key in definition.specs_by_key}
+    written = {text: key for key in keys if "/" in (text := key.to_user_string())}
     namesakes = defaultdict(list)
     for spec in (spec for definition in definitions for spec in definition.specs if len(spec.key.parts) > 1):
         namesakes[spec.group_name or "default", spec.key.parts[-1:]].append(spec.key)
 
     def meant(definition: AssetsDefinition) -> Iterator[tuple[AssetKey, AssetKey]]:
+        for key in (key for key in _named(definition) if key not in keys):
+            if same := written.get(key.to_user_string()):
+                yield key, same
         for spec in definition.specs:
             for key in (dep.asset_key for dep in spec.deps if dep.asset_key not in keys):
                 found = [
@@ -227,6 +234,6 @@ def _linked(definitions: list[AssetsDefinition]) -> list[AssetsDefinition]:
                 if len(found) == 1:
                     yield key, found[0]
 
-    if not namesakes:
+    if not written:
         return definitions
     return [one.renamed(changes) if (changes := dict(meant(one))) else one for one in definitions]

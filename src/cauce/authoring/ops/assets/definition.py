@@ -295,6 +295,15 @@ class AssetsDefinition(AssetLike):
         **options: Any,
     ) -> Self:
         """Each mapping is by the name of a port."""
+        first: dict[AssetKey, str] = {}
+        for name, dep in inputs.items():
+            other = first.setdefault(dep.asset_key, name)
+            if inputs[other].partition_mapping is not dep.partition_mapping:
+                raise DagsterInvalidDefinitionError(
+                    f"{node_def.name!r} takes {dep.asset_key.to_user_string()!r} as both {other!r} and "
+                    f"{name!r}, but an asset has one partition mapping for each upstream asset. "
+                    "Take it once, with a mapping that covers both."
+                )
         return cls(
             specs=specs.values(),
             node_def=node_def,

@@ -253,7 +253,7 @@ class AssetCheckSpec:
         automation_condition: object = None,
         partitions_def: PartitionsDefinition | None = None,
     ) -> None:
-        """A check runs for its run's partition, whether or not it is given its asset's ``partitions_def``."""
+        """With a ``partitions_def``, its inputs cover its run's partitions. Without one, they cover all."""
         if not (isinstance(name, str) and name):
             raise DagsterInvalidDefinitionError(f"{name!r} cannot be the name of a check. Give some text.")
         self.name = name

@@ -123,12 +123,12 @@ class StepAssets:
     def upstream_slice(self, asset: str) -> Slice | None:
         if (partitions := self.spec(asset).partitions_def) is None:
             return None
-        specs = self.specs or self.definition.specs
-        user = next(
-            (one for one in specs if any(dep.asset_key == self.spec(asset).key for dep in one.deps)), None
-        )
-        # A check sees the partitions that its run is for.
-        own = self.covered if user is None else self.own_slice(user)
+        if user := self._user_of(self.spec(asset).key):
+            own = self.own_slice(user)
+        else:
+            # A check without partitions of its own takes all of its asset's.
+            is_divided = self.specs or any(one.partitions_def is not None for one in self.checks)
+            own = self.covered if is_divided else None
         edge = self._catalog.edge(asset, user, own.definition if own else None)
         needed = edge.upstream_keys(list(map(str, own.keys)) if own else [], present())
         if needed.missing:
@@ -138,6 +138,13 @@ class StepAssets:
                 f"{present().hint(edge.upstream)} Give the dependency a partition_mapping that fits."
             )
         return Slice(partitions, needed.found)
+
+    def _user_of(self, key: AssetKey) -> AssetSpec | None:
+        """Return the asset whose dependency decides what an input covers."""
+        for specs in (self.specs, self.definition.specs):
+            if users := [one for one in specs if any(dep.asset_key == key for dep in one.deps)]:
+                return next((one for one in users if key in one.partition_mappings), users[0])
+        return None
 
     # Results.
 
@@ -149,7 +156,12 @@ class StepAssets:
         items = result if isinstance(result, tuple) else (result,)
         if not any(isinstance(item, kinds) for item in items):
             return None
-        names = iter(name for key, name in self._outputs.items() if isinstance(key, AssetKey))
+        made = {key: name for key, name in self._outputs.items() if isinstance(key, AssetKey)}
+        taken = {
+            made.get(item.asset_key) for item in items if isinstance(item, AssetResult) and item.asset_key
+        }
+        taken |= {item.output_name for item in items if isinstance(item, Output)}
+        names = (name for name in made.values() if name not in taken)
         return [
             item if isinstance(item, kinds | Output) else Output(item, next(names, RESULT)) for item in items
         ]

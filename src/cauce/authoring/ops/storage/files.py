@@ -1,6 +1,7 @@
 """I/O managers that keep a file for each output and partition."""
 
 import pickle
+import re
 from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
@@ -42,9 +43,10 @@ def load_partitions(context: InputContext, load: Callable[[str | None], Any]) ->
             if not context.has_asset_key:
                 raise
             what = repr(context.asset_key.to_user_string()) + ("" if key is None else f" for {key!r}")
+            hint = " A check takes every partition, unless it has a partitions_def." if keys[1:] else ""
             raise DagsterExecutionLoadInputError(
                 f"There is no stored value of {what}. Materialize that first or, if it returns no value, "
-                "name it in deps instead of taking it as a parameter."
+                f"name it in deps instead of taking it as a parameter.{hint}"
             ) from (None if isinstance(error, NeverKept) else error)
     return found if len(keys) > 1 else next(iter(found.values()), None)
 
@@ -71,6 +73,11 @@ class UPathIOManager(IOManager):
 
     def handle_output(self, context: OutputContext, obj: Any) -> None:
         path = self._path(context, only_partition(context))
+        if context.has_asset_partitions:
+            # What the asset stored before it had partitions is in the way of their folder.
+            whole = self._path(context, None)
+            if whole in path.parents and whole.is_file():
+                whole.unlink()
         self.make_directory(path.parent)
         self.dump_to_path(context=context, obj=obj, path=path)
         context.add_output_metadata(
@@ -90,7 +97,8 @@ class UPathIOManager(IOManager):
         if key is not None:
             parts.extend(key.keys_by_dimension.values() if isinstance(key, MultiPartitionKey) else [key])
         # A partition's key may come from outside, and must not lead out of the folder.
-        names = [_ESCAPES.get(name, name) for name in "/".join(parts).split("/")]
+        joined = "/".join(re.sub("^/", "%2F", part) for part in parts)
+        names = [_ESCAPES.get(name, name) for name in joined.split("/")]
         return self._base(context).joinpath(*names[:-1], names[-1] + (self.extension or ""))
 
 

@@ -27,6 +27,7 @@ def begins_running(sensors: Sequence[Any], catalog: Catalog) -> bool:
     """A file's conditions have one switch, which begins on only if none of them is meant to begin off."""
     running = [sensor for sensor in sensors if sensor.default_status is DefaultStatus.RUNNING]
     left = {spec.key for spec in catalog.specs.values() if spec.automation_condition}
+    left |= {check.asset_key for check in catalog.checks.values() if check.automation_condition}
     for sensor in running:
         with refusing_as(DagsterInvalidDefinitionError, sensor.place, f"{sensor}: "):
             left -= sensor.asset_selection.resolve(catalog)
