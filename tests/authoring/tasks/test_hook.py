@@ -30,5 +30,5 @@ def test_the_hook_is_chosen_by_the_connections_type(database, monkeypatch):
 
 def test_a_type_without_a_hook_lists_those_with_one(monkeypatch):
     monkeypatch.setenv("AIRFLOW_CONN_SHOP", "postgress://db")
-    with pytest.raises(Refusal, match=r"Did you mean 'postgres'.*mysql, postgres, sqlite"):
+    with pytest.raises(Refusal, match=r"Did you mean 'postgres'.*mysql, postgres, smtp, sqlite"):
         BaseHook.get_hook("shop")
