@@ -68,8 +68,9 @@ def collecting_seldom() -> Iterator[None]:
     try:
         yield
     finally:
-        if gc.get_threshold()[0] == _SELDOM:
-            gc.set_threshold(*usual)
+        # What the file has set for itself stays.
+        pairs = zip(usual, gc.get_threshold(), strict=True)
+        gc.set_threshold(*(before if now == _SELDOM else now for before, now in pairs))
 
 
 @collecting_seldom()
