@@ -64,7 +64,7 @@ class Assets:
         """Return what `materializing.submit` does."""
         with self.sim.editing() as connection:
             ledger = StoredLedger(connection, self.sim.now)
-            plan = materializing.planned(Wish(keys, **wish), ledger, ledger.graph)
+            plan = materializing.planned(Wish(keys, coming=ledger.coming(), **wish), ledger, ledger.graph)
             return materializing.submit(connection, self.sim.database.sealer, ledger, plan, {}, most)
 
     def make(self, *keys, partition=None, id="flow", **options):

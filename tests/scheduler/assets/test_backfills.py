@@ -121,6 +121,23 @@ def test_pausing_and_cancelling_make_no_more_runs(assets, sim):
         assert switched == "running" or assets.finish() == ran
 
 
+def test_asking_again_for_what_is_missing_doubles_nothing(assets, sim):
+    assets.define(asset("a", partitions=DAILY))
+    first = assets.materialize("a", most=1, only=["missing"])
+    assert assets.materialize("a", only=["missing"]) is None
+    with sim.editing() as connection:
+        backfills.switch(connection, first.id, "paused", sim.now)
+    assets.materialize("a", only=["missing"])
+    assert assets.finish() == on("a", 1, 2, 3, 4)
+
+
+def test_what_is_under_way_is_made_again_if_something_missing_must_wait_for_it(assets):
+    assets.define(asset("a", partitions=DAILY), asset("b", "a", partitions=DAILY))
+    assets.start("a", partition=day(1))
+    assets.materialize("a", "b", partitions=[day(1)], only=["missing"])
+    assert assets.running() == on("a", 1, 1)
+
+
 def test_a_run_that_is_cancelled_in_the_queue_ends_its_backfill(assets, sim):
     assets.define(asset("a", partitions=DAILY), max_active_runs=1)
     backfill = assets.materialize("a", partitions=[day(1), day(3)])

@@ -1,7 +1,7 @@
 """Which partitions of which assets a request to materialize comes to."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from cauce.engine.assets.ledger import Key, Ledger, fed, keys_of, needed
@@ -24,6 +24,8 @@ class Wish:
     """Also all that they are made from."""
     only: Collection[Only] = ()
     """With ``stale``, also what will be stale once the rest has been made."""
+    coming: Mapping[str, Collection[Key]] = field(default_factory=dict)
+    """What other work is about to make, which ``only`` does not take for missing or failed."""
 
 
 def spelt(partitions: Partitions, texts: Iterable[str], present: Present, of: str) -> list[str]:
@@ -50,7 +52,7 @@ def wanted(wish: Wish, ledger: Ledger, runnable: AssetGraph) -> Wanted:
                 if runnable[parent].role == "materializable":
                     found.setdefault(parent, set()).update(needed(ledger, parent, key, found[key]))
     if wish.only:
-        found = _sifted(found, wish.only, ledger)
+        found = _without(_sifted(found, wish.only, ledger), wish.coming, ledger)
     return {key: keys for key, keys in found.items() if keys}
 
 
@@ -112,4 +114,21 @@ def _sifted(found: Wanted, only: Collection[Only], ledger: Ledger) -> Wanted:
             news = set(own) if ledger.graph.follows_itself(asset) else set()
             while news := made.intersection(fed(ledger, asset, asset, news)) - own if news else set():
                 own |= news
+    return kept
+
+
+def _without(found: Wanted, coming: Mapping[str, Collection[Key]], ledger: Ledger) -> Wanted:
+    """What the rest is made from stays, since a run waits only for others of its own plan."""
+    graph, kept = ledger.graph, Wanted()
+    for asset in reversed(graph.in_order(found)):
+        busy = found[asset].intersection(coming.get(asset, ()))
+        standings = ledger.standings(asset, busy)
+        spared = {key for key in busy if standings[key].failed or not standings[key].updated}
+        for child in graph.children(asset) if spared else ():
+            if kept.get(child):
+                spared.difference_update(needed(ledger, asset, child, kept[child]))
+        news = found[asset] - spared if graph.follows_itself(asset) else set()
+        while news and (news := spared.intersection(needed(ledger, asset, asset, news))):
+            spared -= news
+        kept[asset] = found[asset] - spared
     return kept

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from functools import cached_property, partial
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from cauce.engine.assets.course import Course
 from cauce.engine.assets.ledger import Key, covered, keys_of
@@ -108,8 +108,19 @@ class StoredLedger:
     @cached_property
     def in_backfills(self) -> Underway:
         """What backfills have yet to make runs for."""
+        return self._waiting(backfills.OPEN)
+
+    def coming(self) -> dict[str, set[Key]]:
+        """Return what will be made without anyone's help, which leaves out paused backfills."""
+        found = defaultdict[str, set[Key]](set)
+        for work in (self.in_runs, self._waiting(tables.backfill.c.state == "running")):
+            for product in (one for one in work if one.check is None):
+                found[product.asset] |= work[product]
+        return dict(found)
+
+    def _waiting(self, among: ColumnElement[bool]) -> Underway:
         found: Underway = defaultdict(set)
-        for backfill in backfills.listed(self._connection, None, backfills.OPEN, backfills.OF_ASSETS):
+        for backfill in backfills.listed(self._connection, None, among, backfills.OF_ASSETS):
             plan, choices = backfill.plan.assets, defaultdict(list)
             assert plan is not None
             for index in Course(plan, backfill.created_at, backfill.progress).waiting():

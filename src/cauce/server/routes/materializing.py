@@ -49,7 +49,7 @@ class AssetChoice(Body):
         def plan(_: Connection, ledger: StoredLedger) -> AssetPlan:
             graph = caller.assets(ledger.graph)
             keys = materializing.selected(graph, self.assets, self.selection)
-            wish = Wish(keys, self.partitions, self.upstream, self.only)
+            wish = Wish(keys, self.partitions, self.upstream, self.only, ledger.coming() if self.only else {})
             return materializing.planned(wish, ledger, graph, only_checks=self.only_checks)
 
         return plan
