@@ -232,3 +232,14 @@ def test_a_file_grows_only_at_its_end(store):
     files.delete(path)
     with pytest.raises(FileNotFoundError):
         files.open(path)
+
+
+def test_an_assets_value_that_is_replaced_is_read_as_it_was_when_opened(store):
+    files, path, size = store.files, "assets/a/whole", 2_500_000
+    with pytest.raises(FileNotFoundError):
+        files.open(path)
+    files.put(path, BytesIO(b"1" * size))
+    with files.open(path) as file:
+        first = file.read(1)
+        files.put(path, BytesIO(b"2" * size))
+        assert (first + file.read()).count(b"1") == size

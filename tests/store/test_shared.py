@@ -3,7 +3,9 @@
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from io import BytesIO
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -108,6 +110,19 @@ def test_a_write_that_loses_its_connection_leaves_nothing_and_the_next_one_works
                 connection.execute(select(1))
         put(store, "next")
         assert names(store) == ["next"]
+
+
+def test_of_two_that_put_a_file_at_once_the_later_wins(each_shared_store):
+    class Overtaken(BytesIO):
+        def read(self, size):
+            if store.files.size(path) is None:
+                threads.submit(store.files.put, path, BytesIO(b"earlier")).result()
+            return super().read(size)
+
+    with opened() as store, ThreadPoolExecutor() as threads:
+        store.files.put(path := "assets/a/whole", Overtaken(b"later"))
+        with store.files.open(path) as file:
+            assert file.read() == b"later"
 
 
 def test_a_value_that_the_server_cannot_hold_is_refused_and_not_cut(each_shared_store):

@@ -3,7 +3,8 @@
 import errno
 import io
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from tempfile import TemporaryFile
 from typing import IO, TYPE_CHECKING, Any
 
 from sqlalchemy import ColumnElement, Connection, func, select
@@ -16,10 +17,12 @@ if TYPE_CHECKING:
 
 _LARGEST = 1 << 20
 """Well below the size of a statement that MySQL takes by default."""
+_REPLACED = "assets/"
+"""It begins the paths of the only files that get other contents."""
 
 
 class Chunks:
-    """A ``Shelf``. A file's rows follow each other without a gap, and never change."""
+    """A ``Shelf``. A file's rows follow each other without a gap."""
 
     def __init__(self, database: "SharedDatabase") -> None:
         self._database = database
@@ -41,9 +44,26 @@ class Chunks:
             yield from (f"{inner}/{name}" for name in self.sizes(inner))
 
     def open(self, path: str) -> IO[bytes]:
+        if path.startswith(_REPLACED):
+            return self._copy_of(path)
         if (size := self.size(path)) is None:
             raise _missing(path)
         return io.BufferedReader(_Reader(self._database, path, size), 1 << 16)
+
+    def _copy_of(self, path: str) -> IO[bytes]:
+        """By one statement, or a reader could get the start of one value and the end of the next."""
+        query = select(chunk.c.data).where(*_of(path)).order_by(chunk.c.start)
+        with ExitStack() as stack:
+            file = stack.enter_context(TemporaryFile(dir=self._database.home.path))
+            with (
+                self._database.aside() as connection,
+                connection.scalars(query.execution_options(yield_per=8)) as pieces,
+            ):
+                if not [file.write(piece) for piece in pieces]:
+                    raise _missing(path)
+            file.seek(0)
+            stack.pop_all()
+        return file
 
     def write(self, path: str, offset: int, data: bytes) -> int:
         # Whoever else writes here starts at the same end, so only one of the two gets in.
@@ -57,9 +77,14 @@ class Chunks:
                 return _insert(connection, path, size, io.BytesIO(data[size - offset :]))
 
     def put(self, path: str, source: IO[bytes]) -> None:
-        with self._database.aside() as connection:
-            connection.execute(chunk.delete().where(*_of(path)))
-            _insert(connection, path, 0, source)
+        start = source.tell()
+        # Of two that put the same file at once, the later finds the other's rows only as it inserts.
+        while True:
+            with suppress(IntegrityError), self._database.aside() as connection:
+                connection.execute(chunk.delete().where(*_of(path)))
+                source.seek(start)
+                _insert(connection, path, 0, source)
+                return
 
     def delete(self, path: str) -> None:
         with self._database.aside() as connection:
