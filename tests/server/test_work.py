@@ -1,13 +1,28 @@
 """What a worker's token may do, asked as `cauce worker` asks."""
 
+from uuid import uuid4
+
 import pytest
 from msgspec import msgpack
 
 from cauce.executors.remote.api import Api, Refused
 from cauce.model.api_url import ApiUrl
-from cauce.model.messages import Ask, Code, Ended, GetTasks, GetVariable, Recorded, SetVariable
+from cauce.model.asset_records import RecordQuery
+from cauce.model.events import AssetReport, Event, EventKind
+from cauce.model.messages import (
+    Ask,
+    Code,
+    Ended,
+    GetAssetRecords,
+    GetTasks,
+    GetVariable,
+    Recorded,
+    ReportAssets,
+    SetVariable,
+    StartRun,
+)
 from cauce.model.remote import Join, Listing, LogPiece, Offer, Reply, Request, Terms
-from cauce.model.runs import Outcome
+from cauce.model.runs import NewRun, Outcome
 from cauce.model.states import State
 from cauce.model.values import StoredValue
 from cauce.store import workers
@@ -37,8 +52,13 @@ def test_a_worker_can_touch_only_the_attempts_that_it_holds(cluster, server, tmp
 
         with DAG("flow", schedule=None):
             task(lambda: None, task_id="work", queue="a")()
+
+        with DAG("other", schedule=None):
+            task(lambda: None, task_id="work")()
     """)
     (server.folder / "shortcut").symlink_to(server.home)
+    (server.folder / "key").symlink_to(server.home / "secret.key")
+    (server.folder / "notes.txt").write_text("private")
     cluster.start(worker_lease=600)
     cluster.api.post("/api/variables", variables={"key": {"value": "private"}})
     for path in ("/api/workflows", "/api/workers", "/api/variables", "/api/me"):
@@ -67,12 +87,16 @@ def test_a_worker_can_touch_only_the_attempts_that_it_holds(cluster, server, tmp
         "work",
         "The attempt has ended.",
     )
+    assert str(server.folder / "notes.txt") in holder.api.get("folder", Listing, **version)
+    server.write("notes.txt", ".cauceignore")
     listing = holder.api.get("folder", Listing, **version)
     assert sorted(path.removeprefix(str(server.folder)) for path in listing) == ["", "/flow.py", "/gates.py"]
     for path in (
         server.home / "secret.key",
         server.folder / "shortcut/secret.key",
         server.folder / "../server.log",
+        server.folder / "key",
+        server.folder / "notes.txt",
     ):
         assert refused(holder.api.download, "folder/file", tmp_path / "got", path=str(path), **version) == 404
     for path in ("secret.key", f"values/{run}/../../secret.key", "assets/../secret.key"):
@@ -80,8 +104,18 @@ def test_a_worker_can_touch_only_the_attempts_that_it_holds(cluster, server, tmp
         assert refused(holder.api.upload, "value", file, run=run, path=path) == 403
         astray = Recorded(attempt, [StoredValue("work", -1, "key", "", "pickle", None, path)])
         assert refused(holder, reports=[(job.id, astray)]) == 403
+    (answer,) = holder(asks=[Ask(1, StartRun(NewRun("..", "flow")))]).answers
+    assert answer.refusal == "A run's id must be a UUID."
 
     # A request that comes again changes nothing, and one that comes late is refused.
+    server.ended(other := server.trigger("other", name="once"))
+    made = Event(EventKind.MATERIALIZATION, "a", report=AssetReport("a"))
+    again = NewRun(str(uuid4()), "other", name="once", reset=True)
+    asks = [Ask(1, ReportAssets((made,))), Ask(2, StartRun(again)), Ask(3, GetAssetRecords(RecordQuery()))]
+    holder(asks=asks)
+    assert server.ended(other).attempts == {"work": 2}
+    answers = holder(0, asks=asks).answers
+    assert (answers[1].runs[0].record.state, len(answers[2].records)) == ("success", 1)
     ending = {"logs": [LogPiece(job.id, 0, b"once")], "reports": [(job.id, success)]}
     holder(**ending), holder(0, **ending)
     assert refused(holder, -1, asks=[Ask(1, SetVariable("key", "late"))]) == 409

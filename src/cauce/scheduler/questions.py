@@ -1,5 +1,6 @@
 """Answers what user code asks of the store."""
 
+import re
 import time
 from collections.abc import Mapping
 
@@ -124,6 +125,9 @@ def _outline(connection: Connection, workflow: str) -> Outline | None:
 
 
 def _start(connection: Connection, sealer: Sealer, new: NewRun) -> list[FoundRun]:
+    # It names folders that cleaning empties, and may come from another machine.
+    if not re.fullmatch("[0-9a-f-]{36}", new.id):
+        raise Refusal("A run's id must be a UUID.")
     if (stored := stored_runs.get(connection, new.id)) is not None:
         return [FoundRun(stored.record)]
     if not Database.behind(connection).is_alive(owners.SERVER, connection):

@@ -4,17 +4,18 @@ import re
 from collections.abc import Collection
 
 from msgspec import Raw
+from msgspec.structs import replace
 from sqlalchemy import Connection
 from starlette.exceptions import HTTPException
 
 from cauce.engine.run import Run
 from cauce.model.home import Home
-from cauce.model.messages import Answer, Ask, ChangeMemo, Ended, GetTasks, GetValues
+from cauce.model.messages import Answer, Ask, ChangeMemo, Ended, GetTasks, GetValues, ReportAssets, StartRun
 from cauce.model.problems import Conflict, Refusal
 from cauce.model.remote import Grant, Join, Reply, Request, Terms
 from cauce.model.runs import AttemptId
 from cauce.model.settings import Settings
-from cauce.scheduler import questions
+from cauce.scheduler import launch, questions
 from cauce.scheduler.graphs import graph_of_run
 from cauce.store import runs, workers
 from cauce.store.database import Database
@@ -77,7 +78,10 @@ class Exchange:
             held = workers.held(connection, worker)
             if request.number > worker.requests:
                 workers.post(connection, sealer, self._accepted(request, held))
-            answers = [one for ask in request.asks if (one := self._answer(connection, ask, held.values()))]
+                asks = request.asks
+            else:
+                asks = [_without_effect(connection, ask) for ask in request.asks]
+            answers = [one for ask in asks if (one := self._answer(connection, ask, held.values()))]
             claimed = workers.claim(connection, sealer, worker, request.claims)
             if request.state == "leaving" and not (held or claimed):
                 workers.remove(connection, worker)
@@ -144,6 +148,17 @@ class Exchange:
         if len(self._runs) > _RUNS_KEPT:
             del self._runs[next(iter(self._runs))]
         return run
+
+
+def _without_effect(connection: Connection, ask: Ask) -> Ask:
+    """For a request that was taken before. Other questions come to the same if they are answered twice."""
+    match ask.question:
+        case ReportAssets():
+            return replace(ask, question=ReportAssets(()))
+        case StartRun(new) if new.reset and new.name:
+            if stored := launch.named(connection, new.workflow, new.name):
+                return replace(ask, question=StartRun(replace(new, id=stored.record.info.id)))
+    return ask
 
 
 def _known(connection: Connection, digest: str) -> Worker:

@@ -25,7 +25,8 @@ class Folders:
         self._private = {
             os.path.realpath(path) for path in (settings.home, os.getenv("CAUCE_CONFIG")) if path
         }
-        self._listed: set[str] = set()
+        self._listed: dict[tuple[str, ...], set[str]] = {}
+        """The paths in the latest listing of each set of folders."""
 
     def listing(self, code: Code) -> Listing:
         top, size = code.roots[0], 0
@@ -51,11 +52,12 @@ class Folders:
         for path, status in found.items():
             with suppress(OSError):
                 listing[path] = status and _entry(path, status.st_ino, status.st_size, status.st_ctime_ns)
-        self._listed.update(listing)
+        self._listed[code.workdir, *code.roots] = set(listing)
         return listing
 
     def has(self, code: Code, path: str) -> bool:
-        return (path in self._listed or path in self.listing(code)) and Path(path).is_file()
+        listed = self._listed.get((code.workdir, *code.roots), ())
+        return (path in listed or path in self.listing(code)) and Path(path).is_file()
 
     def _walk(
         self, folder: str, top: str, ignored: GitIgnoreSpec, above: tuple[str, ...]
@@ -77,17 +79,22 @@ class Folders:
                     or name in NEVER
                     or not name.isprintable()
                     or ignored.match_file(relative)
+                    or (entry.is_symlink() and self._leads_into_private(entry, top))
                 ):
                     continue
                 if entry.is_dir():
                     yield from self._walk(entry.path, top, ignored, (*above, real))
-                elif entry.is_file() and not self._is_private(entry, real):
+                elif entry.is_file() and f"{real}/{name}" not in self._private:
                     yield entry.path, entry.stat()
 
-    def _is_private(self, entry: os.DirEntry[str], real_folder: str) -> bool:
-        return (
-            os.path.realpath(entry) if entry.is_symlink() else f"{real_folder}/{entry.name}"
-        ) in self._private
+    def _leads_into_private(self, link: os.DirEntry[str], top: str) -> bool:
+        """The listed folder may itself lie in the home."""
+        target, real_top = Path(os.path.realpath(link)), Path(os.path.realpath(top))
+        return any(
+            target.is_relative_to(private)
+            and not (real_top.is_relative_to(private) and target.is_relative_to(real_top))
+            for private in self._private
+        )
 
 
 def _ignored(root: str) -> GitIgnoreSpec:
