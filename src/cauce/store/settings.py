@@ -201,6 +201,8 @@ def _convert(given: _Given) -> Any:
             )
         if given.name == "broker_url" and given.value and not re.match(_BROKER, given.value):
             raise ValueError(f"{label} must start with redis://, rediss://, amqp:// or amqps://.")
+        if given.name == "broker_url" and given.value and not _has_clear_host(given.value):
+            raise ValueError(f"{label} cannot be read. In a password, write / as %2F, ? as %3F and # as %23.")
         return Secret.of(given.value) if given.value else None
     if given.value == "" or (isinstance(given.value, str) and not given.value.isprintable()):
         raise ValueError(f"{label} cannot be {given.value!r}: Expected one line of text.")
@@ -219,6 +221,15 @@ def _convert(given: _Given) -> Any:
         choices = re.search(r"Literal\[(.*?)\]", str(_TYPES[given.name]))
         reason = f"Choose from {choices[1]}" if choices else str(error).replace(" | null", "")
         raise ValueError(f"{label} cannot be {given.value!r}: {reason}.") from None
+
+
+def _has_clear_host(text: str) -> bool:
+    """Or else a part of the password is taken for the host or the port, and shown in errors."""
+    try:
+        url = urlsplit(text)
+        return url.port != 0 and text.count("@") == url.netloc.count("@")
+    except ValueError:
+        return False
 
 
 def _is_web_address(text: str) -> bool:
