@@ -1,10 +1,14 @@
 """`cauce db copy`, and the other commands of `cauce db` on a database server."""
 
+import signal
+
 import pytest
 from msgspec.structs import replace
 from sqlalchemy import select
 
 from cauce.cli import upkeep
+from cauce.executors.lasting import tell_worker
+from cauce.model.home import Home
 from cauce.model.problems import Refusal
 from cauce.model.runs import TaskRecord
 from cauce.model.settings import Secret
@@ -13,6 +17,7 @@ from cauce.store import assets, copying, tables, variables
 from cauce.store.database import Database
 from cauce.store.owners import SERVER, Owner
 from cauce.store.settings import read_settings
+from tests.support.command import until
 from tests.support.history import History
 from tests.support.specs import run_info
 
@@ -92,6 +97,39 @@ def test_a_target_in_use_and_a_source_in_use_are_refused(sqlite_store, postgres)
     with pytest.raises(Refusal, match="not empty"):
         upkeep.copy(None, postgres.uri)
     assert postgres.query("SELECT count(*) FROM run") == [(1,)]
+
+
+def test_a_source_whose_server_left_a_task_behind_is_refused(sqlite_store, server, stage, tmp_path):
+    server.write("""
+        from airflow.sdk import DAG, task
+        from gates import gate
+
+        with DAG("flow", schedule=None):
+            task(lambda: gate("work"), task_id="work")()
+    """)
+    server.start()
+    run, stores = server.trigger("flow"), (str(server.home), str(tmp_path / "new"))
+    stage.reached("work")
+    server.stop(signal.SIGKILL)
+    with pytest.raises(Refusal, match="would run again"):
+        upkeep.copy(*stores)
+    stage.open("work")
+    until(lambda: not tell_worker(Home(str(server.home))))
+    with pytest.raises(Refusal, match="would run again"):
+        upkeep.copy(*stores)
+    server.start()
+    assert server.ended(run).attempts == {"work": 1}
+    server.stop()
+    assert upkeep.copy(*stores) == 0
+
+
+def test_a_backup_has_no_row_that_came_after_its_files(each_shared_store, tmp_path, monkeypatch):
+    with History() as store:
+        store.files.write(f"logs/{store.add()[1]}/a.log", 0, b"text")
+        copy_file = copying.copy_file
+        monkeypatch.setattr(copying, "copy_file", lambda *given: store.add() and copy_file(*given))
+        assert upkeep.backup(tmp_path / "backup", True) == 0
+    assert len(contents(home=str(tmp_path / "backup"), database_url=None)[0]["run"]) == 1
 
 
 def test_a_row_that_does_not_fit_leaves_the_target_empty(sqlite_store, mariadb):

@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
-from sqlalchemy import select
+from sqlalchemy import Connection, exists, select
 from typer import confirm
 
 from cauce.cli.output import parse_time, show, show_problems, show_table
+from cauce.executors.lasting import tell_worker
 from cauce.model.home import Home
 from cauce.model.problems import Problem, Refusal
 from cauce.model.settings import Secret, Settings
+from cauce.model.states import State
 from cauce.scheduler.edits import settle_abandoned
 from cauce.server.objects import iso
 from cauce.server.relay.keeping import catch_up
@@ -22,6 +24,8 @@ from cauce.store.cleaning import PAUSE, Sweep
 from cauce.store.database import Database, Unwritable
 from cauce.store.owners import SERVER
 from cauce.store.settings import has_store, read_settings
+from cauce.worker.attaching import Quarters
+from cauce.worker.ledger import Ledger
 
 
 def backup(path: Path, with_key: bool) -> int:
@@ -53,6 +57,11 @@ def copy(source: str | None, target: str | None) -> int:
                     f"A server or a `cauce run` is using {old.label}. What it did next would be lost. "
                     "Stop it first, or use `cauce db backup`."
                 )
+            if _has_work_in_hand(old, connection):
+                raise Refusal(
+                    f"The last server of {old.label} left tasks whose outcomes are not in the store, so they "
+                    "would run again. Start it, and stop it with one signal, which waits for them."
+                )
         with Database.of(_pointed_at(settings, target)) as new:
             try:
                 copied = copying.copy(old, new)
@@ -64,6 +73,14 @@ def copy(source: str | None, target: str | None) -> int:
         show(f"On other machines, set CAUCE_SECRET_KEY to the text of {new.home.key}.")
     show_problems("error", problems)
     return 1 if problems else 0
+
+
+def _has_work_in_hand(database: Database, connection: Connection) -> bool:
+    """A server's worker outlives it, and keeps its reports in the home."""
+    assert database.home is not None
+    home = Home(str(database.home.spool)) if database.shared else database.home
+    running = select(exists().where(tables.task.c.state == State.RUNNING))
+    return bool((tell_worker(home) or Ledger(Quarters(home).handover).reports) and connection.scalar(running))
 
 
 def _pointed_at(settings: Settings, store: str | None) -> Settings:

@@ -22,7 +22,8 @@ def copy(source: Database, target: Database, *, with_key: bool = True) -> Counte
         _refuse_unless_empty(connection, target)
     copied: Counter[str] = Counter()
     with source.read() as reading:
-        if needs_key := with_key and sealed.is_any(reading):
+        # On MySQL, the moment that is copied is that of the first query, which must precede the files.
+        if needs_key := sealed.is_any(reading) and with_key:
             _share_key(source, target)
         counters = source.counters(reading)
         for path in (path for folder in SHELVED for path in source.files.paths(folder)):
