@@ -44,6 +44,8 @@ services:
     <<: *cauce
     # It needs a token, which only a running server can make.
     profiles: [workers]
+    # Tasks could read the token in an init process's environment. The worker keeps its own from them.
+    init: false
     command: [worker, --queues, default]
     environment:
       <<: *broker
