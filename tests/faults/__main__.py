@@ -42,6 +42,7 @@ class Trial:
         self.first_tick = int(time.time()) // STEP * STEP
         self.losses = []
         """Attempts of workers that were left alone, and still did not last."""
+        self.asked = set()
         self._names = count(1)
         folder = scratch / "dags"
         folder.mkdir(), self.books.mkdir(), (self.books / "ledger").touch()
@@ -93,6 +94,7 @@ class Trial:
         """It has a name, so that asking again makes no second run."""
         name = f"run{next(self._names)}"
         self.call("POST", f"/api/workflows/{workflow}/trigger", {"name": name})
+        self.asked.add((workflow, name))
         return name
 
     def ledger(self):
@@ -195,8 +197,11 @@ class Trial:
             if left != before:
                 deadline = time.monotonic() + _PATIENCE
         runs = [self.call("GET", f"/api/runs/{id}") for id in names]
-        for task in (task for run in runs for task in run["tasks"] if task["ended_at"]):
-            task["ended"] = datetime.fromisoformat(task["ended_at"]).timestamp()
+        for run in runs:
+            attempts = self.call("GET", f"/api/runs/{run['run_id']}/logs?limit=5000")["items"]
+            for task in (task for task in run["tasks"] if task["ended_at"]):
+                task["ended"] = datetime.fromisoformat(task["ended_at"]).timestamp()
+                task["outcomes"] = [one["state"] for one in attempts if one["task"] == task["id"]]
         return {(run["workflow"], run["name"]): run for run in runs}, ticks
 
 
@@ -237,7 +242,7 @@ def main(options, scratch):
                 late.append(f"{fault} took over {LIMITS[fault]} s")
         runs, ticks = trial.finish()
         ledger = trial.ledger()
-    broken += breaches(ledger, runs, ticks)
+    broken += breaches(ledger, runs, ticks, trial.asked)
     if not options.untimed:
         broken += [*late, *(f"a lease did not outlast a fault elsewhere: {one}" for one in trial.losses)]
     tasks = [task for run in runs.values() for task in run["tasks"]]

@@ -22,6 +22,7 @@ def entered():
     context = get_current_context()
     ti = context["ti"]
     entry = {"workflow": ti.dag_id, "run": ti.run_id, "task": ti.task_id, "attempt": ti.try_number}
+    entry["upstream"] = sorted(context["task"].upstream_task_ids)
     with (BOOKS / f"{ti.dag_id} {ti.run_id} {ti.task_id}.lock").open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

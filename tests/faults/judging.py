@@ -6,13 +6,20 @@ STEP = 5
 LOAD_TASKS, LOAD_RESULT = 20, 28
 
 
-def breaches(ledger, runs, ticks):
-    """`runs` are as the API shows them, by workflow and name. Each of `ticks` was due."""
+def breaches(ledger, runs, ticks, asked):
+    """`runs` are as the API shows them, by workflow and name. `ticks` were due, and `asked` were made."""
     entries = defaultdict(list)
     for entry in ledger:
         entries[entry["workflow"], entry["run"], entry["task"]].append(entry)
         if entry.get("overlaps"):
             yield f"two attempts overlapped: {entry}"
+    # A store that had forgotten a success would show only the later one.
+    for entry in ledger:
+        for task in entry["upstream"]:
+            if any(one["at"] > entry["at"] for one in entries[entry["workflow"], entry["run"], task]):
+                yield f"{task} ran after its success had let another begin: {entry}"
+    for workflow, name in asked - runs.keys():
+        yield f"{workflow} {name} is gone"
     for (workflow, name), run in runs.items():
         if run["state"] != "success":
             yield f"{workflow} {name} is {run['state']}"
@@ -21,6 +28,8 @@ def breaches(ledger, runs, ticks):
             begun = [entry["attempt"] for entry in entries[workflow, name, task["id"]]]
             if begun != sorted(set(begun)) or begun[-1:] != [task["attempts"]]:
                 yield f"{workflow} {name} {task['id']} won in attempt {task['attempts']}, and began {begun}"
+            if task["outcomes"] != ["failed"] * (task["attempts"] - 1) + ["success"]:
+                yield f"{workflow} {name} {task['id']} has the outcomes {task['outcomes']}"
             if any(entry["at"] > task["ended"] for entry in entries[workflow, name, task["id"]]):
                 yield f"{workflow} {name} {task['id']} ran after its success was recorded"
             if task["id"] == "last" and task["value"] != LOAD_RESULT:

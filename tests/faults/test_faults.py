@@ -21,7 +21,12 @@ def test_a_short_fault_run_breaks_no_promise(postgres_server, redis_broker):
 
 
 def entry(attempt=1, at=1, run="r", **more):
-    return {"workflow": "w", "run": run, "task": "t", "attempt": attempt, "at": at, **more}
+    return {"workflow": "w", "run": run, "task": "t", "attempt": attempt, "at": at, "upstream": [], **more}
+
+
+def shown(state, outcomes=("success",)):
+    task = {"id": "t", "attempts": len(outcomes), "outcomes": list(outcomes), "ended": 2}
+    return {("w", "r"): {"state": state, "tasks": [task]}}
 
 
 @pytest.mark.parametrize(
@@ -32,11 +37,19 @@ def entry(attempt=1, at=1, run="r", **more):
         ([entry(tick=5), entry()], "success", "began [1, 1]"),
         ([entry(tick=5), entry(2)], "success", "began [1, 2]"),
         ([entry(tick=5, at=3)], "success", "after its success"),
+        ([entry(tick=5), entry(at=0, task="next", upstream=["t"])], "success", "let another begin"),
         ([entry()], "success", "had 0 runs"),
         ([entry(tick=5), entry(tick=5, run="other")], "success", "had 2 runs"),
     ],
 )
 def test_the_judge_finds_each_kind_of_breach(ledger, state, said):
-    runs = {("w", "r"): {"state": state, "tasks": [{"id": "t", "attempts": 1, "ended": 2}]}}
-    (breach,) = breaches(ledger, runs, [5])
+    (breach,) = breaches(ledger, shown(state), [5], {("w", "r")})
     assert said in breach
+
+
+def test_the_judge_finds_a_second_success_and_a_run_that_is_gone():
+    runs = shown("success", ["success", "success"])
+    assert list(breaches([entry(), entry(2)], runs, [], {("w", "other")})) == [
+        "w other is gone",
+        "w r t has the outcomes ['success', 'success']",
+    ]
