@@ -1,6 +1,7 @@
 """One odd workflow, request or edit harms no other, and leaves nothing stuck."""
 
 import time
+from uuid import uuid4
 
 import pytest
 from msgspec.structs import replace
@@ -69,8 +70,8 @@ def test_enormous_waits_and_limits_are_kept_and_explained(sim):
 @pytest.mark.parametrize(
     "question",
     [
-        lambda run: StartRun(NewRun("new", "flow", logical_date=at("0001-01-01T00:00Z"))),
-        lambda run: StartRun(NewRun("new", "flow", {"odd": {None: 1}})),
+        lambda run: StartRun(NewRun(str(uuid4()), "flow", logical_date=at("0001-01-01T00:00Z"))),
+        lambda run: StartRun(NewRun(str(uuid4()), "flow", {"odd": {None: 1}})),
         lambda run: GetValues(run, ValueQuery(index=2**63)),
         lambda run: GetValues(run, ValueQuery(nodes=("typo",), name="out", nth=0)),
         lambda run: GetRuns(RunQuery("flow", (at("2024-01-01T00:00Z"),) * 300_000)),
