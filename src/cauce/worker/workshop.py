@@ -36,6 +36,9 @@ class Workshop:
         self._expect: Expect | None = None
         self._expected = 0
         """How many more jobs are worth forking for before they come."""
+        self._sizes: dict[str, int] = {}
+        """How many nodes each workflow has."""
+        self._attempts = 0
         self._waiting: deque[Start] = deque()
         self._templates: list[Template] = []
         self._current: Template | None = None
@@ -71,6 +74,7 @@ class Workshop:
         self.dispatch()
 
     def start(self, start: Start) -> None:
+        self._attempts += isinstance(start.job, RunAttempt)
         self._waiting.append(start)
         self.dispatch()
 
@@ -110,6 +114,7 @@ class Workshop:
             self.expire()
             return
         self._plan = imported.instead or replace(self._plan, code=loaded.code)
+        self._sizes |= {spec.id: len(spec.nodes) for spec in loaded.workflows}
         if self._owes_loaded:
             self._announce(loaded)
         if self._context.shared and not loaded.errors and not template.plan.journal:
@@ -163,11 +168,18 @@ class Workshop:
         while self._waiting and template.spares:
             template.assign(self._waiting.popleft())
             self._expected -= 1
-        wanted = len(self._waiting) + (_SPARES if self._prepare and not self.released else 0)
+        wanted = len(self._waiting) + self._spares()
         for _ in range(
             max(wanted, 0 if self.released else self._expected) - len(template.spares) - template.forking
         ):
             template.fork()
+
+    def _spares(self) -> int:
+        """No more than the run has tasks left, unless mapping or retries have overrun that count."""
+        if self.released or not self._prepare:
+            return 0
+        left = self._sizes.get(self._prepare.run.workflow, -1) - self._attempts
+        return left if 0 <= left < _SPARES else _SPARES
 
     def _begin_again(self, code: Code) -> None:
         self.released = self._announced = False
