@@ -132,7 +132,7 @@ def test_each_version_refuses_in_its_own_form(api):
     ]:
         old, new = api(method, f"/api/v1{path}", body), api(method, f"/api/v2{path}", body)
         assert (old.status, new.status) == (400, 422)
-        assert '"title":"Bad Request"' in old.body
+        assert old.body["title"] == "Bad Request"
         assert said in new.body["detail"][0]["msg"]
         assert "hunter2" not in f"{old}{new}"
     assert "There is no route" in api("GET", "/api/v2/pools").body["detail"]
