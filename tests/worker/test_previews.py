@@ -52,7 +52,7 @@ def test_other_values_have_a_short_repr_and_none_fails_its_task(preview):
     assert preview(1) is None
     assert preview({"a": [Decimal(1), {2}]}).text == "{'a': [Decimal('1'), {2}]}"
     assert preview(numpy.eye(2)).text == "ndarray of float64, shape (2, 2): [1.0, 0.0, 0.0, 1.0]"
-    assert preview(pandas.DataFrame({"n": [1]}, index=["\udc80"], dtype=object)).size
+    assert preview(pandas.DataFrame({"n": [1]}, index=pandas.Index(["\udc80"], dtype=object))).size
     loop = []
     loop.append(loop)
     assert preview(Broken()).text is preview(loop).table is None
