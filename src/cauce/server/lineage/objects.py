@@ -167,7 +167,10 @@ def flat(fields: Iterable[Field], within: str = "") -> Iterator[SchemaField]:
 
 def column_types(view: View, datasets: Iterable[int]) -> dict[Column, str | None]:
     schemas = history.current_schemas(view, datasets)
-    return {Column(id, one["name"]): one["type"] for id, fields in schemas.items() for one in flat(fields)}
+    # Datasets with the same schema share one list.
+    shared = {id(fields): fields for fields in schemas.values()}
+    types = {key: [(one["name"], one["type"]) for one in flat(fields)] for key, fields in shared.items()}
+    return {Column(one, name): type for one, fields in schemas.items() for name, type in types[id(fields)]}
 
 
 def text(facet: object, name: str) -> str | None:

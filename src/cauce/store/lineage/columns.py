@@ -12,7 +12,7 @@ from cauce.store.lineage import keys, walks
 from cauce.store.lineage.keys import EVERY_COLUMN
 from cauce.store.lineage.reports import Transformation
 from cauce.store.lineage.tables import column_edge, job
-from cauce.store.lineage.view import Found, View
+from cauce.store.lineage.view import Finder, Found, View
 from cauce.store.lineage.walks import EDGES_PER_NODE, Direction
 
 _transformations = msgpack.Decoder(list[Transformation]).decode
@@ -64,11 +64,13 @@ def walk(view: View, starts: Collection[Column], direction: Direction, depth: in
     fronts = {sign: set(found.depths) for sign in signs}
     met = {sign: set(found.depths) for sign in signs}
     followed: dict[int, set[int]] = {sign: set() for sign in signs}
+    query = _current(view).limit(most * EDGES_PER_NODE + 1)
+    by = {end: view.finder(query, column_edge.c[end]) for end in ("source", "source_dataset", "target")}
     for level in range(1, depth + 1):
         for sign, front in fronts.items():
             followed[sign].update(column.dataset for column in front)
             room = most * EDGES_PER_NODE - len(found.edges)
-            edges = _step(view, front, sign, room + 1)
+            edges = _step(by, front, sign, room + 1)
             found.cut |= len(edges) > room
             fronts[sign] = reached = set()
             for one in edges[:room]:
@@ -91,18 +93,14 @@ def walk(view: View, starts: Collection[Column], direction: Direction, depth: in
     return found
 
 
-def _step(view: View, front: set[Column], sign: int, most: int) -> list[ColumnEdge]:
+def _step(by: dict[str, Finder], front: set[Column], sign: int, most: int) -> list[ColumnEdge]:
     """What decides a dataset's rows is upstream of each of its columns."""
-    query, ends = _current(view).limit(most), column_edge.c
     if sign < 0:
         wanted = front | {Column(column.dataset, EVERY_COLUMN) for column in front}
-        rows: Iterator[Found] = view.among(query, ends.target, (keys.column(*column) for column in wanted))
+        rows: Iterator[Found] = by["target"](keys.column(*column) for column in wanted)
     else:
         whole = (column.dataset for column in front if column.name == EVERY_COLUMN)
-        rows = chain(
-            view.among(query, ends.source, (keys.column(*column) for column in front)),
-            view.among(query, ends.source_dataset, whole),
-        )
+        rows = chain(by["source"](keys.column(*column) for column in front), by["source_dataset"](whole))
     return _edges(islice(rows, most))
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, 
 from cauce.store.lineage.tables import column_edge, dataset, edge, job
 
 Found = Row[*tuple[Any, ...]]
+Finder = Callable[[Iterable[Any]], Iterator[Found]]
 
 _AT_ONCE = 2000
 
@@ -63,10 +64,18 @@ class View:
         self, query: Select[*tuple[Any, ...]], column: ColumnElement[Any], values: Iterable[Any]
     ) -> Iterator[Found]:
         """Yield the rows that have one of these values in the column."""
-        wanted = sorted(set(values))
+        return self.finder(query, column)(values)
+
+    def finder(self, query: Select[*tuple[Any, ...]], column: ColumnElement[Any]) -> Finder:
+        """``among``, for a walk: to build a query costs as much as to run it for one level."""
         query = query.where(column.in_(bindparam("wanted", expanding=True)))
-        for start in range(0, len(wanted), _AT_ONCE):
-            yield from self.connection.execute(query, {"wanted": wanted[start : start + _AT_ONCE]}).all()
+
+        def find(values: Iterable[Any]) -> Iterator[Found]:
+            wanted = sorted(set(values))
+            for start in range(0, len(wanted), _AT_ONCE):
+                yield from self.connection.execute(query, {"wanted": wanted[start : start + _AT_ONCE]}).all()
+
+        return find
 
     def page(self, query: Select[*tuple[Any, ...]], limit: int, offset: int) -> tuple[list[Found], int]:
         """Return some rows, and how many there are in all."""

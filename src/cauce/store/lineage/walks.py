@@ -63,8 +63,13 @@ def walk(
     fronts = {sign: set(starts) for sign in signs}
     # In a cycle, a node that was met on the way up is still to be followed down.
     met = {sign: set(found.steps) for sign in signs}
-    queries = {
-        (one, sign): _leaving(view, one, sign).order_by(edge.c[one], edge.c.writes, edge.c[other])
+    finders = {
+        (one, sign): view.finder(
+            _leaving(view, one, sign)
+            .order_by(edge.c[one], edge.c.writes, edge.c[other])
+            .limit(most * EDGES_PER_NODE + 1),
+            edge.c[one],
+        )
         for one, other in _OTHER.items()
         for sign in signs
     }
@@ -72,9 +77,7 @@ def walk(
         other = _OTHER[kind]
         for sign, front in fronts.items():
             room = most * EDGES_PER_NODE - len(found.edges)
-            rows = list(
-                islice(view.among(queries[kind, sign].limit(room + 1), edge.c[kind], front), room + 1)
-            )
+            rows = list(islice(finders[kind, sign](front), room + 1))
             if len(rows) > room:
                 last = getattr(rows.pop(), kind)
                 found.cut = True
