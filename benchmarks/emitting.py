@@ -43,7 +43,7 @@ def measure(programs: Path, runs: int) -> Iterator[Figure]:
             yield from commands(workload, workload, size, _RESULTS[workload])
         with running_postgres(durable=True) as postgres:
             for kind, where in (
-                ("SQLite", Path(mkdtemp(), "numbers.db")),
+                ("SQLite", Path("numbers.db").resolve()),
                 ("PostgreSQL", postgres.sibling().uri),
             ):
                 for how, literals in (("parameters", ""), ("literals", "1")):
