@@ -104,19 +104,24 @@ def _against(server: Any, workers: psutil.Process, crowd: int, runs: int) -> Ite
         return {one["id"] for one in server.call("workers")["workers"]}
 
     def seconds() -> list[float]:
-        return [sum(sum(one.cpu_times()[:2]) for one in group) for group in parts.values()]
+        # In its sandbox, only this benchmark's own processes can be seen. Those of PostgreSQL come and go,
+        # and the time of one that has ended passes to its parent.
+        seen = [one.info for one in psutil.process_iter(["name", "cpu_times"])]
+        database = sum(sum(one["cpu_times"][:4]) for one in seen if one["name"] == "postgres")
+        return [
+            sum(psutil.Process(server.process.pid).cpu_times()[:2]),
+            database,
+            sum(workers.cpu_times()[:2]),
+        ]
 
     def used(what: str, before: list[float], factor: float, unit: str) -> Iterator[Figure]:
-        for part, first, last in zip(parts, before, seconds(), strict=True):
+        for part, first, last in zip(("server", "PostgreSQL", "simulation"), before, seconds(), strict=True):
             yield Figure(system, f"{what}: {part}", None, (last - first) * factor, unit=unit)
 
     system = f"Cauce, {crowd:,} simulated workers"
     server.slowly_until(lambda: len(joined()) == crowd)
     _run(server, "wide", _WIDE)
     everyone = joined()
-    # In its sandbox, only this benchmark's own processes can be seen.
-    database = [one for one in psutil.process_iter() if one.name() == "postgres"]
-    parts = {"server": [psutil.Process(server.process.pid)], "PostgreSQL": database, "simulation": [workers]}
     before = seconds()
     took = [_run(server, "wide", _WIDE)[0] for _ in range(runs - 1)]
     yield Figure(system, "wide", _WIDE, median(took))
