@@ -1,4 +1,4 @@
-# Two servers, workers, PostgreSQL, Redis and a proxy with TLS. docs/production.md has the commands.
+# Two servers, workers, PostgreSQL, Redis and a proxy with TLS. docs/how-to/deploy.md has the commands.
 name: cauce
 
 x-cauce: &cauce

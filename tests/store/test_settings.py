@@ -119,5 +119,5 @@ def test_secrets_reach_neither_output_nor_a_tasks_processes(cauce, file):
 
 
 def test_the_manual_lists_every_setting():
-    manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "reference" / "settings.md").read_text()
     assert [name for name in Settings.__struct_fields__ if f"| `{name}` |" not in manual] == []

@@ -13,7 +13,7 @@ _SQL = "airflow.providers.common.sql.hooks.sql"
 _SQL_OPERATORS = "airflow.providers.common.sql.operators.sql"
 _ALWAYS_OURS = ("airflow.providers.common.compat.assets", "airflow.providers.common.compat.lineage.entities")
 """Only our classes compile into a workflow's inlets and outlets."""
-_MANUAL = "docs/providers.md in Cauce's manual says which former names lead to their successors."
+_MANUAL = "docs/how-to/providers.md in Cauce's manual says which former names lead to their successors."
 
 
 class AirflowImporter(TableImporter):

@@ -242,4 +242,4 @@ TABLE: Table = {
     "dagster._utils.log": _from("logs", "get_dagster_logger"),
 }
 
-ADVICE = "docs/dagster.md in Cauce's manual lists what is supported."
+ADVICE = "docs/reference/dagster.md in Cauce's manual lists what is supported."

@@ -9,7 +9,7 @@ from cauce.model.problems import Place
 
 
 class Automation(Data, frozen=True):
-    """A condition on an asset's partition, as a tree. ``docs/assets.md`` says when each kind holds."""
+    """A condition on an asset's partition, as a tree. docs/reference/assets.md says when each kind holds."""
 
     kind: Literal[
         "and",

@@ -1,4 +1,4 @@
-"""What can be set. ``store.settings`` reads it, and docs/settings.md describes it."""
+"""What can be set. ``store.settings`` reads it, and docs/reference/settings.md describes it."""
 
 import os
 import sys

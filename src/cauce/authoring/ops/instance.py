@@ -46,7 +46,7 @@ class DagsterInstance(RunLookups, AssetLookups):
     def __getattr__(self, name: str) -> NoReturn:
         raise DagsterInvalidPropertyError(
             f"Cauce's instance has no {name!r}.{suggest(name, dir(type(self)))} "
-            "docs/dagster.md lists what it offers."
+            "docs/reference/dagster.md lists what it offers."
         )
 
     @property
