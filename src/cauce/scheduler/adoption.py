@@ -1,20 +1,73 @@
-"""Attempts that a former leader's local worker still has become jobs, held as on any other machine."""
+"""What becomes of the attempts that were running when a scheduler took over.
+
+Those that a former leader's local worker still has become jobs, held as on any other machine.
+"""
 
 import os
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
 from msgspec import msgpack
 from sqlalchemy import Connection, select
 
-from cauce.model.messages import Load, Prepare, RunAttempt, Start, ToWorker
+from cauce.engine.run import Run
+from cauce.executors import Holdings, Mark
+from cauce.model.messages import FromWorker, Load, Prepare, RunAttempt, Start, ToWorker, failure
 from cauce.model.remote import Join, Offer
-from cauce.model.runs import AttemptId
+from cauce.model.runs import Attempt, AttemptId
+from cauce.model.states import State
+from cauce.scheduler.offering import Offering
 from cauce.store import runs, variables, versions, workers
 from cauce.store.runs import StoredRun
 from cauce.store.sealing import Sealer
 from cauce.store.tables import job
 from cauce.store.workers import Worker
+
+
+class Inheritance:
+    """Lasts for the transaction in which a scheduler takes over."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        sealer: Sealer,
+        offering: Offering,
+        committed: Mark | None,
+        holdings: Holdings,
+    ) -> None:
+        """``committed`` names the worker of the scheduler before, and ``holdings`` are those of ours."""
+        self.lost: list[FromWorker] = []
+        """The ends of attempts that nobody has any more."""
+        self._connection, self._sealer, self._offering = connection, sealer, offering
+        self._reclaimed = _reclaim(connection, holdings.worker)
+        self._held = holdings.jobs | offering.recover(connection)
+        self._is_same_worker = committed is not None and committed.worker == holdings.worker
+        self._former: Worker | None = None
+        if committed and not self._is_same_worker:
+            self._former = workers.find(connection, committed.worker)
+
+    def account_for(
+        self, stored: StoredRun, run: Run, jobs_of: Callable[[list[Attempt]], Iterable[RunAttempt]]
+    ) -> list[Attempt]:
+        """See to a run's attempts that nobody is known to hold, and return those that are still to start."""
+        unbegun: list[Attempt] = []
+        elsewhere: list[Attempt] = []
+        for task in run.progress.tasks():
+            if task.state is State.RUNNING and (attempt := run.attempt(task)).id not in self._held:
+                # Our worker would have it, had the crash not come between the commit and the order.
+                is_ours = self._is_same_worker or attempt.id in self._reclaimed
+                (unbegun if is_ours else elsewhere).append(attempt)
+        if self._former and elsewhere:
+            jobs = list(jobs_of(elsewhere))
+            self._offering.expect(_leave_with(self._connection, self._sealer, self._former, stored, jobs))
+        else:
+            why = "The attempt was lost, because the worker that ran it is gone"
+            self.lost += (failure(Start(run.id, RunAttempt(attempt)), why) for attempt in elsewhere)
+        return unbegun
+
+    def strays(self, resumed: Container[str]) -> list[AttemptId]:
+        """Return the attempts that are held for a run which was given up."""
+        return [one for one in self._held if isinstance(one, AttemptId) and one.run not in resumed]
 
 
 def enrol(connection: Connection, name: str) -> None:
@@ -30,7 +83,7 @@ def forget_if_idle(connection: Connection, worker: Worker) -> None:
         workers.remove(connection, worker)
 
 
-def reclaim(connection: Connection, name: str) -> set[AttemptId]:
+def _reclaim(connection: Connection, name: str) -> set[AttemptId]:
     """Take back, and return, what this leader's worker has been running for another leader."""
     if (worker := workers.find(connection, name)) is None:
         return set()
@@ -39,7 +92,7 @@ def reclaim(connection: Connection, name: str) -> set[AttemptId]:
     return attempts
 
 
-def leave_with(
+def _leave_with(
     connection: Connection, sealer: Sealer, worker: Worker, stored: StoredRun, jobs: Sequence[RunAttempt]
 ) -> dict[AttemptId, str]:
     """Return the id of each attempt's new job."""

@@ -1,20 +1,45 @@
-"""Records what a sensor's or a schedule's own code asked for: its runs, keys and cursor, all or nothing."""
+"""Has a starter's own code run, and records what it asked for: its runs, keys and cursor, all or nothing."""
 
+import time
+from itertools import count
 from typing import Any
 from uuid import uuid4
 
 from sqlalchemy import Connection
 
-from cauce.model.messages import Returned
+from cauce.model.messages import Evaluate, Load, Returned, Start, ToWorker
 from cauce.model.problems import Refusal
 from cauce.model.runs import RunInfo
 from cauce.model.starters import Evaluation, Occasion, OnAssets, Schedule, Sensor
 from cauce.scheduler import launch
 from cauce.scheduler.assets import defining, recording
 from cauce.scheduler.faults import all_or_nothing
-from cauce.store import handover, notices, workflows
+from cauce.store import assets, handover, notices, versions, workflows
 from cauce.store.sealing import Sealer
-from cauce.store.workflows import StoredStarter
+from cauce.store.workflows import StoredStarter, StoredWorkflow
+
+
+class Evaluations:
+    """Those under way. A starter has one at a time."""
+
+    def __init__(self) -> None:
+        self._running: dict[int, tuple[str, Occasion]] = {}
+        # Apart from the stored calls' numbers, and from those of evaluations that outlive a scheduler.
+        self._numbers = count(-time.time_ns(), -1)
+
+    def begin(self, connection: Connection, workflow: StoredWorkflow, occasion: Occasion) -> list[ToWorker]:
+        if any(id == workflow.id and one.starter == occasion.starter for id, one in self._running.values()):
+            return []
+        number, template = next(self._numbers), f"starter-{assets.digest(workflow.id)[:16]}"
+        self._running[number] = workflow.id, occasion
+        return [
+            Load(template, versions.code_of(connection, workflow.version), lazy=True),
+            Start(template, Evaluate(workflow.id, occasion), number),
+        ]
+
+    def end(self, number: int) -> tuple[str, Occasion] | None:
+        """Return the workflow and the occasion, if that call was one of these."""
+        return self._running.pop(number, None)
 
 
 def record(
@@ -52,7 +77,7 @@ def _queue(
     now: float,
 ) -> dict[str, Any]:
     targets = {request.workflow or starter.workflow for request in evaluation.requests}
-    versions = {target: workflows.find(connection, target).version for target in targets}
+    version_of = {target: workflows.find(connection, target).version for target in targets}
     at, is_tick = occasion.at, isinstance(starter.spec, Schedule)
     on_assets = isinstance(starter.spec, OnAssets)
     last_key, made, keys = starter.last_key, set(), set()
@@ -80,7 +105,7 @@ def _queue(
             target=request.target,
             asset_events=request.events,
         )
-        launch.queue(connection, sealer, info, versions[target])
+        launch.queue(connection, sealer, info, version_of[target])
         made.add(target)
     for target in made - {starter.workflow}:
         notices.post(connection, notices.SCHEDULER, "workflow", target)

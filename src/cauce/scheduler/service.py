@@ -4,7 +4,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import count
+from functools import partial
 
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
@@ -12,63 +12,50 @@ from sqlalchemy import Connection, select
 from cauce.engine.core import Engine
 from cauce.engine.faults import Blaming, RunFault
 from cauce.engine.run import Run
-from cauce.executors import LastingExecutor, Mark
+from cauce.executors import Holdings, LastingExecutor, Mark
 from cauce.executors.broker import Publisher
 from cauce.model.changes import Changes
-from cauce.model.data import Data
-from cauce.model.events import Event, EventKind, LoggedEvent
 from cauce.model.messages import (
     Call,
-    Evaluate,
     FromWorker,
     Load,
     MissDeadline,
     Recorded,
     Release,
     Returned,
-    RunAttempt,
-    Start,
     Stop,
     VariableChanged,
     connection_key,
-    failure,
 )
 from cauce.model.outbox import Tracing
 from cauce.model.pools import Pool
-from cauce.model.runs import Attempt, AttemptId, Ending, TaskRecord
+from cauce.model.runs import Attempt, Ending, TaskRecord
 from cauce.model.settings import Settings
-from cauce.model.spec import Deadline
 from cauce.model.starters import Occasion
 from cauce.model.states import ACTIVE, State
-from cauce.scheduler import adoption, evaluations, faults, launch, past, switching
+from cauce.scheduler import evaluations, faults, launch, switching
+from cauce.scheduler.adoption import Inheritance
 from cauce.scheduler.agenda import Agenda
 from cauce.scheduler.alerting import Alerting
 from cauce.scheduler.assets.lateness import Lateness
-from cauce.scheduler.graphs import graph_of, graph_of_run
+from cauce.scheduler.deadlines import Deadlines
+from cauce.scheduler.evaluations import Evaluations
+from cauce.scheduler.graphs import graph_of_run
 from cauce.scheduler.launch import Launch
 from cauce.scheduler.loop import Observer, Scheduler
 from cauce.scheduler.offering import Offering
+from cauce.scheduler.past import HeldBack
 from cauce.scheduler.tending import Tending
-from cauce.store import assets, calls, deadlines, facts, notices, pools, runs, tables, versions, workers
+from cauce.store import calls, facts, notices, pools, runs, tables, versions
 from cauce.store.database import Database
+from cauce.store.facts import Capacity
 from cauce.store.runs import StoredRun
 from cauce.store.workflows import StoredWorkflow
-from cauce.store.writer import RunWriter
 
 _log = logging.getLogger("cauce")
 
 # Work is done in portions, so that a thousand workflows that are due together never hold up a running task.
 _WORKFLOWS_PER_TURN = 20
-_DEADLINES_PER_TURN = 50
-
-
-class Capacity(Data, frozen=True):
-    """The server's own limits, stored for those who say why something waits."""
-
-    slots: int
-    max_active_runs: int
-    local_queues: tuple[str, ...] | None = None
-    """None without a broker."""
 
 
 class Service(Scheduler):
@@ -99,13 +86,9 @@ class Service(Scheduler):
         self._followers: dict[str, set[str]] = defaultdict(set)
         self._minding_assets: set[str] = set()
         self._lateness = Lateness()
-        self._next_deadline: float | None = None
-        self._minding_past: dict[str, Run] = {}
-        self._stirred: set[str] = set()
-        """Workflows in whose runs something has changed, since their pasts were last looked at."""
-        self._evaluating: dict[int, tuple[str, Occasion]] = {}
-        # Apart from the stored calls' numbers, and from those of evaluations that outlive a scheduler.
-        self._evaluation_numbers = count(-time.time_ns(), -1)
+        self._deadlines = Deadlines(self._alerting)
+        self._held_back = HeldBack(self._agenda)
+        self._evaluations = Evaluations()
 
     def recover(self, *, draining: bool = False) -> None:
         """Carry on from the store and from what the worker has in hand."""
@@ -113,45 +96,25 @@ class Service(Scheduler):
             committed = facts.get(connection, Mark)
         holdings = self._worker.attach(committed)
         with self._database.write() as connection:
-            now, sealer = self._clock(), self._database.sealer
+            now = self._clock()
             notices.take(connection, self._reader)
             self.engine = Engine(self._slots, _pools(connection), self._offering.local_queues)
-            reclaimed = adoption.reclaim(connection, holdings.worker)
-            held = holdings.jobs | self._offering.recover(connection)
-            is_same = committed is not None and committed.worker == holdings.worker
-            former = None if committed is None or is_same else workers.find(connection, committed.worker)
+            inherited = Inheritance(connection, self._database.sealer, self._offering, committed, holdings)
             self._limit(connection, draining)
-            lost: list[FromWorker] = []
             for stored in runs.active(connection, runs.SERVED, tables.run.c.state == State.RUNNING):
                 with Blaming(stored.record.info.id):
                     run = self._resume(connection, stored)
-                    running = (run.attempt(one) for one in run.progress.tasks() if one.state is State.RUNNING)
-                    unknown = [attempt for attempt in running if attempt.id not in held]
-                    # The crash came between the commit and the order, so these have not begun.
-                    self._start(connection, run, [one for one in unknown if is_same or one.id in reclaimed])
-                    unknown = [one for one in unknown if not (is_same or one.id in reclaimed)]
-                    if former and unknown:
-                        jobs = list(self._jobs(connection, run, unknown))
-                        self._offering.expect(adoption.leave_with(connection, sealer, former, stored, jobs))
-                    else:
-                        why = "The attempt was lost, because the worker that ran it is gone"
-                        lost += (failure(Start(run.id, RunAttempt(attempt)), why) for attempt in unknown)
-            # Those of a run that was given up.
-            attempts = (job for job in held if isinstance(job, AttemptId))
-            self._orders += (Stop(attempt) for attempt in attempts if attempt.run not in self.runs)
-            for number, run_id, call in calls.owed(connection, sealer):
-                with Blaming(run_id):
-                    self._host_for_calls(connection, runs.find(connection, run_id))
-                self._calls[number] = run_id
-                if number not in holdings.jobs:
-                    self._send_call(run_id, call, number)
+                    unbegun = inherited.account_for(stored, run, partial(self._jobs, connection, run))
+                    self._start(connection, run, unbegun)
+            self._orders += map(Stop, inherited.strays(self.runs))
+            self._resume_calls(connection, holdings)
             self._orders += map(Release, holdings.templates - self.runs.keys())
             facts.put(connection, self._worker.mark)
             queued = select(tables.run.c.workflow).where(tables.run.c.state == State.QUEUED).distinct()
             for workflow in connection.scalars(queued):
                 self._agenda.plan(workflow, 0)
-            self._next_deadline = deadlines.earliest(connection)
-            self._step(connection, lost, now)
+            self._deadlines.refresh(connection)
+            self._step(connection, inherited.lost, now)
         self._act()
 
     def give_up(self, fault: RunFault) -> None:
@@ -183,8 +146,10 @@ class Service(Scheduler):
 
     def due_at(self) -> float | None:
         """Return when the next turn is due if nothing arrives."""
-        own = [] if self._draining else [self._agenda.earliest(), self._next_deadline, self._lateness.due_at]
-        return min((at for at in (self.engine.next_deadline(), *own) if at is not None), default=None)
+        times = [self.engine.next_deadline()]
+        if not self._draining:
+            times += [self._agenda.earliest(), self._deadlines.due_at, self._lateness.due_at]
+        return min((at for at in times if at is not None), default=None)
 
     def admit(self, connection: Connection, stored: StoredRun, now: float) -> None:
         id = stored.record.info.id
@@ -207,13 +172,7 @@ class Service(Scheduler):
         return True
 
     def evaluate(self, connection: Connection, workflow: StoredWorkflow, occasion: Occasion) -> None:
-        if all(
-            (id, other.starter) != (workflow.id, occasion.starter) for id, other in self._evaluating.values()
-        ):
-            number, template = next(self._evaluation_numbers), f"starter-{assets.digest(workflow.id)[:16]}"
-            self._evaluating[number] = workflow.id, occasion
-            self._orders.append(Load(template, versions.code_of(connection, workflow.version), lazy=True))
-            self._orders.append(Start(template, Evaluate(workflow.id, occasion), number))
+        self._orders += self._evaluations.begin(connection, workflow, occasion)
 
     def _limit(self, connection: Connection, draining: bool) -> None:
         self._draining = draining
@@ -232,6 +191,14 @@ class Service(Scheduler):
             connection, launch.resume(connection, self._database.sealer, stored), stored.version
         )
 
+    def _resume_calls(self, connection: Connection, holdings: Holdings) -> None:
+        for number, run_id, call in calls.owed(connection, self._database.sealer):
+            with Blaming(run_id):
+                self._host_for_calls(connection, runs.find(connection, run_id))
+            self._calls[number] = run_id
+            if number not in holdings.jobs:
+                self._send_call(run_id, call, number)
+
     def _host_for_calls(self, connection: Connection, stored: StoredRun) -> None:
         """Give the worker a run that is queued or has ended."""
         if (id := stored.record.info.id) not in self.runs:
@@ -243,14 +210,12 @@ class Service(Scheduler):
 
     def _open(self, stored: Launch) -> Run:
         run = super()._open(stored)
-        if any(node.depends_on_past for node in run.spec.nodes):
-            self._minding_past[run.id] = run
-            self._stirred.add(run.spec.id)
+        self._held_back.watch(run)
         return run
 
     def _close(self, run_id: str) -> None:
         super()._close(run_id)
-        self._minding_past.pop(run_id, None)
+        self._held_back.forget(run_id)
 
     def _notice(self, connection: Connection, kind: notices.Kind, subject: str) -> None:
         match kind:
@@ -264,7 +229,7 @@ class Service(Scheduler):
                     self._agenda.plan(self._minding_assets.pop(), 0)
             case "workflow":
                 self._agenda.plan(subject, 0)
-                self._stirred.add(subject)
+                self._held_back.stirred.add(subject)
             case "asset":
                 for workflow in self._followers.pop(subject, ()):
                     self._agenda.plan(workflow, 0)
@@ -294,7 +259,7 @@ class Service(Scheduler):
             self._miss_deadlines(connection, now)
             for asset, due_at in self._lateness.take(connection, now):
                 _log.warning("%s", self._alerting.asset_late(connection, asset, due_at, now))
-        while self.engine.has_news or self._lift(connection):
+        while self.engine.has_news or self._held_back.lift(connection, self.engine):
             self._decide(connection, now)
         self._answer(connection, messages, now)
         self._orders = self._offering.divert(connection, self._orders, self.runs)
@@ -313,60 +278,17 @@ class Service(Scheduler):
             for asset in tending.assets:
                 self._followers[asset].add(workflow)
         if due:
-            self._next_deadline = deadlines.earliest(connection)
-
-    def _lift(self, connection: Connection) -> bool:
-        if not self._minding_past:
-            self._stirred.clear()
-            return False
-        stirred, self._stirred, lifted = self._stirred, set(), False
-        for run in self._minding_past.values():
-            if run.held_back and run.spec.id in stirred:
-                before = past.run_before(connection, run.record.info)
-                for node in list(run.held_back):
-                    if before is None or not past.obstacle(connection, before, run.progress.graph, node):
-                        self.engine.lift(run.id, node)
-                        lifted = True
-                # It may now be in the way of an earlier run that is queued.
-                if run.held_back and self.engine.dispatcher.is_idle(run.id):
-                    self._agenda.plan(run.spec.id, 0)
-        return lifted
+            self._deadlines.refresh(connection)
 
     def _miss_deadlines(self, connection: Connection, now: float) -> None:
-        if self._next_deadline is None or self._next_deadline > now:
-            return
-        for run_id, due_at, deadline in deadlines.take_due(connection, now, _DEADLINES_PER_TURN):
-            stored = runs.find(connection, run_id)
-            if not deadlines.was_met(connection, stored, deadline, due_at):
-                with Blaming(run_id):
-                    self._miss(connection, stored, deadline, due_at, now)
-        self._next_deadline = deadlines.earliest(connection)
-
-    def _miss(
-        self, connection: Connection, stored: StoredRun, deadline: Deadline, due_at: float, now: float
-    ) -> None:
-        id, spec = stored.record.info.id, graph_of(connection, stored.version).spec
-        said = self._alerting.deadline_missed(connection, stored, spec, deadline, due_at, now)
-        deadlines.note_miss(connection, stored.serial, deadline.node, due_at, said, now)
-        events = [LoggedEvent(now, Event(EventKind.DEADLINE_MISSED, message=said), deadline.node)]
-        if id in self.engine.runs:
-            self.engine.note(id, events)
-        elif stored.owner:
-            RunWriter.take_over(connection, stored, stored.version, stored.owner).apply(
-                connection, Changes(events=events)
-            )
-            notices.post(connection, stored.owner, "run", id)
-        else:
-            # An edit would let a queued run past its workflow's pause.
-            RunWriter.beside(connection, stored.serial, stored.generation).apply(
-                connection, Changes(events=events)
-            )
-        if deadline.has_callback:
-            self._host_for_calls(connection, stored)
-            self._call(connection, id, MissDeadline(stored.unsealed(self._database.sealer), deadline))
+        for stored, deadline in self._deadlines.take_missed(connection, self.engine, now):
+            if deadline.has_callback:
+                with Blaming(id := stored.record.info.id):
+                    self._host_for_calls(connection, stored)
+                    self._call(connection, id, MissDeadline(stored.unsealed(self._database.sealer), deadline))
 
     def _start(self, connection: Connection, run: Run, attempts: list[Attempt]) -> None:
-        self._stirred.add(run.spec.id)
+        self._held_back.stirred.add(run.spec.id)
         super()._start(connection, run, attempts)
 
     def _settled(
@@ -380,7 +302,7 @@ class Service(Scheduler):
         self._alerting.run_ended(connection, run, now)
         if run.record.state is State.FAILED:
             switching.pause_if_failing(connection, run.spec, now)
-        self._minding_past.pop(run.id, None)
+        self._held_back.forget(run.id)
         self._agenda.plan(run.spec.id, 0)
 
     def _call(self, connection: Connection, run: str, call: Call) -> None:
@@ -389,7 +311,7 @@ class Service(Scheduler):
     def _returned(self, connection: Connection, returned: Returned, now: float) -> None:
         if self._calls.pop(returned.call, None):
             calls.settle(connection, returned.call)
-        elif evaluated := self._evaluating.pop(returned.call, None):
+        elif evaluated := self._evaluations.end(returned.call):
             workflow, occasion = evaluated
             if error := evaluations.record(
                 connection, self._database.sealer, workflow, occasion, returned, now

@@ -25,10 +25,10 @@ from cauce.model.starters import Automated, Condition, OnAssets, Schedule, Senso
 from cauce.model.states import ACTIVE, State
 from cauce.scheduler import past, switching
 from cauce.scheduler.graphs import graph_of, graph_of_run
-from cauce.scheduler.service import Capacity
 from cauce.scheduler.tending import AUTOMATIC, sensor_due_at
 from cauce.store import assets, backfills, facts, owners, pools, runs, tables, workers, workflows
 from cauce.store.database import Database
+from cauce.store.facts import Capacity
 from cauce.store.runs import StoredRun
 from cauce.store.workflows import StoredStarter, StoredWorkflow
 

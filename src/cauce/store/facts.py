@@ -5,9 +5,19 @@ from typing import TypeVar
 from msgspec import Struct, msgpack
 from sqlalchemy import Connection, select
 
+from cauce.model.data import Data
 from cauce.store.tables import fact
 
 T = TypeVar("T", bound=Struct)
+
+
+class Capacity(Data, frozen=True):
+    """The server's own limits, stored for those who say why something waits."""
+
+    slots: int
+    max_active_runs: int
+    local_queues: tuple[str, ...] | None = None
+    """None without a broker."""
 
 
 def get(connection: Connection, kind: type[T]) -> T | None:

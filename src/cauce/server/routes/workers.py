@@ -10,11 +10,11 @@ from typing_extensions import TypedDict
 from cauce.model.remote import DEFAULT_QUEUE
 from cauce.model.states import State
 from cauce.scheduler.graphs import graph_of
-from cauce.scheduler.service import Capacity
 from cauce.server.access import VIEWER
 from cauce.server.objects import Time, iso
 from cauce.server.routes.common import Store
 from cauce.store import facts, leases, runs, workers
+from cauce.store.facts import Capacity
 from cauce.store.tables import run, task
 
 router = APIRouter(prefix="/api/workers", tags=["workers"])
