@@ -89,10 +89,13 @@ class _Cauce:
         self.url: str = self._address["url"]
 
     def call(self, path: str, body: object = None) -> Any:
+        return json.loads(self.fetch(path, body) or "null")
+
+    def fetch(self, path: str, body: object = None) -> bytes:
         headers = {"Authorization": f"Bearer {self._address['token']}", "Content-Type": "application/json"}
         data = None if body is None else json.dumps(body).encode()
         with urlopen(Request(urljoin(f"{self.url}/api/", path), data, headers)) as answer:
-            return json.loads(answer.read() or "null")
+            return answer.read()
 
     def slowly_until(self, condition: Callable[[], Any]) -> Any:
         """Ask seldom, so as not to take the processor from what is measured."""
