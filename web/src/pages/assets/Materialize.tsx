@@ -78,7 +78,7 @@ function Materialize({
     return { assets, partitions, upstream, only: ONLY[only][1], only_checks: onlyChecks };
   }, [assets, wish.partitions, asksKeys, first, last, upstream, only, onlyChecks]);
   const settled = useSettled(choice);
-  const isSettled = JSON.stringify(settled) === JSON.stringify(choice) && !(asksKeys && map.isPending);
+  const isSettled = settled === choice && !(asksKeys && map.isPending);
   const preview = api.useQuery(
     "post",
     "/api/assets/preview",

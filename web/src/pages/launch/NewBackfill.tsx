@@ -6,9 +6,10 @@ import { Empty, Refusal } from "../../components/Feedback";
 import { Time } from "../../components/Time";
 import { useParam, workflowUrl } from "../../lib/address";
 import { usePreferences } from "../../lib/preferences";
+import { useSettled } from "../../lib/settled";
 import { formatTime, fromZone } from "../../lib/time";
 import { ConfigPane } from "./ConfigPane";
-import { useDraft, useSettled } from "./draft";
+import { PAUSE, useDraft } from "./draft";
 import { Earlier } from "./Earlier";
 import { Frame } from "./Frame";
 import { PartitionBackfill } from "./PartitionBackfill";
@@ -63,7 +64,7 @@ function Pad({ workflow }: { workflow: Schemas["Workflow"] }) {
         : undefined,
     [workflow.id, start, end, zone, rerun, backwards, draft.choice],
   );
-  const settled = useSettled(range);
+  const settled = useSettled(range, PAUSE);
   const preview = api.useQuery(
     "post",
     "/api/backfills/preview",

@@ -1,27 +1,20 @@
 /** A config and a choice of tasks while they are written. They are kept in memory only: they may hold secrets. */
 
 import { keepPreviousData } from "@tanstack/react-query";
-import { useEffect, useMemo, useState } from "react";
+import { useMemo, useState } from "react";
 import { api, type Fault, type Schemas } from "../../api/client";
+import { useSettled } from "../../lib/settled";
 import { edit, type Key, read, valueAt, write } from "./document";
 import { isMapping, type Schema, scaffold, schemaOf } from "./schema";
 
 export const MASK = "***";
+/** Milliseconds before what is typed is checked. */
+export const PAUSE = 250;
 
 /** What is `due` has only not been filled in yet, which is no mistake. */
 export type Finding = Fault & { due: boolean };
 export type Choice = { tasks: string[] | null; upstream: boolean };
 export type Draft = ReturnType<typeof useDraft>;
-
-/** The value, once it has stopped changing. */
-export function useSettled<Value>(value: Value): Value {
-  const [settled, settle] = useState(value);
-  useEffect(() => {
-    const timer = setTimeout(() => settle(value), 250);
-    return () => clearTimeout(timer);
-  }, [value]);
-  return settled;
-}
 
 export function useDraft(workflow: Schemas["Workflow"], earlier?: Schemas["RunConfig"], partition?: string) {
   const schema: Schema = schemaOf(workflow.config_schema ?? { type: "object" });
@@ -34,7 +27,7 @@ export function useDraft(workflow: Schemas["Workflow"], earlier?: Schemas["RunCo
   }, [text]);
 
   const body = useMemo(() => ({ yaml: text, ...choice, partition }), [text, choice, partition]);
-  const settled = useSettled(body);
+  const settled = useSettled(body, PAUSE);
   // The body is the query's key, so a slow answer never takes the place of a newer one.
   const check = api.useQuery(
     "post",
