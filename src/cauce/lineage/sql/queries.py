@@ -1,8 +1,7 @@
 """Following a query's columns back to the tables that it reads."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 
 from sqlglot import exp
 
@@ -10,6 +9,7 @@ from cauce.lineage.naming import Name
 from cauce.lineage.sql.catalog import Catalog
 from cauce.lineage.sql.relations import REST, Field, Relation, Sources, Unreadable, merged, stronger, used
 from cauce.lineage.sql.results import Subtype
+from cauce.lineage.sql.scopes import Scope, all_of
 
 _MASKS = (exp.Count, exp.MD5, exp.MD5Digest, exp.SHA, exp.SHA2)
 _READS_FILES = re.compile(r"read_(csv|parquet|(nd)?json|text|blob|xlsx|avro)\w*|(parquet|delta|iceberg)_scan")
@@ -33,68 +33,6 @@ _CLAUSES: dict[str, Subtype] = {
     "order": "SORT",
     "limit": "FILTER",
 }
-
-
-@dataclass
-class Scope:
-    """What a name can mean at one place in a statement."""
-
-    outer: "Scope | None" = None
-    ctes: dict[str, Relation] = field(default_factory=dict)
-    tables: list[tuple[str, Relation]] = field(default_factory=list)
-    names: dict[int, Name | None] = field(default_factory=dict)
-    """The dataset of those that are one, by their place in ``tables``."""
-    star: list[Field] = field(default_factory=list)
-    shared: dict[str, Field] = field(default_factory=dict)
-    """The columns that USING or NATURAL made one."""
-    selected: Relation = field(default_factory=Relation)
-    windows: dict[str, exp.Expr] = field(default_factory=dict)
-    influences: Sources = frozenset()
-
-    def outwards(self) -> Iterator["Scope"]:
-        scope: Scope | None = self
-        while scope:
-            yield scope
-            scope = scope.outer
-
-    def places(self, alias: str) -> list[int]:
-        exact = [at for at, (name, _) in enumerate(self.tables) if name == alias]
-        return exact or [at for at, (name, _) in enumerate(self.tables) if name.lower() == alias.lower()]
-
-    def table(self, alias: str, schema: str = "") -> Relation | None:
-        for scope in self.outwards():
-            places = scope.places(alias)
-            if len(places) > 1:
-                ending = f".{schema}.{alias}"
-                places = [
-                    at for at in places if (name := scope.names.get(at)) and f".{name.name}".endswith(ending)
-                ]
-            if places:
-                return scope.tables[places[0]][1]
-        return None
-
-    def column(self, name: str) -> Field:
-        """With no sources if it could be in more than one table."""
-        for scope in self.outwards():
-            if name.lower() in scope.shared:
-                return scope.shared[name.lower()]
-            for exactly in (True, False):
-                for _, relation in scope.tables:
-                    if found := relation.named(name, exactly):
-                        return found
-            if found := scope.selected.named(name):
-                return found
-            if places := scope.places(name):
-                whole = scope.tables[places[0]][1]
-                if whole.is_known:
-                    return Field(name, used(_all_of(whole.fields), "TRANSFORMATION"))
-            if unknown := [relation for _, relation in scope.tables if not relation.is_known]:
-                return unknown[0].column(name) if len(unknown) == 1 else Field(name)
-        return Field(name)
-
-
-def _all_of(fields: Iterable[Field]) -> Sources:
-    return frozenset(source for one in fields for source in one.sources)
 
 
 class Queries:
@@ -163,7 +101,7 @@ class Queries:
             right = self.query(step.expression, scope)
             influences = left.influences | right.influences
             if isinstance(step, exp.Except):
-                left = Relation(left.fields, influences | used(_all_of(right.fields), "FILTER"))
+                left = Relation(left.fields, influences | used(all_of(right.fields), "FILTER"))
             elif step.args.get("by_name") or [one.name for one in left.fields + right.fields] == [REST] * 2:
                 left = Relation(merged(left.fields + right.fields), influences)
             else:
@@ -366,7 +304,7 @@ class Queries:
             is_parameter = name.startswith("$")
             return Field(name) if is_keyword or is_parameter else scope.column(name)
         if table := scope.table(above[-1], ".".join(above[:-1])):
-            return Field("", _all_of(table.fields)) if name == REST else table.column(name)
+            return Field("", all_of(table.fields)) if name == REST else table.column(name)
         # A member of a struct.
         holder = scope.table(above[0]) if len(above) > 1 else None
         whole = holder.column(above[1]) if holder else scope.column(above[0])
@@ -384,7 +322,7 @@ class Queries:
                 if isinstance(node.parent, exp.Exists):
                     found |= used(inner.influences, stronger(how, "CONDITIONAL"))
                 else:
-                    found |= used(_all_of(inner.fields), how, masking)
+                    found |= used(all_of(inner.fields), how, masking)
                     scope.influences |= inner.influences
             elif (
                 isinstance(node, exp.Anonymous)

@@ -7,9 +7,10 @@ from sqlglot import exp
 from cauce.lineage.naming import Name
 from cauce.lineage.sql.catalog import Catalog, is_temporary
 from cauce.lineage.sql.parsing import SearchPath
-from cauce.lineage.sql.queries import Queries, Scope
+from cauce.lineage.sql.queries import Queries
 from cauce.lineage.sql.relations import REST, Field, Relation, Unreadable, merged, used
 from cauce.lineage.sql.results import Change
+from cauce.lineage.sql.scopes import Scope
 from cauce.model.lineage import IN_MEMORY, Column
 
 
