@@ -20,8 +20,8 @@ from cauce.model.events import AssetReport
 from cauce.model.home import Home
 from cauce.scheduler.assets import recording
 from cauce.store import asset_records, tables
-from cauce.store.assets import digest
 from cauce.store.database import Database
+from cauce.store.queries import digest
 
 LOAD = "5,000 assets loaded: "
 STATUS = "1,000 assets of 1,000 partitions: "

@@ -5,7 +5,8 @@ import pytest
 from cauce.executors.local import LocalExecutor
 from cauce.model.messages import Answer, GetVariable, Load, Reads, Release
 from cauce.model.settings import Settings
-from cauce.scheduler.loading import Loader, code_for
+from cauce.scheduler.import_paths import code_for
+from cauce.scheduler.loading import Loader
 from cauce.worker.observing import recover
 from cauce.worker.stamps import stamp
 

@@ -30,7 +30,7 @@ def located(
     from msgspec.structs import replace
 
     from cauce.model.problems import Place, Refusal
-    from cauce.scheduler.loading import code_for
+    from cauce.scheduler.import_paths import code_for
 
     if len(given := [str(one) for one in (*paths, module) if one]) > 1:
         raise Refusal(f"Give one thing to load, not both {given[0]} and {given[1]}.")
@@ -52,7 +52,7 @@ def located(
 def code_to_run(source: "Path | Code", workflow: str | None, select: bool) -> "Code":
     """Of a project's several locations, it is the one that has what is wanted."""
     from cauce.model.problems import ManyRefusals, Place, Problem, Refusal, suggest
-    from cauce.scheduler.loading import code_for
+    from cauce.scheduler.import_paths import code_for
     from cauce.scheduler.projects import SUFFIXES
 
     if not isinstance(source, Path):

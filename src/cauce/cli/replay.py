@@ -1,7 +1,6 @@
 """Runs one task of a past run again, in this process, and only reads the store."""
 
 import os
-import sys
 import time
 from contextlib import ExitStack
 from datetime import datetime
@@ -14,7 +13,8 @@ from sqlalchemy import Connection
 
 from cauce.authoring.tasks.environment import variable_secrets
 from cauce.cli import debugging
-from cauce.cli.output import parse_time, printable, show
+from cauce.cli.listing import note
+from cauce.cli.output import parse_time, show
 from cauce.cli.replay_store import Overlay, ScratchValues
 from cauce.engine.graph import Graph
 from cauce.engine.narrowing import narrowed
@@ -43,7 +43,7 @@ from cauce.model.settings import task_environment
 from cauce.model.states import State
 from cauce.scheduler import launch
 from cauce.scheduler.config_file import Config
-from cauce.scheduler.loading import code_for
+from cauce.scheduler.import_paths import code_for
 from cauce.server.objects import iso
 from cauce.store import runs, tables, variables, versions, workflows
 from cauce.store.database import Database
@@ -101,7 +101,7 @@ def replay(
         task = _choose_task(run, node, copy)
         _check_inputs(run, task)
         inputs = f"the inputs of run {run.id}" if stored else "no recorded inputs"
-        _say(f"Running {task.label} for {iso(record.info.logical_date)}, with {inputs}. Nothing is recorded.")
+        note(f"Running {task.label} for {iso(record.info.logical_date)}, with {inputs}. Nothing is recorded.")
         overlay.enter(run, task, stored)
         scratch = Home(stack.enter_context(TemporaryDirectory()))
         executor = InlineExecutor(compiled, ScratchValues(home, database.files, scratch))
@@ -112,7 +112,7 @@ def replay(
         for value in overlay.values.values():
             name = f"{value.name}[{value.part}]" if value.part else value.name
             show(overlay.masker.text(f"{name} = {value.shown or f'({value.type})'}"))
-        _say(f"{task.label}: {outcome.state}")
+        note(f"{task.label}: {outcome.state}")
         return 1 if outcome.state is State.FAILED else 0
 
 
@@ -231,10 +231,10 @@ def _attempt(executor: InlineExecutor, overlay: Overlay, run: Run, task: TaskRec
         outcome = ended.outcome
         attempt = replace(attempt, id=replace(attempt.id, round=attempt.id.round + 1), deferral=None)
         if outcome.deferral:
-            _say(f"{task.label} waits for its trigger.")
+            note(f"{task.label} waits for its trigger.")
             attempt = replace(attempt, deferral=_fired(executor, attempt, outcome.deferral))
         elif outcome.resume_at is not None:
-            _say(f"{task.label} waits until {iso(outcome.resume_at)}.")
+            note(f"{task.label} waits until {iso(outcome.resume_at)}.")
             time.sleep(max(outcome.resume_at - time.time(), 0))
         else:
             return outcome
@@ -246,7 +246,3 @@ def _fired(executor: InlineExecutor, attempt: Attempt, deferral: Deferral) -> De
     executor.send([Unwatch(attempt.id)])
     event = next((report.event for report in reports if isinstance(report, Fired)), None)
     return replace(deferral, fired=True, event=event)
-
-
-def _say(text: str) -> None:
-    print(printable(text), file=sys.stderr)

@@ -62,12 +62,6 @@ def backlog(ticks: Iterator[Tick], now: datetime, end: datetime | None) -> Backl
     return Backlog(round((_COUNTED - 1) / share) + 1, False)
 
 
-def assets_of(condition: Condition | str) -> list[str]:
-    if isinstance(condition, str):
-        return [condition]
-    return list(dict.fromkeys(name for part in condition.parts for name in assets_of(part)))
-
-
 def lacking(condition: Condition | str, updated: Container[str]) -> Condition | str | None:
     """Return what is left of a condition, or None if it holds."""
     if isinstance(condition, str):

@@ -60,6 +60,12 @@ class Condition(Data, frozen=True):
     """Text is an asset's name, and holds if the asset has been updated since the last such run."""
 
 
+def assets_of(condition: Condition | str) -> list[str]:
+    if isinstance(condition, str):
+        return [condition]
+    return list(dict.fromkeys(name for part in condition.parts for name in assets_of(part)))
+
+
 class OnAssets(Starter, frozen=True):
     condition: Condition
     evaluated: bool = False

@@ -1,7 +1,6 @@
 """Decides who is told of a failure or a missed deadline."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
@@ -11,6 +10,7 @@ from cauce.model.assets import AssetSpec
 from cauce.model.runs import AttemptId, Ending, TaskRecord
 from cauce.model.spec import Deadline, WorkflowSpec
 from cauce.model.states import State
+from cauce.model.times import to_the_second
 from cauce.store import alerts, runs
 from cauce.store.runs import StoredRun
 
@@ -67,7 +67,7 @@ class Alerting:
         now: float,
     ) -> str:
         """Return what was said."""
-        info, due = stored.record.info, datetime.fromtimestamp(due_at, UTC).isoformat(timespec="seconds")
+        info, due = stored.record.info, to_the_second(due_at)
         subject = f"{deadline.node} in the run" if deadline.node else "The run"
         summary = f"{subject} {info.name} of {spec.id} had not succeeded by its deadline, {due}."
         alert = Alert("deadline_missed", now, spec.id, summary, info.id, deadline.node)
@@ -82,7 +82,7 @@ class Alerting:
 
     def asset_late(self, connection: Connection, asset: AssetSpec, due_at: float, now: float) -> str:
         """Return what was said."""
-        due = datetime.fromtimestamp(due_at, UTC).isoformat(timespec="seconds")
+        due = to_the_second(due_at)
         summary = f"The asset {asset.key} had not been updated by its freshness deadline, {due}."
         if self._webhook:
             alerts.post(connection, Alert("asset_late", now, asset.workflow or "", summary), None)

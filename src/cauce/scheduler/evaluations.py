@@ -14,7 +14,8 @@ from cauce.model.starters import Evaluation, Occasion, OnAssets, Schedule, Senso
 from cauce.scheduler import launch
 from cauce.scheduler.assets import defining, recording
 from cauce.scheduler.faults import all_or_nothing
-from cauce.store import assets, handover, notices, versions, workflows
+from cauce.store import handover, notices, versions, workflows
+from cauce.store.queries import digest
 from cauce.store.sealing import Sealer
 from cauce.store.workflows import StoredStarter, StoredWorkflow
 
@@ -30,7 +31,7 @@ class Evaluations:
     def begin(self, connection: Connection, workflow: StoredWorkflow, occasion: Occasion) -> list[ToWorker]:
         if any(id == workflow.id and one.starter == occasion.starter for id, one in self._running.values()):
             return []
-        number, template = next(self._numbers), f"starter-{assets.digest(workflow.id)[:16]}"
+        number, template = next(self._numbers), f"starter-{digest(workflow.id)[:16]}"
         self._running[number] = workflow.id, occasion
         return [
             Load(template, versions.code_of(connection, workflow.version), lazy=True),

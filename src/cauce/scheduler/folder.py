@@ -11,7 +11,7 @@ from cauce.model.problems import Place, Problem, Refusal
 from cauce.model.settings import Settings
 from cauce.scheduler import ignoring, projects
 from cauce.scheduler.ignoring import IgnoreFile
-from cauce.scheduler.loading import code_for
+from cauce.scheduler.import_paths import code_for
 from cauce.scheduler.pieces import Pieces
 
 _TELLTALES = (b"airflow", b"dagster", b"cauce")

@@ -15,8 +15,7 @@ _GOOD = (State.SUCCESS, State.SKIPPED, State.REMOVED)
 
 
 def run_before(connection: Connection, info: RunInfo) -> StoredRun | None:
-    """A trial with ``cauce run`` is no part of a workflow's past."""
-    return runs.before(connection, info, runs.SERVED | (tables.run.c.trigger != "manual"))
+    return runs.before(connection, info, runs.is_history(tables.run))
 
 
 def obstacle(connection: Connection, before: StoredRun, graph: Graph, node: str) -> TaskRecord | None:

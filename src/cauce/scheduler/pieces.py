@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cauce.scheduler.loading import import_root
+from cauce.scheduler.import_paths import bytes_of, import_root
 from cauce.worker.sources import importable
 from cauce.worker.stamps import signature
 
@@ -71,7 +71,7 @@ class Pieces:
     def _read(self, file: str) -> _Reading:
         now = signature(file)
         if (known := self._readings.get(file)) is None or known.signature != now:
-            source = _source(file)
+            source = bytes_of(file)
             known = _Reading(now, bool(_GATHERS.search(source)), bool(_HAS_DAGS.search(source)))
             self._readings[file] = known
         return known
@@ -83,13 +83,6 @@ class Pieces:
             folders = list({Path(top), path.parent, import_root(path), Path(top, "src")})
             # A file that is half edited is taken to import what it did before.
             with suppress(SyntaxError, ValueError):
-                imported = frozenset(map(os.fspath, importable(_source(file), path, folders)))
+                imported = frozenset(map(os.fspath, importable(bytes_of(file), path, folders)))
             self._imports[file] = now, imported
         return imported
-
-
-def _source(file: str) -> bytes:
-    try:
-        return Path(file).read_bytes()
-    except OSError:
-        return b""

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from cauce.model.messages import Code
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal, suggest
 from cauce.model.project_files import DG, PYPROJECT, dg_settings, text_setting, toml_table
-from cauce.scheduler.loading import absolute, env_file, served_code
+from cauce.scheduler.import_paths import absolute, env_file, served_code
 
 NAMES = (DG, PYPROJECT, "workspace.yaml", "workspace.yml")
 """The first that names any code decides."""

@@ -28,7 +28,6 @@ from cauce.model.messages import (
     connection_key,
 )
 from cauce.model.outbox import Tracing
-from cauce.model.pools import Pool
 from cauce.model.runs import Attempt, Ending, TaskRecord
 from cauce.model.settings import Settings
 from cauce.model.starters import Occasion
@@ -98,7 +97,7 @@ class Service(Scheduler):
         with self._database.write() as connection:
             now = self._clock()
             notices.take(connection, self._reader)
-            self.engine = Engine(self._slots, _pools(connection), self._offering.local_queues)
+            self.engine = Engine(self._slots, pools.by_name(connection), self._offering.local_queues)
             inherited = Inheritance(connection, self._database.sealer, self._offering, committed, holdings)
             self._limit(connection, draining)
             for stored in runs.active(connection, runs.SERVED, tables.run.c.state == State.RUNNING):
@@ -243,7 +242,7 @@ class Service(Scheduler):
                 reopened = [runs.find(connection, id) for id in self.engine.runs]
                 for stored in reopened:
                     self._close(stored.record.info.id)
-                self.engine.pools = _pools(connection)
+                self.engine.pools = pools.by_name(connection)
                 for stored in reopened:
                     with Blaming(stored.record.info.id):
                         self._open(launch.resume(connection, self._database.sealer, stored))
@@ -323,7 +322,3 @@ class Service(Scheduler):
         self._worker.acknowledge()
         self._offering.publish()
         super()._act()
-
-
-def _pools(connection: Connection) -> dict[str, Pool]:
-    return {pool.name: pool for pool in pools.listed(connection)}

@@ -12,12 +12,21 @@ from uuid import uuid4
 from msgspec.structs import replace
 from sqlalchemy import Connection, func, select
 
-from cauce.engine.starting import assets_of, lacking
+from cauce.engine.starting import lacking
 from cauce.engine.ticks import Tick
 from cauce.model.problems import Refusal
 from cauce.model.runs import RunInfo, within_calendar
 from cauce.model.spec import WorkflowSpec
-from cauce.model.starters import WRITES_TO, AssetEvent, Automated, Occasion, OnAssets, Schedule, Sensor
+from cauce.model.starters import (
+    WRITES_TO,
+    AssetEvent,
+    Automated,
+    Occasion,
+    OnAssets,
+    Schedule,
+    Sensor,
+    assets_of,
+)
 from cauce.model.states import ACTIVE, State
 from cauce.scheduler import backfills, launch, switching
 from cauce.scheduler.assets import automating
@@ -72,7 +81,7 @@ class Tending:
         """Starters and backfills that have just begun to fail, each with its error."""
         self._connection, self._sealer, self._host, self._id, self._now = connection, sealer, host, id, now
         self._own = (run.c.workflow == id, runs.SERVED)
-        self._workflow = next(iter(workflows.listed(connection, id, absent_too=True)), None)
+        self._workflow = workflows.get(connection, id)
         self._backfills = stored_backfills.listed(connection, id, stored_backfills.OPEN)
         self._running = 0
         self._queued: Counter[str] = Counter()

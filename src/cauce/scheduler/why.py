@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
 
 from sqlalchemy import ColumnElement, Connection
@@ -19,10 +18,11 @@ from cauce.engine.claims import (
     remote_queue,
 )
 from cauce.engine.run import Run
-from cauce.engine.starting import assets_of, lacking
+from cauce.engine.starting import lacking
 from cauce.model.runs import TaskRecord
-from cauce.model.starters import Automated, Condition, OnAssets, Schedule, Sensor
+from cauce.model.starters import Automated, Condition, OnAssets, Schedule, Sensor, assets_of
 from cauce.model.states import ACTIVE, State
+from cauce.model.times import to_the_second
 from cauce.scheduler import past, switching
 from cauce.scheduler.graphs import graph_of, graph_of_run
 from cauce.scheduler.tending import AUTOMATIC, sensor_due_at
@@ -54,8 +54,7 @@ class Why:
 
     def workflow(self, id: str) -> Reason:
         """Say why its next run has not been made. Of several starters, the one that is due first speaks."""
-        found = workflows.listed(self._connection, id, absent_too=True)
-        workflow = found[0] if found else workflows.find(self._connection, id)
+        workflow = workflows.get(self._connection, id) or workflows.find(self._connection, id)
         if not workflow.present:
             return Reason("absent", f"It is no longer in the server's folder. It was in {workflow.file}.")
         if not workflow.starters:
@@ -77,7 +76,7 @@ class Why:
                 return self._schedule(workflow, starter, schedule, skipped)
             case Sensor() as sensor:
                 at = max(sensor_due_at(starter, sensor), self._now)
-                return Reason("sensor", f"The sensor {name} looks again at {_time(at)}.{skipped}", at)
+                return Reason("sensor", f"The sensor {name} looks again at {to_the_second(at)}.{skipped}", at)
             case Automated():
                 return Reason("automation", "It waits for an asset's automation condition to hold.")
             case OnAssets(condition=condition):
@@ -93,7 +92,7 @@ class Why:
             return None
         if self.server or stored.record.state is State.RUNNING:
             return self.server
-        workflow = next(iter(workflows.listed(self._connection, info.workflow, absent_too=True)), None)
+        workflow = workflows.get(self._connection, info.workflow)
         if workflow and workflow.paused and info.trigger in AUTOMATIC and stored.generation == 1:
             fix = f"`cauce dags unpause {info.workflow}` lets it."
             return Reason("paused", f"{info.workflow} was paused before this run could start. {fix}")
@@ -218,7 +217,7 @@ class Why:
         if schedule.kind == "continuous" and (active := self._active(workflow)):
             return Reason("continuous", f"Its next run begins when {active[0].record.info.id} has ended.")
         if (at := tick.end.timestamp()) > self._now:
-            return Reason("not_due", f"Its next run is due at {_time(at)}.{skipped}", at)
+            return Reason("not_due", f"Its next run is due at {to_the_second(at)}.{skipped}", at)
         return self._behind_queued(workflow, "scheduled")
 
     def _behind_queued(self, workflow: StoredWorkflow, trigger: str) -> Reason:
@@ -244,7 +243,7 @@ class Why:
 
     @cached_property
     def _pools(self) -> Pools:
-        return {pool.name: pool for pool in pools.listed(self._connection)}
+        return pools.by_name(self._connection)
 
     @cached_property
     def _running(self) -> list[StoredRun]:
@@ -281,13 +280,13 @@ class Why:
 
 def _asleep(task: TaskRecord) -> Reason:
     at = task.due_at
+    until = to_the_second(at or 0)
     if task.deferral:
-        return Reason(
-            "deferred", f"It is deferred until its trigger fires{f', or until {_time(at)}' if at else ''}."
-        )
+        limit = f", or until {until}" if at else ""
+        return Reason("deferred", f"It is deferred until its trigger fires{limit}.")
     if task.round:
-        return Reason("rescheduled", f"It checks again at {_time(at or 0)}.", at)
-    return Reason("retry", f"Attempt {task.attempts} failed. The next starts at {_time(at or 0)}.", at)
+        return Reason("rescheduled", f"It checks again at {until}.", at)
+    return Reason("retry", f"Attempt {task.attempts} failed. The next starts at {until}.", at)
 
 
 def _full(claim: Claim, used: int) -> Reason:
@@ -316,7 +315,3 @@ def _words(condition: Condition | str) -> str:
         return condition
     parts = (part if isinstance(part, str) else f"({_words(part)})" for part in condition.parts)
     return (" and " if condition.how == "all" else " or ").join(parts)
-
-
-def _time(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")

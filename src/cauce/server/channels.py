@@ -7,7 +7,6 @@ import smtplib
 from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from email.message import EmailMessage
 from email.utils import formatdate, parseaddr
 from http.client import HTTPException
@@ -18,13 +17,13 @@ from msgspec import to_builtins
 
 from cauce.model.alerts import Alert
 from cauce.model.settings import Settings
+from cauce.model.times import to_the_second
+from cauce.operators.mail.addresses import entries_of
 from cauce.operators.mail.server import MailServer, is_this_machine
 from cauce.store.alerts import Owed
 
 _ADDRESS = r"[\w.!#$%&'*+/^`{|}~=-]+@[\w.-]+"
 _ENTRY = re.compile(rf"({_ADDRESS})|[^<>@]*<({_ADDRESS})>", re.ASCII)
-# Commas and semicolons part addresses, except in a quoted name.
-_ENTRIES = re.compile(r'(?:"[^"]*"|[^,;])+')
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ def send_email(settings: Settings, owed: Owed) -> list[Failure]:
     if settings.smtp_host is None:
         return [Failure("There is no SMTP server. Set smtp_host.", final=True)]
     addresses, failures = {}, []
-    for entry in filter(None, (part.strip() for line in owed.emails for part in _ENTRIES.findall(line))):
+    for entry in entries_of(owed.emails):
         if found := _ENTRY.fullmatch(entry):
             addresses[found[1] or found[2]] = True
         else:
@@ -113,7 +112,7 @@ def call_webhook(settings: Settings, owed: Owed) -> list[Failure]:
 
 def _payload(owed: Owed) -> bytes:
     alert = owed.alert
-    fields = dict.fromkeys(alert.__struct_fields__) | to_builtins(alert) | {"at": _moment(alert)}
+    fields = dict.fromkeys(alert.__struct_fields__) | to_builtins(alert) | {"at": to_the_second(alert.at)}
     # To Slack, `<!channel>` and `<url|label>` are markup.
     text = html.escape("\n".join(_lines(alert)), quote=False)
     return json.dumps({"id": _identity(owed), "text": text, "mrkdwn": False} | fields).encode()
@@ -123,14 +122,15 @@ def _lines(alert: Alert) -> Iterator[str]:
     yield alert.summary
     if alert.error:
         yield alert.error.headline()
-    facts = {"Workflow": alert.workflow, "Task": alert.task, "Attempt": alert.attempt, "At": _moment(alert)}
+    facts = {
+        "Workflow": alert.workflow,
+        "Task": alert.task,
+        "Attempt": alert.attempt,
+        "At": to_the_second(alert.at),
+    }
     yield from (f"{name}: {fact}" for name, fact in facts.items() if fact is not None)
     if alert.run:
         yield f"See: cauce runs show {alert.run}"
-
-
-def _moment(alert: Alert) -> str:
-    return datetime.fromtimestamp(alert.at, UTC).isoformat(timespec="seconds")
 
 
 def _identity(owed: Owed) -> str:

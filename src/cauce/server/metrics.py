@@ -94,7 +94,7 @@ def _by_state(states: Iterable[State], counts: Iterable[tuple[str, int]]) -> dic
 
 
 def _pools(connection: Connection) -> Iterator[_Gauge]:
-    known = {pool.name: pool for pool in pools.listed(connection)}
+    known = pools.by_name(connection)
     used, queued = pool_use(connection, known.values())
     sizes = {name: math.inf if pool.slots is None else pool.slots for name, pool in known.items()}
     for name, meaning, counts in (

@@ -12,15 +12,13 @@ from starlette.datastructures import Headers
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from cauce.server.guard import POLICY
+
 BUNDLE = Path(__file__).with_name("ui")
 
 _INDEX = BUNDLE / "index.html"
 _NAME = re.compile(r"[\w.-]{1,100}", re.ASCII)
 _SECTIONS = {"", "workflows", "runs", "backfills", "lineage", "admin", "account", "reference", "sign-in"}
-_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-)
 
 
 class Pages:
@@ -72,6 +70,7 @@ def _is_browser(scope: Scope) -> bool:
 def _page(status: int = 200, head: str = "") -> Response:
     # The editor adds styles of its own.
     nonce = secrets.token_urlsafe()
-    headers = {"Content-Security-Policy": _POLICY.format(nonce=nonce), "Cache-Control": "no-store"}
+    policy = POLICY.format(styles=f" 'nonce-{nonce}'")
+    headers = {"Content-Security-Policy": policy, "Cache-Control": "no-store"}
     text = _INDEX.read_text().replace("STYLE_NONCE", nonce).replace("</head>", f"{head}</head>")
     return HTMLResponse(text, status, headers)

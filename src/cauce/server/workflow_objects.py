@@ -4,10 +4,9 @@ from datetime import timedelta
 
 from typing_extensions import TypedDict
 
-from cauce.engine.starting import assets_of
 from cauce.engine.ticks import Tick
 from cauce.model.spec import NodeSpec
-from cauce.model.starters import AnyStarter, Automated, OnAssets, Schedule, Sensor
+from cauce.model.starters import AnyStarter, Automated, OnAssets, Schedule, Sensor, assets_of
 from cauce.model.states import Rule
 from cauce.server.objects import Time, iso
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import msgpack
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from cauce.model.alerts import Alert
 from cauce.store import notices
+from cauce.store.queries import count_rows
 from cauce.store.tables import alert
 
 Channel = Literal["email", "webhook"]
@@ -43,7 +44,7 @@ def first(connection: Connection, channel: Channel) -> Owed | None:
 
 
 def count(connection: Connection, channel: Channel) -> int:
-    return connection.execute(select(func.count()).where(_OF[channel])).scalar_one()
+    return count_rows(connection, alert, _OF[channel])
 
 
 def postpone(connection: Connection, owed: Owed, until: float, emails: Sequence[str]) -> None:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, select
 
 from cauce.model.asset_records import AssetRecord, RecordQuery, Standing, Summary
-from cauce.store.assets import digest
+from cauce.store.queries import batches, digest, insert_one
 from cauce.store.tables import asset, asset_partition, asset_record
 
 _AT_ONCE = 500
@@ -43,9 +43,9 @@ def add(
         number, summary = found.serial, _summary.decode(found.body)
     else:
         summary = Summary(key)
-        number = _insert(connection, asset.insert(), {"digest": digest(key), "body": b""})
+        number = insert_one(connection, asset.insert(), {"digest": digest(key), "body": b""})
     row = {"asset": number, "part": part, "kind": record.kind, "checked": _short(record.report.check)}
-    serial = _insert(connection, _insert_record, row | {"at": record.at, "body": msgpack.encode(record)})
+    serial = insert_one(connection, _insert_record, row | {"at": record.at, "body": msgpack.encode(record)})
     address = {"at_asset": number, "at_part": part}
     old = connection.execute(_read_part, address).first()
     before = _standing.decode(old.body) if old else Standing()
@@ -146,15 +146,8 @@ def _among(
 ) -> Sequence[Row[*tuple[Any, ...]]]:
     if values is None:
         return connection.execute(query).all()
-    every = list(set(values))
-    batches = (every[start : start + _AT_ONCE] for start in range(0, len(every), _AT_ONCE))
-    return [row for some in batches for row in connection.execute(query.where(column.in_(some)))]
-
-
-def _insert(connection: Connection, statement: Any, row: dict[str, Any]) -> int:
-    inserted = connection.execute(statement, row).inserted_primary_key
-    assert inserted is not None
-    return int(inserted[0])
+    queries = (query.where(column.in_(some)) for some in batches(list(set(values)), _AT_ONCE))
+    return [row for narrowed in queries for row in connection.execute(narrowed)]
 
 
 def _short(text: str | None) -> str:

@@ -1,7 +1,6 @@
 """Updates to assets, in the order of their commits."""
 
 from collections.abc import Iterable
-from hashlib import sha256
 
 from msgspec import msgpack
 from sqlalchemy import ColumnElement, Connection, select
@@ -9,12 +8,8 @@ from sqlalchemy import ColumnElement, Connection, select
 from cauce.model.runs import RunInfo, TaskRecord
 from cauce.model.starters import AssetEvent, AssetUpdate
 from cauce.store import notices
+from cauce.store.queries import digest
 from cauce.store.tables import asset_event
-
-
-def digest(text: str) -> str:
-    """Return a key for text that may be too long for an index."""
-    return sha256(text.encode()).hexdigest()
 
 
 def record(connection: Connection, update: AssetUpdate, run: RunInfo, task: TaskRecord, now: float) -> None:

@@ -4,8 +4,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from msgspec import json
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, select
 
+from cauce.store.queries import count_rows
 from cauce.store.tables import audit
 
 
@@ -46,4 +47,4 @@ def search(
 
 
 def count(connection: Connection, *conditions: ColumnElement[bool]) -> int:
-    return connection.execute(select(func.count()).select_from(audit).where(*conditions)).scalar_one()
+    return count_rows(connection, audit, *conditions)

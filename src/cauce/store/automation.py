@@ -6,7 +6,7 @@ from msgspec import Raw, msgpack
 from sqlalchemy import Connection, bindparam, func, select
 
 from cauce.model.targets import Product
-from cauce.store.assets import digest
+from cauce.store.queries import digest
 from cauce.store.tables import automation
 
 _row = automation.c

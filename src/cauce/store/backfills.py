@@ -11,6 +11,7 @@ from cauce.model.asset_plans import AssetPlan
 from cauce.model.data import Data
 from cauce.model.problems import NotFound
 from cauce.model.states import State
+from cauce.store.queries import insert_one
 from cauce.store.sealing import Sealer
 from cauce.store.tables import backfill, run
 
@@ -64,9 +65,7 @@ def add(
         "created_at": now,
     }
     sealed = sealer.seal(json.encode(config)) if config else None
-    inserted = connection.execute(backfill.insert(), row | {"config": sealed}).inserted_primary_key
-    assert inserted is not None
-    return find(connection, inserted[0])
+    return find(connection, insert_one(connection, backfill.insert(), row | {"config": sealed}))
 
 
 def listed(

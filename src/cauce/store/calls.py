@@ -4,6 +4,7 @@ from msgspec import msgpack
 from sqlalchemy import Connection, select
 
 from cauce.model.messages import Call
+from cauce.store.queries import insert_one
 from cauce.store.sealing import Sealer
 from cauce.store.tables import call, run
 
@@ -13,9 +14,7 @@ _decoder = msgpack.Decoder(Call)
 def owe(connection: Connection, sealer: Sealer, run_id: str, job: Call) -> int:
     """Return the call's number. It is sealed, since it holds the run's config."""
     serial = select(run.c.serial).where(run.c.id == run_id).scalar_subquery()
-    inserted = connection.execute(call.insert().values(run=serial, body=sealer.seal(msgpack.encode(job))))
-    assert inserted.inserted_primary_key is not None
-    return int(inserted.inserted_primary_key[0])
+    return insert_one(connection, call.insert().values(run=serial, body=sealer.seal(msgpack.encode(job))))
 
 
 def owed(connection: Connection, sealer: Sealer) -> list[tuple[int, str, Call]]:

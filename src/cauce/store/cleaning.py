@@ -11,11 +11,12 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Row, exists, func, select, tuple_
 
-from cauce.model.starters import Condition, OnAssets
+from cauce.model.starters import OnAssets, assets_of
 from cauce.model.states import ACTIVE, State
-from cauce.store import asset_records, assets, tables, workflows
+from cauce.store import asset_records, runs, tables, workflows
 from cauce.store.database import Database, Unwritable
 from cauce.store.lineage import pruning
+from cauce.store.queries import batches, digest
 from cauce.store.tables import (
     asset_event,
     asset_record,
@@ -75,10 +76,10 @@ class Sweep:
         with self._database.read() as connection:
             old_runs = [row.serial for row in self._old_runs(connection)]
             old_events = self._old_events(connection)
-        for serials in _batches(old_runs, _RUNS):
+        for serials in batches(old_runs, _RUNS):
             self._delete_runs(serials)
             yield from self._clear_remains()
-        for serials in _batches(old_events, _RUNS * 10):
+        for serials in batches(old_events, _RUNS * 10):
             with self._database.write() as connection:
                 chosen = self._old_events(connection, asset_event.c.serial.in_(serials))
                 connection.execute(asset_event.delete().where(asset_event.c.serial.in_(chosen)))
@@ -86,7 +87,7 @@ class Sweep:
             yield
         with self._database.read() as connection:
             old_records = connection.scalars(asset_records.superseded(self._before)).all()
-        for serials in _batches(old_records, _RUNS * 10):
+        for serials in batches(old_records, _RUNS * 10):
             with self._database.write() as connection:
                 connection.execute(asset_record.delete().where(asset_record.c.serial.in_(serials)))
             yield
@@ -165,7 +166,7 @@ class Sweep:
             for starter in stored.starters:
                 # One that is paused will pass over all that came before it is switched on.
                 if isinstance(starter.spec, OnAssets) and not starter.paused:
-                    for name in map(assets.digest, _assets(starter.spec.condition)):
+                    for name in map(digest, assets_of(starter.spec.condition)):
                         dealt_with[name] = min(starter.last_event, dealt_with.get(name, starter.last_event))
         query = select(asset_event.c.serial, asset_event.c.digest).where(
             asset_event.c.at < self._before, *among
@@ -177,7 +178,7 @@ class Sweep:
     def _delete_unused(self, key: Column[Any], *unused: ColumnElement[bool]) -> Iterator[None]:
         with self._database.read() as connection:
             found = connection.scalars(select(key).where(*unused)).all()
-        for keys in _batches(found, _RUNS):
+        for keys in batches(found, _RUNS):
             with self._database.write() as connection:
                 connection.execute(key.table.delete().where(key.in_(keys), *unused))
             yield
@@ -201,8 +202,7 @@ def _not_looked_back_on() -> ColumnElement[bool]:
     following = (
         select(later.c.state)
         .where(later.c.workflow == run.c.workflow, later.c.logical_date > run.c.logical_date)
-        # A trial with `cauce run` is no part of a workflow's past.
-        .where(later.c.owner.is_(None) | (later.c.trigger != "manual"))
+        .where(runs.is_history(later))
         .order_by(later.c.logical_date)
         .limit(1)
     )
@@ -219,12 +219,3 @@ def _delete_some(connection: Connection, serial: int, key: list[Column[Any]], mo
     if last is not None:
         chosen.append(tuple_(*key) <= tuple_(*last))
     return connection.execute(table.delete().where(*chosen)).rowcount
-
-
-def _assets(condition: Condition) -> Iterator[str]:
-    for part in condition.parts:
-        yield from [part] if isinstance(part, str) else _assets(part)
-
-
-def _batches(items: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
-    return (items[start : start + size] for start in range(0, len(items), size))

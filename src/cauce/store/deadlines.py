@@ -11,6 +11,7 @@ from cauce.model.runs import RunInfo, within_calendar
 from cauce.model.spec import Deadline
 from cauce.model.states import State
 from cauce.store import runs
+from cauce.store.queries import count_rows
 from cauce.store.runs import StoredRun
 from cauce.store.tables import deadline, miss, run, task
 
@@ -73,5 +74,5 @@ def missed(
     """Return the last day's newest misses, each with its run's ``id`` and ``workflow``, and their number."""
     query = select(miss, run.c.id, run.c.workflow).join(run, run.c.serial == miss.c.run)
     query = query.where(miss.c.noted_at >= now - _MISSES_KEPT, of_runs)
-    total = connection.execute(select(func.count()).select_from(query.subquery())).scalar_one()
+    total = count_rows(connection, query.subquery())
     return connection.execute(query.order_by(miss.c.noted_at.desc()).limit(limit)).all(), total

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from cauce.model.data import Data
 from cauce.store.tables import fact
 
-T = TypeVar("T", bound=Struct)
+T = TypeVar("T")
 
 
 class Capacity(Data, frozen=True):
@@ -21,12 +21,20 @@ class Capacity(Data, frozen=True):
 
 
 def get(connection: Connection, kind: type[T]) -> T | None:
-    body = connection.scalar(select(fact.c.body).where(fact.c.name == kind.__name__))
-    return None if body is None else msgpack.decode(body, type=kind)
+    return get_named(connection, kind.__name__, kind)
 
 
 def put(connection: Connection, value: Struct) -> None:
     """There is one of each type, stored under the type's name."""
-    name, body = type(value).__name__, msgpack.encode(value)
+    put_named(connection, type(value).__name__, value)
+
+
+def get_named(connection: Connection, name: str, kind: type[T]) -> T | None:
+    body = connection.scalar(select(fact.c.body).where(fact.c.name == name))
+    return None if body is None else msgpack.decode(body, type=kind)
+
+
+def put_named(connection: Connection, name: str, value: object) -> None:
+    body = msgpack.encode(value)
     if not connection.execute(fact.update().where(fact.c.name == name), {"body": body}).rowcount:
         connection.execute(fact.insert(), {"name": name, "body": body})

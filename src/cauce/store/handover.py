@@ -1,17 +1,16 @@
 """Where another scheduler left each workflow. That may be known before the workflow's file is."""
 
 from datetime import UTC, datetime, timedelta
-from hashlib import sha256
 
-from msgspec import msgpack
 from msgspec.structs import replace
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from cauce.model.data import Data
 from cauce.model.runs import RunInfo
 from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import AnyStarter, Schedule
-from cauce.store import runs, tables
+from cauce.store import facts, runs, tables
+from cauce.store.queries import digest
 
 TAG = "imported from"
 """Of each run that was made elsewhere."""
@@ -34,13 +33,11 @@ class Handover(Data, frozen=True):
 
 
 def get(connection: Connection, workflow: str) -> Handover:
-    body = connection.scalar(select(tables.fact.c.body).where(tables.fact.c.name == _name(workflow)))
-    return msgpack.decode(body, type=Handover) if body else Handover()
+    return facts.get_named(connection, _name(workflow), Handover) or Handover()
 
 
 def put(connection: Connection, workflow: str, handover: Handover) -> None:
-    connection.execute(tables.fact.delete().where(tables.fact.c.name == _name(workflow)))
-    connection.execute(tables.fact.insert(), {"name": _name(workflow), "body": msgpack.encode(handover)})
+    facts.put_named(connection, _name(workflow), handover)
 
 
 def is_imported(info: RunInfo) -> bool:
@@ -55,4 +52,4 @@ def has_run(connection: Connection, workflow: str, logical_date: datetime) -> bo
 
 
 def _name(workflow: str) -> str:
-    return f"handover {sha256(workflow.encode()).hexdigest()}"
+    return f"handover {digest(workflow)}"

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, bindparam, or_, select
 
 from cauce.model.runs import TaskRecord
 from cauce.store import runs
 from cauce.store.prepared import Prepared
+from cauce.store.queries import count_rows
 from cauce.store.tables import attempt, task
 
 _states = Prepared(
@@ -64,5 +65,5 @@ def page(
     same_task = (task.c[column] == table.c[column] for column in ("run", "node", "idx"))
     key = select(task.c.part_key).where(*same_task).scalar_subquery().label("part_key")
     query: Select[Any] = select(table, key).where(*conditions).order_by(*order).limit(limit).offset(offset)
-    total = connection.execute(select(func.count()).select_from(table).where(*conditions)).scalar_one()
+    total = count_rows(connection, table, *conditions)
     return connection.execute(query).all(), total

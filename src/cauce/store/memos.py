@@ -5,7 +5,7 @@ import json
 from sqlalchemy import Connection, select
 
 from cauce.model.problems import Refusal
-from cauce.store.assets import digest
+from cauce.store.queries import digest
 from cauce.store.sealing import Sealer
 from cauce.store.tables import memo
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec import msgpack
-from sqlalchemy import Connection, Table, bindparam, func, select
+from sqlalchemy import Connection, Table, bindparam, select
 
 from cauce.model.changes import Changes
 from cauce.model.data import Data
@@ -14,6 +14,7 @@ from cauce.model.outbox import Step, Tracing
 from cauce.model.states import ACTIVE, State
 from cauce.store import notices
 from cauce.store.prepared import Prepared
+from cauce.store.queries import count_rows
 from cauce.store.tables import carried, delivery, outbox
 
 Task = tuple[int, str, int]
@@ -107,7 +108,7 @@ def remove(connection: Connection, table: Table, serials: Sequence[int]) -> None
 
 def backlog(connection: Connection, table: Table) -> Backlog:
     first = select(table.c.at).order_by(table.c.serial).limit(1)
-    return Backlog(connection.scalar(select(func.count()).select_from(table)) or 0, connection.scalar(first))
+    return Backlog(count_rows(connection, table), connection.scalar(first))
 
 
 def is_empty(connection: Connection, table: Table) -> bool:

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, bindparam, select
 
 from cauce.model.partitions import PartitionChange
-from cauce.store.assets import digest
+from cauce.store.queries import digest
 from cauce.store.tables import dynamic_partition
 
 _row = dynamic_partition.c

@@ -1,13 +1,12 @@
 """The start dates that schedules go by. They outlive their files, as a pause does."""
 
 from datetime import datetime
-from hashlib import sha256
 
-from msgspec import msgpack
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from cauce.model.data import Data
-from cauce.store.tables import fact
+from cauce.store import facts
+from cauce.store.queries import digest
 
 
 class Reading(Data, frozen=True):
@@ -27,14 +26,12 @@ class Pin(Data, frozen=True):
 
 def get(connection: Connection, workflow: str) -> dict[str, Pin]:
     """Return a workflow's pins, by the names of its schedules."""
-    body = connection.scalar(select(fact.c.body).where(fact.c.name == _name(workflow)))
-    return msgpack.decode(body, type=dict[str, Pin]) if body else {}
+    return facts.get_named(connection, _name(workflow), dict[str, Pin]) or {}
 
 
 def put(connection: Connection, workflow: str, pins: dict[str, Pin]) -> None:
-    connection.execute(fact.delete().where(fact.c.name == _name(workflow)))
-    connection.execute(fact.insert(), {"name": _name(workflow), "body": msgpack.encode(pins)})
+    facts.put_named(connection, _name(workflow), pins)
 
 
 def _name(workflow: str) -> str:
-    return f"pins {sha256(workflow.encode()).hexdigest()}"
+    return f"pins {digest(workflow)}"

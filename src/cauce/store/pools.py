@@ -13,6 +13,10 @@ def listed(connection: Connection) -> list[Pool]:
     return [Pool(*row) for row in connection.execute(select(pool).order_by(pool.c.name))]
 
 
+def by_name(connection: Connection) -> dict[str, Pool]:
+    return {one.name: one for one in listed(connection)}
+
+
 def put(connection: Connection, new: Pool) -> None:
     delete(connection, new.name)
     connection.execute(pool.insert(), asdict(new))

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import json, msgpack
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Row, select
 
 from cauce.model.errors import ErrorInfo
 from cauce.model.events import Event, LoggedEvent
@@ -86,6 +86,11 @@ def before(connection: Connection, info: RunInfo, *conditions: ColumnElement[boo
     query = select(run).where(run.c.workflow == info.workflow, run.c.logical_date < info.logical_date)
     query = query.where(*conditions).order_by(run.c.logical_date.desc(), run.c.serial.desc()).limit(1)
     return next(map(_run, connection.execute(query)), None)
+
+
+def is_history(run: FromClause) -> ColumnElement[bool]:
+    """A trial with ``cauce run`` is no part of a workflow's past."""
+    return run.c.owner.is_(None) | (run.c.trigger != "manual")
 
 
 def with_history(connection: Connection, record: RunRecord) -> RunRecord:

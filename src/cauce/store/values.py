@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Select, bindparam, select
 from cauce.model.runs import RunInfo
 from cauce.model.values import StoredValue, ValueQuery
 from cauce.store.prepared import Prepared
+from cauce.store.queries import batches
 from cauce.store.tables import run, value
 
 _NAMES_PER_QUERY = 500
@@ -70,10 +71,8 @@ def shown(connection: Connection, serial: int) -> dict[tuple[str, int, str], str
 def _in_batches(
     connection: Connection, query: Select[*tuple[Any, ...]], nodes: Collection[str]
 ) -> list[StoredValue]:
-    names, found = sorted(nodes), []
-    for start in range(0, len(names), _NAMES_PER_QUERY):
-        found += _fetch(connection, query.where(value.c.node.in_(names[start : start + _NAMES_PER_QUERY])))
-    return found
+    queries = (query.where(value.c.node.in_(names)) for names in batches(sorted(nodes), _NAMES_PER_QUERY))
+    return [found for narrowed in queries for found in _fetch(connection, narrowed)]
 
 
 def _fetch(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[StoredValue]:

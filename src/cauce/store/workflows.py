@@ -12,8 +12,9 @@ from cauce.model.messages import Code
 from cauce.model.problems import NotFound, suggest
 from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import AnyStarter
-from cauce.store import assets, handover, notices, versions
+from cauce.store import handover, notices, versions
 from cauce.store.lineage import retiring
+from cauce.store.queries import digest
 from cauce.store.tables import asset_event, run_key, starter, workflow
 
 _starters = msgpack.Decoder(tuple[AnyStarter, ...])
@@ -77,12 +78,16 @@ def listed(
     return found
 
 
+def get(connection: Connection, id: str) -> StoredWorkflow | None:
+    """It may no longer be present."""
+    return next(iter(listed(connection, id, absent_too=True)), None)
+
+
 def find(connection: Connection, id: str) -> StoredWorkflow:
-    found = listed(connection, id, absent_too=True)
-    if found and found[0].present:
-        return found[0]
+    if (found := get(connection, id)) and found.present:
+        return found
     if found:
-        raise NotFound(f"{id!r} is no longer in the server's folder. It was in {found[0].file}.")
+        raise NotFound(f"{id!r} is no longer in the server's folder. It was in {found.file}.")
     known = connection.scalars(select(workflow.c.id).where(workflow.c.present))
     raise NotFound(f"The server has no workflow {id!r}.{suggest(id, known)} `cauce dags list` shows them.")
 
@@ -160,7 +165,7 @@ def advance(connection: Connection, stored: StoredStarter, **progress: Any) -> N
 
 def claim_key(connection: Connection, stored: StoredStarter, key: str) -> bool:
     """Note a run key. Return False if this starter has used it before."""
-    row = {"workflow": stored.workflow, "starter": stored.spec.name, "digest": assets.digest(key)}
+    row = {"workflow": stored.workflow, "starter": stored.spec.name, "digest": digest(key)}
     if connection.execute(select(run_key).filter_by(**row)).first():
         return False
     connection.execute(run_key.insert(), row)

@@ -131,7 +131,7 @@ def store(connection: Connection, sealer: Sealer, entries: Entries, report: Repo
     descriptions = variables.descriptions(connection)
     known = {key: (value, descriptions[key]) for key, value in variables.every(connection, sealer).items()}
     merge(tables.variable, report.variables, entries.variables, known, put_variable)
-    known = {pool.name: pool for pool in pools.listed(connection)}
+    known = pools.by_name(connection)
     merge(tables.pool, report.pools, entries.pools, known, lambda _, pool: pools.put(connection, pool))
     if not report.dry_run:
         facts.put(connection, ImportedEntries(brought))

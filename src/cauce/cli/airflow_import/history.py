@@ -130,7 +130,7 @@ class History:
     def _hand_over(self, connection: Connection, workflow: str, paused: bool, overwrite: bool) -> None:
         """A pause state is taken only if it is news, as someone may have chosen another here since."""
         report, before, now = self._report, handover.get(connection, workflow), time.time()
-        stored = next(iter(workflows.listed(connection, workflow, absent_too=True)), None)
+        stored = workflows.get(connection, workflow)
         here, tally = stored.paused if stored else before.paused, report.pause_states
         switches = here != paused and (overwrite or before.paused != paused)
         if here != paused and not switches:

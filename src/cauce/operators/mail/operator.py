@@ -6,7 +6,8 @@ from typing import Any
 from cauce.authoring.tasks.fields import deferred_in
 from cauce.authoring.tasks.notifier import BaseNotifier
 from cauce.authoring.tasks.operator import BaseOperator
-from cauce.operators.mail.sending import Addresses, SmtpHook, send_email
+from cauce.operators.mail.addresses import Addresses
+from cauce.operators.mail.sending import SmtpHook, send_email
 
 _PARTS = ("to", "subject", "html_content", "from_email", "files", "cc", "bcc")
 _OPTIONS = ("mime_subtype", "mime_charset", "custom_headers")

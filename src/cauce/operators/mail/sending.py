@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -14,21 +13,16 @@ from cauce.authoring.tasks.configuration import conf
 from cauce.authoring.tasks.connection import Connection
 from cauce.authoring.tasks.exceptions import AirflowException, AirflowNotFoundException
 from cauce.authoring.tasks.hook import BaseHook
+from cauce.operators.mail.addresses import Addresses, entries_of
 
 if TYPE_CHECKING:
     from email.message import EmailMessage
 
     from cauce.operators.mail.server import MailServer
 
-Addresses = str | Iterable[str] | None
-
-# Commas and semicolons part addresses, except in a quoted name.
-_ENTRIES = re.compile(r'(?:"[^"]*"|[^,;])+')
-
 
 def get_email_address_list(addresses: Addresses) -> list[str]:
-    lines = [addresses] if isinstance(addresses, str) else addresses or ()
-    return [entry for line in lines for entry in map(str.strip, _ENTRIES.findall(line)) if entry]
+    return entries_of(addresses)
 
 
 def build_mime_message(

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from cauce.engine.starting import assets_of
 from cauce.lineage.naming import of_asset
 from cauce.model.asset_records import AssetRecord
 from cauce.model.assets import AssetSpec
@@ -13,7 +12,7 @@ from cauce.model.data import Data
 from cauce.model.events import AssetReport, Metadata
 from cauce.model.runs import TaskRecord
 from cauce.model.spec import WorkflowSpec
-from cauce.model.starters import WRITES_TO, AssetUpdate, OnAssets
+from cauce.model.starters import WRITES_TO, AssetUpdate, OnAssets, assets_of
 from cauce.scheduler.assets import recording
 from cauce.scheduler.graphs import graph_of_run
 from cauce.store import assets, facts, runs, tables

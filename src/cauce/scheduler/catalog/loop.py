@@ -18,7 +18,7 @@ from cauce.scheduler.catalog.roster import Roster
 from cauce.scheduler.catalog.sights import Sights
 from cauce.scheduler.catalog.watcher import Routes, Watcher
 from cauce.scheduler.folder import Survey, may_define_workflows, survey
-from cauce.scheduler.loading import absolute, served_code
+from cauce.scheduler.import_paths import absolute, bytes_of, served_code
 from cauce.scheduler.pieces import Pieces
 from cauce.store import bells, notices
 from cauce.store.database import Database, Unwritable
@@ -269,7 +269,7 @@ class Catalog:
         importer, lost = self._importer, self._roster.lost
         if not lost or any(importer.queue.values()):
             return
-        loading = b"\n".join(map(_text, importer.flights))
+        loading = b"\n".join(map(bytes_of, importer.flights))
         for id, since in list(lost.items()):
             if now >= since + _GRACE * (2 if importer.flights else 1) and id.encode() not in loading:
                 self._roster.withdraw(id)
@@ -323,10 +323,3 @@ class Catalog:
 def _concern(taken: Iterable[tuple[str, str]], reads: Reads) -> bool:
     read = {"variable": reads.variables, "connection": reads.connections}
     return any(subject in read.get(kind, ()) for kind, subject in taken)
-
-
-def _text(file: str) -> bytes:
-    try:
-        return Path(file).read_bytes()
-    except OSError:
-        return b""

@@ -9,7 +9,7 @@ from uuid import uuid4
 from fastapi import Query
 from msgspec import msgpack
 from pydantic import Field, model_validator
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection
 
 from cauce.authoring.tasks.states import DagRunState, run_state
 from cauce.model.problems import Conflict, NotFound, Refusal
@@ -25,6 +25,7 @@ from cauce.server.routes.run_config import shown_config
 from cauce.server.run_objects import run_summary
 from cauce.store import runs, tables, workflows
 from cauce.store.database import Database
+from cauce.store.queries import count_rows
 from cauce.store.runs import StoredRun
 
 _NOTE = "note"
@@ -143,9 +144,7 @@ def list_dag_runs(
         )
         return {
             "dag_runs": [_dag_run(database, connection, one, version) for one in found],
-            "total_entries": connection.scalar(
-                select(func.count()).select_from(tables.run).where(*conditions)
-            ),
+            "total_entries": count_rows(connection, tables.run, *conditions),
         }
 
 

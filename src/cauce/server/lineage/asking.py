@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
-from fastapi import Query, Response
-from msgspec import json
+from fastapi import Query
 from sqlalchemy import Table
 
 from cauce.model.problems import NotFound
@@ -47,8 +46,3 @@ def find(view: View, kind: Kind, node: str) -> Found:
         if found := catalogue.by_id(view, TABLES[kind], [id]):
             return found[id]
     raise NotFound(f"The lineage graph has no {kind} with the id {node!r}.")
-
-
-def answer(body: object) -> Response:
-    """pydantic would take longer over a large graph than the store does."""
-    return Response(json.encode(body), media_type="application/json")

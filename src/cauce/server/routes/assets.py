@@ -5,7 +5,6 @@ from collections import Counter
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
-from msgspec import json
 from typing_extensions import TypedDict
 
 from cauce.engine.assets.staleness import stale
@@ -36,7 +35,7 @@ from cauce.server.asset_objects import (
 from cauce.server.callers import Identity
 from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Page, Time, iso
-from cauce.server.routes.common import Store, Window
+from cauce.server.routes.common import Store, Window, unchecked
 from cauce.store import asset_records, workflows
 
 router = APIRouter(prefix="/api", tags=["assets"], dependencies=[AFTER_FIRST_LOAD])
@@ -157,7 +156,7 @@ def list_assets(
             fitting = [one for one, deadline in deadlines if deadline and deadline["state"] == "late"]
         page = window.of(fitting)
         answer = {"items": [asset_object(ledger, one) for one in page["items"]], "total": page["total"]}
-    return Response(json.encode(answer), media_type="application/json")
+    return unchecked(answer)
 
 
 @router.get("/assets/groups", openapi_extra=VIEWER | FILTERED)

@@ -4,7 +4,6 @@ import time
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Response
-from msgspec import json
 from pydantic import Field
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
@@ -15,7 +14,7 @@ from cauce.scheduler import backfills as backfilling
 from cauce.server.access import CHANGES_NOTHING, FILTERED, OF_BACKFILL, OPERATOR, VIEWER, Caller
 from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.objects import Page, Time, iso
-from cauce.server.routes.common import LARGEST, Checker, Moment, Serial, Store, Window
+from cauce.server.routes.common import LARGEST, Checker, Moment, Serial, Store, Window, unchecked
 from cauce.server.routes.launching import Choice, Configured
 from cauce.store import backfills, tables
 from cauce.store.backfills import BackfillState, Rerun
@@ -109,7 +108,7 @@ def preview_backfill(database: Store, caller: Caller, wanted: BackfillRange) -> 
     with database.read() as connection:
         caller.require(connection, wanted.workflow)
         intervals = _intervals(connection, backfilling.Request(**wanted.model_dump()))
-    return Response(json.encode(intervals), media_type="application/json")
+    return unchecked(intervals)
 
 
 @router.get("/{id}", openapi_extra=VIEWER | OF_BACKFILL)

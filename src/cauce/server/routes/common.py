@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Depends, Path, Query, Request, Response
 from msgspec import msgpack
+from msgspec.json import encode
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, JsonValue, StringConstraints
 from typing_extensions import TypedDict
 
@@ -77,6 +78,11 @@ class Batch(Body):
             "updated": taken if self.existing == "overwrite" else [],
             "skipped": taken if self.existing == "skip" else [],
         }
+
+
+def unchecked(body: object) -> Response:
+    """Answer with a large body, over which pydantic would take longer than the store does."""
+    return Response(encode(body), media_type="application/json")
 
 
 def unknown(noun: str, name: str, known: Collection[str]) -> NotFound:

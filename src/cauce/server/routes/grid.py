@@ -5,17 +5,16 @@ from collections.abc import Iterable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from msgspec import json
-from sqlalchemy import func, select
 from typing_extensions import TypedDict
 
 from cauce.model.spec import WorkflowSpec
 from cauce.model.states import State
 from cauce.server.access import OF_WORKFLOW, VIEWER
 from cauce.server.first_load import AFTER_FIRST_LOAD
-from cauce.server.routes.common import LARGEST, Store
+from cauce.server.routes.common import LARGEST, Store, unchecked
 from cauce.server.run_objects import RunSummary, run_summary
 from cauce.store import runs, tables, tallies, versions, workflows
+from cauce.store.queries import count_rows
 from cauce.store.runs import StoredRun
 
 router = APIRouter(prefix="/api/workflows", tags=["workflows"], dependencies=[AFTER_FIRST_LOAD])
@@ -57,7 +56,7 @@ def show_grid(
         version, own = workflows.find(connection, id).version, run.workflow == id
         order = (run.logical_date.desc(), run.serial.desc())
         found = runs.search(connection, own, order=order, limit=limit, offset=offset)
-        total = connection.scalar(select(func.count()).where(own))
+        total = count_rows(connection, tables.run, own)
         serials = [one.serial for one in found]
         members = _members(versions.spec_of(connection, version)) if group else {}
         of_tasks = _cells(tallies.by_node(connection, serials, task))
@@ -67,7 +66,7 @@ def show_grid(
             for tally in tallies.together(connection, serials, members[name], name)
         )
     items = [_column(one, of_tasks[one.serial], of_groups[one.serial]) for one in found]
-    return Response(json.encode({"items": items, "total": total}), media_type="application/json")
+    return unchecked({"items": items, "total": total})
 
 
 @router.get("/{id}/states", response_model=GridColumn | None, openapi_extra=VIEWER | OF_WORKFLOW)
@@ -79,7 +78,7 @@ def show_states(database: Store, id: str, run: str | None = None) -> Response:
         found = runs.recent(connection, id, 1) if run is None else [runs.find(connection, run, own)]
         cells = _cells(tallies.by_node(connection, [one.serial for one in found]))
     column = _column(found[0], cells[found[0].serial], {}) if found else None
-    return Response(json.encode(column), media_type="application/json")
+    return unchecked(column)
 
 
 def _column(run: StoredRun, tasks: dict[str, GridCell], groups: dict[str, GridCell]) -> GridColumn:

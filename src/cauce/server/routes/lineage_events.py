@@ -9,10 +9,10 @@ from typing_extensions import TypedDict
 from cauce.model.problems import NotFound
 from cauce.server.access import FILTERED, VIEWER, Caller
 from cauce.server.lineage import objects
-from cauce.server.lineage.asking import Words, answer, find, seen_by
+from cauce.server.lineage.asking import Words, find, seen_by
 from cauce.server.lineage.objects import DatasetName, JobName, JobRun
 from cauce.server.objects import Page, Time, iso
-from cauce.server.routes.common import Moment, Store, Window
+from cauce.server.routes.common import Moment, Store, Window, unchecked
 from cauce.store.lineage import bodies, catalogue, history, tables
 
 router = APIRouter(prefix="/api/lineage/events", tags=["lineage"])
@@ -107,4 +107,4 @@ def show_lineage_event(database: Store, caller: Caller, id: Annotated[int, Path(
         rows = view.all(history.events(view, _event.serial == id))
     if not rows:
         raise NotFound(f"There is no lineage event {id}.")
-    return answer(bodies.event(rows[0].body))
+    return unchecked(bodies.event(rows[0].body))

@@ -8,9 +8,9 @@ from typing_extensions import TypedDict
 from cauce.model.problems import NotFound, suggest
 from cauce.server.access import FILTERED, VIEWER, Caller
 from cauce.server.lineage import objects
-from cauce.server.lineage.asking import TABLES, Depth, MostNodes, answer, find, kind_of, node_id, seen_by
+from cauce.server.lineage.asking import TABLES, Depth, MostNodes, find, kind_of, node_id, seen_by
 from cauce.server.lineage.objects import DatasetName, EdgeOrigin, JobName, LineageState
-from cauce.server.routes.common import Store
+from cauce.server.routes.common import Store, unchecked
 from cauce.store.lineage import catalogue, columns, history, walks
 from cauce.store.lineage.columns import Column
 from cauce.store.lineage.keys import EVERY_COLUMN
@@ -131,7 +131,7 @@ def show_lineage(
             }
         )
     nodes.sort(key=lambda one: (abs(one["depth"]), one["id"] != node, one["namespace"], one["name"]))
-    return answer(LineageGraph(nodes=nodes, edges=list(map(_edge, found.edges.values())), cut=found.cut))
+    return unchecked(LineageGraph(nodes=nodes, edges=list(map(_edge, found.edges.values())), cut=found.cut))
 
 
 @router.get("/columns", response_model=ColumnGraph, openapi_extra=VIEWER | FILTERED)
@@ -187,7 +187,7 @@ def show_column_lineage(
         ],
         "cut": found.cut,
     }
-    return answer(graph)
+    return unchecked(graph)
 
 
 def _edge(edge: walks.Edge) -> LineageEdge:

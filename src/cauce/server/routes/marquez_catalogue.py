@@ -1,5 +1,6 @@
 """Marquez's routes for namespaces, jobs, runs, datasets, events, search and tags. They only read."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -9,10 +10,10 @@ from cauce.lineage.naming import canonical
 from cauce.model.problems import NotFound
 from cauce.server.access import FILTERED, VIEWER, Caller
 from cauce.server.lineage import marquez
-from cauce.server.lineage.asking import TABLES, answer, seen_by
+from cauce.server.lineage.asking import TABLES, seen_by
 from cauce.server.lineage.marquez import Json, Quoted, Window
 from cauce.server.objects import iso
-from cauce.server.routes.common import Moment, Store
+from cauce.server.routes.common import Moment, Store, unchecked
 from cauce.store.lineage import bodies, catalogue, history, tables
 from cauce.store.lineage.view import Found, View
 from cauce.store.lineage.walks import Kind
@@ -36,7 +37,7 @@ def marquez_namespaces(database: Store, caller: Caller, window: Window) -> Respo
 @router.get("/namespaces/{namespace}", openapi_extra=_READS)
 def marquez_namespace(database: Store, caller: Caller, namespace: Quoted) -> Response:
     with seen_by(caller, database) as view:
-        return answer(_namespace(view, namespace))
+        return unchecked(_namespace(view, namespace))
 
 
 @router.get("/jobs", openapi_extra=_READS)
@@ -56,7 +57,7 @@ def marquez_jobs(database: Store, caller: Caller, namespace: Quoted, window: Win
 @router.get("/namespaces/{namespace}/jobs/{job}", openapi_extra=_READS)
 def marquez_job(database: Store, caller: Caller, namespace: Quoted, job: Quoted) -> Response:
     with seen_by(caller, database) as view:
-        return answer(marquez.jobs(view, [marquez.find(view, "job", namespace, job)])[0])
+        return unchecked(marquez.jobs(view, [marquez.find(view, "job", namespace, job)])[0])
 
 
 @router.get("/namespaces/{namespace}/jobs/{job}/runs", openapi_extra=_READS)
@@ -70,14 +71,14 @@ def marquez_runs(database: Store, caller: Caller, namespace: Quoted, job: Quoted
 @router.get("/jobs/runs/{id}", openapi_extra=_READS)
 def marquez_run(database: Store, caller: Caller, id: str) -> Response:
     with seen_by(caller, database) as view:
-        return answer(marquez.run(view, _run(view, id)))
+        return unchecked(marquez.run(view, _run(view, id)))
 
 
 @router.get("/jobs/runs/{id}/facets", openapi_extra=_READS)
 def marquez_run_facets(database: Store, caller: Caller, id: str, type: Literal["run", "job"]) -> Response:
     with seen_by(caller, database) as view:
         row = _run(view, id)
-        return answer({"runId": row.id, "facets": history.run_facets(view, row, type)})
+        return unchecked({"runId": row.id, "facets": history.run_facets(view, row, type)})
 
 
 @router.get("/namespaces/{namespace}/datasets", openapi_extra=_READS)
@@ -90,7 +91,7 @@ def marquez_datasets(database: Store, caller: Caller, namespace: Quoted, window:
 @router.get("/namespaces/{namespace}/datasets/{dataset}", openapi_extra=_READS)
 def marquez_dataset(database: Store, caller: Caller, namespace: Quoted, dataset: Quoted) -> Response:
     with seen_by(caller, database) as view:
-        return answer(marquez.datasets(view, [marquez.find(view, "dataset", namespace, dataset)])[0])
+        return unchecked(marquez.datasets(view, [marquez.find(view, "dataset", namespace, dataset)])[0])
 
 
 @router.get("/namespaces/{namespace}/datasets/{dataset}/versions", openapi_extra=_READS)
@@ -111,7 +112,7 @@ def marquez_version(
         found = marquez.find(view, "dataset", namespace, dataset)
         if not (rows := view.all(history.versions(view, found.id, tables.touch.c.run == version.lower()))):
             raise NotFound(f"The dataset {dataset!r} has no version {version!r}.")
-        return answer(marquez.versions(view, found, rows[:1])[0])
+        return unchecked(marquez.versions(view, found, rows[:1])[0])
 
 
 @router.get("/events", openapi_extra=_READS, name="marquez_client_events")
@@ -191,7 +192,7 @@ def marquez_tags(database: Store, caller: Caller, window: Window) -> Response:
 
 
 def _page(name: str, items: list[Json], total: int) -> Response:
-    return answer({name: items, "totalCount": total})
+    return unchecked({name: items, "totalCount": total})
 
 
 def _namespace(view: View, name: str) -> Json:
@@ -201,7 +202,7 @@ def _namespace(view: View, name: str) -> Json:
     return {"name": name, **dates, "ownerName": "anonymous", "description": None, "isHidden": False}
 
 
-def _within(view: View, kind: Kind, namespace: str, window: tuple[int, int]) -> tuple[list[Found], int]:
+def _within(view: View, kind: Kind, namespace: str, window: tuple[int, int]) -> tuple[Sequence[Found], int]:
     spelt = canonical(namespace, "").namespace if kind == "dataset" else namespace
     rows, total = view.page(marquez.listed(view, kind, *catalogue.matching(TABLES[kind], spelt)), *window)
     if not total:

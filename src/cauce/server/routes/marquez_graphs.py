@@ -8,9 +8,9 @@ from fastapi import APIRouter, Query, Response
 from cauce.model.problems import NotFound, Refusal
 from cauce.server.access import FILTERED, VIEWER, Caller
 from cauce.server.lineage import marquez, objects
-from cauce.server.lineage.asking import answer, seen_by
+from cauce.server.lineage.asking import seen_by
 from cauce.server.lineage.marquez import Json
-from cauce.server.routes.common import Store
+from cauce.server.routes.common import Store, unchecked
 from cauce.store.lineage import catalogue, columns, history, tables, walks
 from cauce.store.lineage.columns import Column
 from cauce.store.lineage.view import Found, View
@@ -128,4 +128,4 @@ def _link(origin: Json, destination: Json) -> None:
 
 
 def _answer(graph: dict[str, Json], cut: bool) -> Response:
-    return answer({"graph": [graph[id] for id in sorted(graph)], "cut": cut})
+    return unchecked({"graph": [graph[id] for id in sorted(graph)], "cut": cut})

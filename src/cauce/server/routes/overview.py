@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from sqlalchemy import func, select
+from sqlalchemy import select
 from typing_extensions import TypedDict
 
 from cauce.model.states import ACTIVE, State
@@ -17,6 +17,7 @@ from cauce.server.objects import Page, Time, iso
 from cauce.server.routes.common import Store
 from cauce.server.run_objects import ListedRun, RunSummary, listed_runs, run_summary
 from cauce.store import headings, overview, runs, tables, workflows
+from cauce.store.queries import count_rows
 
 router = APIRouter(prefix="/api/overview", tags=["overview"])
 
@@ -84,7 +85,7 @@ def show_activity(database: Store, caller: Caller, limit: Limit = 10) -> Activit
                     for one in active
                     for ended, count in [progress.get(one.serial, (0, 0))]
                 ],
-                "total": connection.execute(select(func.count()).where(is_active, seen)).scalar_one(),
+                "total": count_rows(connection, tables.run, is_active, seen),
             },
             "has_runs": connection.scalar(select(run.serial).where(seen).limit(1)) is not None,
         }

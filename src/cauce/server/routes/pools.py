@@ -51,7 +51,7 @@ def list_pools(database: Store, window: Window) -> Page[Pool]:
 @router.post("", openapi_extra=ADMIN)
 def store_pools(database: Store, batch: PoolBatch) -> Stored:
     with database.write() as connection:
-        stored = batch.sort_out("pool", batch.pools, [pool.name for pool in pools.listed(connection)])
+        stored = batch.sort_out("pool", batch.pools, pools.by_name(connection))
         for name in stored["created"] + stored["updated"]:
             fields = batch.pools[name]
             slots = None if fields.slots == _UNLIMITED else fields.slots
@@ -74,7 +74,7 @@ def show_pool(database: Store, name: str) -> Pool:
 def delete_pool(database: Store, name: str) -> None:
     with database.write() as connection:
         if not pools.delete(connection, name):
-            raise unknown("pool", name, [pool.name for pool in pools.listed(connection)])
+            raise unknown("pool", name, pools.by_name(connection))
 
 
 def _pools(connection: Connection) -> dict[str, Pool]:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, select
 from typing_extensions import TypedDict
 
 from cauce.model.runs import TaskRecord
@@ -29,6 +29,7 @@ from cauce.server.run_objects import (
 )
 from cauce.store import runs, tables
 from cauce.store.database import Database
+from cauce.store.queries import count_rows
 from cauce.store.runs import StoredRun
 
 router = APIRouter(prefix="/api/runs", tags=["runs"])
@@ -110,9 +111,7 @@ def list_runs(
         conditions.append(run.workflow.in_(select(known).where(*words)))
     with database.read() as connection:
         found = runs.search(connection, *conditions, limit=window.limit, offset=window.offset)
-        total = connection.execute(
-            select(func.count()).select_from(tables.run).where(*conditions)
-        ).scalar_one()
+        total = count_rows(connection, tables.run, *conditions)
         return {"items": listed_runs(connection, found), "total": total}
 
 

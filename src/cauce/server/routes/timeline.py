@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 
 from fastapi import APIRouter, Response
-from msgspec import Struct, defstruct, json, msgpack, to_builtins
+from msgspec import Struct, defstruct, msgpack, to_builtins
 from typing_extensions import TypedDict
 
 from cauce.model.errors import ErrorInfo
@@ -17,7 +17,7 @@ from cauce.scheduler.graphs import graph_of_run
 from cauce.server.access import OF_RUN, VIEWER
 from cauce.server.differences import shown_lines
 from cauce.server.objects import Page, Time, iso
-from cauce.server.routes.common import Store, Window
+from cauce.server.routes.common import Store, Window, unchecked
 from cauce.server.routes.history import tasks_named
 from cauce.server.run_objects import (
     RunSummary,
@@ -132,7 +132,7 @@ def show_timeline(database: Store, id: str) -> Response:
     tasks = [row for node in nodes for row in copies.pop(node, ())]
     tasks += (row for rows in copies.values() for row in rows)
     about = {"run": run_summary(stored), "version": stored.version, "stopping": stored.record.stopping}
-    return Response(json.encode(about | {"now": time.time(), "tasks": tasks}), media_type="application/json")
+    return unchecked(about | {"now": time.time(), "tasks": tasks})
 
 
 @router.get("/{id}/attempts", openapi_extra=VIEWER | OF_RUN)

@@ -1,7 +1,6 @@
 """A workflow's file, and each version of its graph and its code."""
 
 from fastapi import APIRouter, Response
-from msgspec import json
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
@@ -11,7 +10,7 @@ from cauce.server.differences import Difference, difference, shown_lines
 from cauce.server.first_load import AFTER_FIRST_LOAD
 from cauce.server.graph_objects import VersionGraph, graph_object
 from cauce.server.objects import Fault, Page, Time, iso, problem_object
-from cauce.server.routes.common import Store, Window
+from cauce.server.routes.common import Store, Window, unchecked
 from cauce.store import files, versions, workflows
 
 router = APIRouter(prefix="/api/workflows", tags=["workflows"], dependencies=[AFTER_FIRST_LOAD])
@@ -62,7 +61,7 @@ def show_graph(database: Store, id: str, version: str) -> Response:
     with database.read() as connection:
         _require(connection, id, version)
         spec = versions.spec_of(connection, version)
-    return Response(json.encode(graph_object(version, spec)), media_type="application/json")
+    return unchecked(graph_object(version, spec))
 
 
 @router.get("/{id}/versions/{version}/code", openapi_extra=VIEWER | OF_WORKFLOW)

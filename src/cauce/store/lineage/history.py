@@ -1,6 +1,6 @@
 """What has happened: runs, events, and datasets' versions and schemas."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from msgspec import msgpack
@@ -42,7 +42,7 @@ def run_facets(view: View, of: Found, part: str = "run") -> dict[str, Any]:
     return {name: facet for name, facet in merged.items() if facet}
 
 
-def touched(view: View, by: Found) -> list[Found]:
+def touched(view: View, by: Found) -> Sequence[Found]:
     """Return what a run read and wrote, with each dataset's names."""
     query = select(touch, dataset.c.namespace, dataset.c.name).join(dataset, dataset.c.id == touch.c.dataset)
     return view.all(query.where(touch.c.run == by.id, touch.c.job == by.job).order_by(dataset.c.initial))

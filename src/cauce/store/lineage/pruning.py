@@ -10,6 +10,7 @@ from cauce.store import tables
 from cauce.store.database import Database
 from cauce.store.lineage.history import with_neighbours
 from cauce.store.lineage.tables import column_edge, dataset, edge, event, job, run, schema, sighting, touch
+from cauce.store.queries import batches
 
 _FOUND, _DELETED = 50_000, 500
 """The most rows that are looked up at once, and that one transaction deletes."""
@@ -74,9 +75,9 @@ def _delete(
     while True:
         with database.read() as connection:
             found = [dict(zip(names, row, strict=True)) for row in connection.execute(finding.limit(_FOUND))]
-        for start in range(0, len(found), _DELETED):
+        for keys in batches(found, _DELETED):
             with database.write() as connection:
-                connection.execute(statement, found[start : start + _DELETED])
+                connection.execute(statement, keys)
             yield
         if len(found) < _FOUND:
             return

@@ -1,12 +1,13 @@
 """The graph as one reader may see it. Every query of it starts here."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, select, true
 
 from cauce.store.lineage.tables import column_edge, dataset, edge, job
+from cauce.store.queries import batches
 
 Found = Row[*tuple[Any, ...]]
 Finder = Callable[[Iterable[Any]], Iterator[Found]]
@@ -57,8 +58,8 @@ class View:
             .union(select(drawn_on.c.source_dataset).where(self.sees(drawn_on.c.job)))
         )
 
-    def all(self, query: Select[*tuple[Any, ...]]) -> list[Found]:
-        return list(self.connection.execute(query).all())
+    def all(self, query: Select[*tuple[Any, ...]]) -> Sequence[Found]:
+        return self.connection.execute(query).all()
 
     def among(
         self, query: Select[*tuple[Any, ...]], column: ColumnElement[Any], values: Iterable[Any]
@@ -71,13 +72,12 @@ class View:
         query = query.where(column.in_(bindparam("wanted", expanding=True)))
 
         def find(values: Iterable[Any]) -> Iterator[Found]:
-            wanted = sorted(set(values))
-            for start in range(0, len(wanted), _AT_ONCE):
-                yield from self.connection.execute(query, {"wanted": wanted[start : start + _AT_ONCE]}).all()
+            for wanted in batches(sorted(set(values)), _AT_ONCE):
+                yield from self.connection.execute(query, {"wanted": wanted}).all()
 
         return find
 
-    def page(self, query: Select[*tuple[Any, ...]], limit: int, offset: int) -> tuple[list[Found], int]:
+    def page(self, query: Select[*tuple[Any, ...]], limit: int, offset: int) -> tuple[Sequence[Found], int]:
         """Return some rows, and how many there are in all."""
         rows = self.all(query.limit(limit).offset(offset))
         if len(rows) < limit and (rows or not offset):
