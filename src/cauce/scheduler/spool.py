@@ -81,11 +81,29 @@ class Spool:
             file.seek(note.stat().st_size if note.exists() else 0)
             size = os.fstat(file.fileno()).st_size
             while file.tell() < size and (data := file.read(_PIECE)):
-                self._files.write(name, self._files.size(name) or 0, data)
+                file.seek(self._append(name, log.with_suffix(".sending"), file.tell() - len(data), data))
                 # Its size is the note, which needs no room on a disk that is full.
                 with note.open("ab") as noting:
                     noting.truncate(file.tell())
             return file.tell()
+
+    def _append(self, name: str, intent: Path, start: int, data: bytes) -> int:
+        """Store some of what a log has from ``start``, once, and return where that ends.
+
+        A write may have been made though it failed, so a link says beforehand what it was to be.
+        """
+        end = self._files.size(name) or 0
+        earlier = str(intent.readlink()) if intent.is_symlink() else "-1 0 0"
+        began, at, length = map(int, earlier.split())
+        if began == start and at + length <= end:
+            with self._files.open(name) as stored:
+                stored.seek(at)
+                if stored.read(length) == data[:length]:
+                    return start + length
+        intent.unlink(missing_ok=True)
+        intent.symlink_to(f"{start} {end} {len(data)}")
+        self._files.write(name, end, data)
+        return start + len(data)
 
     def runs(self) -> set[str]:
         entries = (entry for folder in ("logs", "values") for entry in _entries(self.home.path / folder))
