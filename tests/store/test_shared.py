@@ -1,23 +1,29 @@
 """What is particular to a store on a database server."""
 
+import re
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from io import BytesIO
+from itertools import cycle
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import select
 
+from cauce.model.home import Home
 from cauce.model.problems import Refusal
+from cauce.model.runs import AttemptId
+from cauce.scheduler.spool import Spool
 from cauce.store import schema, tables, variables
 from cauce.store.database import Database, Unfit, Unwritable
 from cauce.store.settings import read_settings
 from cauce.store.shared import address
 from cauce.store.shared import database as shared
+from tests.support.cutting import cutting
 from tests.support.servers import PASSWORD
 
 HOLDER = """
@@ -110,6 +116,83 @@ def test_a_write_that_loses_its_connection_leaves_nothing_and_the_next_one_works
                 connection.execute(select(1))
         put(store, "next")
         assert names(store) == ["next"]
+
+
+@pytest.mark.parametrize("cut", ["before", "after"])
+def test_a_log_is_stored_once_though_a_commit_or_its_answer_is_lost(
+    each_shared_store, monkeypatch, tmp_path, cut
+):
+    home, attempt = Home(str(tmp_path / "spool")), AttemptId("run", "task", -1, 1)
+    (log := home.log(attempt)).parent.mkdir(parents=True)
+    name, cuts = str(log.relative_to(home.path)), [cut]
+    with cutting(
+        each_shared_store, lambda sent: re.search(b"INTO `?chunk", sent) and cuts and cuts.pop()
+    ) as database:
+        monkeypatch.setenv("CAUCE_DATABASE_URL", database.uri)
+        with opened() as store:
+            log.write_text("again\n")
+            with pytest.raises(Unwritable):
+                Spool(home, store.files).ship(attempt)
+            store.files.write(name, store.files.size(name) or 0, b"another machine's\n")
+            for times in (2, 3):
+                log.write_text("again\n" * times)
+                Spool(home, store.files).ship(attempt)
+            with store.files.open(name) as file:
+                assert sorted(file.read().splitlines()) == [b"again"] * 3 + [b"another machine's"]
+
+
+def test_a_run_of_the_command_line_outlasts_lost_commits_and_lost_answers(each_shared_store, cauce):
+    flow = cauce.write("""
+        from datetime import timedelta
+        from airflow.providers.standard.sensors.time_delta import TimeDeltaSensorAsync
+        from airflow.sdk import DAG, Variable, task
+
+        def note(text):
+            with open("notes.txt", "a") as notes:
+                notes.write(f"{text}\\n")
+
+        @task
+        def add(number):
+            note(number)
+            return number + int(Variable.get("step", 1))
+
+        with DAG("flow", on_success_callback=lambda context: note("done")):
+            add(add(add(0))), add.expand(number=[10, 20])
+            TimeDeltaSensorAsync(task_id="waits", delta=timedelta(seconds=2))
+    """)
+    cuts, made = cycle(["before", "after"]), []
+
+    def choose(sent):
+        """Each turn is lost once, and then its answer. A turn is known by the count that it stores."""
+        if b"process count " in sent and b"UPDATE" in sent.upper():
+            made.append(next(cuts))
+            return made[-1]
+        return None
+
+    with cutting(each_shared_store, choose) as database:
+        run = cauce.run(flow, env={"CAUCE_DATABASE_URL": database.uri})
+    assert (run["state"], run.task_values["add__2"], set(run.attempts.values())) == ("success", 3, {1})
+    assert sorted((cauce.folder / "notes.txt").read_text().split()) == ["0", "1", "10", "2", "20", "done"]
+    assert len(made) > 10
+
+
+def test_an_assets_value_and_log_outlast_the_command_that_made_them(each_shared_store, cauce):
+    flow = cauce.write("""
+        import dagster as dg
+
+        @dg.asset
+        def first():
+            print("made")
+            return 4
+
+        @dg.asset
+        def second(first):
+            return first + 1
+    """)
+    for name in ("first", "second"):
+        (run,) = cauce.json("assets", "materialize", flow, "--select", name)["runs"]
+    assert run["tasks"][0]["value"] == 5
+    assert each_shared_store.query("SELECT count(*) FROM chunk WHERE name LIKE 'first.%'") == [(1,)]
 
 
 def test_of_two_that_put_a_file_at_once_the_later_wins(each_shared_store):

@@ -81,7 +81,6 @@ class Materializing(Session):
         from cauce.cli import progress
         from cauce.engine.assets.course import Course
         from cauce.scheduler.config_file import Config
-        from cauce.scheduler.loop import Scheduler
         from cauce.store.database import Unwritable
 
         config = Config(configs, None)
@@ -96,10 +95,7 @@ class Materializing(Session):
                 observer: Observer = lambda run, changes: self._show(course, changes, stream)  # noqa: E731
                 if len(plan.batches) == 1:
                     observer = stack.enter_context(progress.watching(self._home, first[0], stream)).observe
-                slots = slots or self._settings.slots
-                scheduler = Scheduler(self.database, self._executor, slots, observer, reader=self.owner.id)
-                scheduler.own_assets = self.assets
-                self._drive(scheduler, course, first, most, interrupts)
+                self._drive(self._scheduler(slots, observer), course, first, most, interrupts)
         except Unwritable as error:
             show_problems(
                 "error", [Problem(f"The runs were stopped, as the store cannot be written: {error}.")]

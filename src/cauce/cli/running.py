@@ -34,6 +34,7 @@ from cauce.store.settings import read_configuration, read_settings
 
 if TYPE_CHECKING:
     from cauce.scheduler.launch import Launch
+    from cauce.scheduler.loop import Observer, Scheduler
 
 
 def run_file(
@@ -175,7 +176,6 @@ class Session:
 
     def run(self, launch: "Launch", slots: int | None, as_json: bool) -> int:
         from cauce.cli import progress, report
-        from cauce.scheduler.loop import Scheduler
         from cauce.server.run_objects import run_object
         from cauce.store import runs
         from cauce.store.database import Unwritable
@@ -184,14 +184,7 @@ class Session:
         stream = sys.stderr if as_json else sys.stdout
         try:
             with progress.watching(self._home, launch, stream) as view, self._interrupts() as interrupts:
-                scheduler = Scheduler(
-                    self.database,
-                    self._scheduled,
-                    slots or self._settings.slots,
-                    view.observe,
-                    reader=self.owner.id,
-                )
-                scheduler.own_assets = self.assets
+                scheduler = self._scheduler(slots, view.observe)
                 run = scheduler.open(launch)
                 scheduler.turn([])
                 handled = 0
@@ -220,6 +213,16 @@ class Session:
             state = runs.find(connection, run.id).record.state
             report.show_ending(run_object(connection, runs.find(connection, run.id)), as_json)
         return 0 if state is State.SUCCESS else 1
+
+    def _scheduler(self, slots: int | None, observer: "Observer") -> "Scheduler":
+        if self.database.shared:
+            from cauce.scheduler.persevering import Persevering as Kind
+        else:
+            from cauce.scheduler.loop import Scheduler as Kind  # type: ignore[assignment]
+        slots = slots or self._settings.slots
+        scheduler = Kind(self.database, self._scheduled, slots, observer, reader=self.owner.id)
+        scheduler.own_assets = self.assets
+        return scheduler
 
     @contextmanager
     def _interrupts(self) -> Iterator[list[str]]:

@@ -10,6 +10,7 @@ from cauce.store.tables import lease
 
 PROCESS = "process "
 """It begins the name of each lease that only says that a process is alive."""
+_COUNT = f"{PROCESS}count "
 _REMEMBERED = 3600.0
 _CLOCKS = {
     "postgresql": "CAST(extract(epoch FROM clock_timestamp()) AS DOUBLE PRECISION)",
@@ -85,6 +86,18 @@ def give_up(connection: Connection, name: str, generation: int) -> None:
     connection.execute(own.values(expires_at=0, generation=generation + 1))
 
 
+def count(connection: Connection, process: str, number: int) -> None:
+    """Note a number for a process, in a lease that nobody holds. Call it in a write."""
+    name, row = _COUNT + process, {"generation": number, "expires_at": _clock(connection)}
+    if not connection.execute(lease.update().where(lease.c.name == name).values(row)).rowcount:
+        connection.execute(lease.insert().values(name=name, holder="", **row))
+
+
+def counted(connection: Connection, process: str) -> int | None:
+    found = get(connection, _COUNT + process)
+    return found.generation if found else None
+
+
 def forget_processes(connection: Connection) -> None:
     """Delete the leases of processes that are long gone. Those of jobs stay, for their generations."""
     gone = lease.c.expires_at < _clock(connection) - _REMEMBERED
@@ -103,5 +116,9 @@ def vouches(connection: Connection, session: int) -> bool:
     return bool(connection.scalar(select(exists().where(*alive))))
 
 
+def clock_of(dialect: str) -> ColumnElement[float]:
+    return literal_column(_CLOCKS[dialect], Double)
+
+
 def _clock(connection: Connection) -> ColumnElement[float]:
-    return literal_column(_CLOCKS[connection.dialect.name], Double)
+    return clock_of(connection.dialect.name)

@@ -2,9 +2,10 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from math import inf
+from typing import TypeVar
 
 from sqlalchemy import Connection, Engine, event
 from sqlalchemy.engine import ExceptionContext
@@ -16,6 +17,8 @@ from cauce.store import bells, leases, owners, schema
 from cauce.store.database import STORE_FAULTS, Database, Unconfirmed, Unfit, Unwritable, cause_of
 from cauce.store.shared import address
 from cauce.store.shared.shelf import Chunks
+
+T = TypeVar("T")
 
 _log = logging.getLogger("cauce")
 
@@ -190,6 +193,16 @@ class SharedDatabase(Database):
             self._writer.close()
         for engine in (self._engine, self._writing, self.prompt):
             engine.dispose()
+
+
+def insisting(work: Callable[[], T]) -> T:
+    """Do it again if the server is lost meanwhile. Its commit may have been made all the same."""
+    give_up_at = time.monotonic() + PATIENCE
+    while True:
+        try:
+            return work()
+        except Unwritable:
+            _pause_or_raise(give_up_at)
 
 
 def _pause_or_raise(give_up_at: float) -> None:
