@@ -9,12 +9,14 @@ from cauce.executors.remote.api import Api, Refused
 from cauce.model.api_url import ApiUrl
 from cauce.model.asset_records import RecordQuery
 from cauce.model.events import AssetReport, Event, EventKind
+from cauce.model.home import Home, value_stamp
 from cauce.model.messages import (
     Ask,
     Code,
     Ended,
     GetAssetRecords,
     GetTasks,
+    GetValues,
     GetVariable,
     Recorded,
     ReportAssets,
@@ -24,8 +26,10 @@ from cauce.model.messages import (
 from cauce.model.remote import Join, Listing, LogPiece, Offer, Reply, Request, Terms
 from cauce.model.runs import NewRun, Outcome
 from cauce.model.states import State
-from cauce.model.values import StoredValue
-from cauce.store import workers
+from cauce.model.targets import Target
+from cauce.model.values import StoredValue, ValueQuery
+from cauce.server.working import rights
+from cauce.store import runs, workers
 from tests.support.api import Caller
 
 
@@ -66,7 +70,11 @@ def test_a_worker_can_touch_only_the_attempts_that_it_holds(cluster, server, tmp
     holder, rival, stranger = Worker(cluster, "a"), Worker(cluster, "a"), Worker(cluster, "b")
     run = server.trigger("flow")
     (job,) = server.until(lambda: server.read(workers.unclaimed))
-    version, value, read = {"version": job.version}, f"values/{run}/{'0' * 32}", Ask(1, GetVariable("key"))
+    version, value, read = (
+        {"version": job.version},
+        f"values/{run}/{value_stamp(job.attempt)}{'0' * 32}",
+        Ask(1, GetVariable("key")),
+    )
     (file := tmp_path / "value").write_bytes(b"value")
 
     assert stranger(claims=[job.id]).grants == []
@@ -77,7 +85,8 @@ def test_a_worker_can_touch_only_the_attempts_that_it_holds(cluster, server, tmp
 
     reply = rival(claims=[job.id], logs=[LogPiece(job.id, 0, b"forged")], asks=[read])
     assert (reply.grants, reply.answers[0].text) == ([], None)
-    assert refused(rival, reports=[(job.id, success)]) == 403
+    assert rival(reports=[(job.id, success)]).stops == [job.id]
+    assert [one.id for one in server.read(workers.jobs)] == [job.id]
     assert refused(rival.api.get, "code", Code, **version) == 403
     assert refused(rival.api.upload, "value", file, run=run, path=value) == 403
 
@@ -103,7 +112,7 @@ def test_a_worker_can_touch_only_the_attempts_that_it_holds(cluster, server, tmp
         assert refused(holder.api.download, "value", tmp_path / "got", run=run, path=path) == 403
         assert refused(holder.api.upload, "value", file, run=run, path=path) == 403
         astray = Recorded(attempt, [StoredValue("work", -1, "key", "", "pickle", None, path)])
-        assert refused(holder, reports=[(job.id, astray)]) == 403
+        assert "not where" in server.read(rights.flaw_in, job, astray, None)
     (answer,) = holder(asks=[Ask(1, StartRun(NewRun("..", "flow")))]).answers
     assert answer.refusal == "A run's id must be a UUID."
 
@@ -123,3 +132,81 @@ def test_a_worker_can_touch_only_the_attempts_that_it_holds(cluster, server, tmp
     assert cluster.log(run, "work") == "once"
     assert holder(2, asks=[read], claims=[job.id]) == Reply(600, [], [], [reply.answers[0]])
     assert refused(holder.api.download, "value", tmp_path / "got", run=run, path=value) == 403
+
+
+def test_a_worker_reads_what_its_attempt_takes_and_writes_what_it_makes(cluster, server, tmp_path):
+    server.write("""
+        import dagster as dg
+
+        days = dg.StaticPartitionsDefinition(["mon", "tue"])
+
+        @dg.asset
+        def source():
+            return 1
+
+        @dg.asset
+        def salaries():
+            return 2
+
+        @dg.asset(partitions_def=days, op_tags={"dagster-celery/queue": "a"})
+        def report(source):
+            return source
+
+        jobs = [dg.define_asset_job("first", [source, salaries]), dg.define_asset_job("last", [report])]
+        defs = dg.Definitions([source, salaries, report], jobs=jobs)
+    """)
+    dags = """
+        from airflow.sdk import DAG, task
+
+        with DAG("pushes", schedule=None):
+            task(lambda: "x" * 20_000, task_id="work")()
+
+        with DAG("pulls", schedule=None):
+            task(lambda: None, task_id="work", queue="b")()
+    """
+    server.write(dags, "dags.py")
+    cluster.start(worker_lease=600)
+    of_op, of_task = Worker(cluster, "a"), Worker(cluster, "b")
+    earlier = [server.trigger(name, name="same") for name in ("first", "pushes")]
+    server.until(lambda: all(server.read(runs.find, id).record.state == "success" for id in earlier))
+    runs_of = {
+        of_op: server.trigger("last", name="same", target=Target(partition="mon")),
+        of_task: server.trigger("pulls", name="same"),
+    }
+    server.until(lambda: len(server.read(workers.unclaimed)) == 2)
+    jobs = {job.queue: job for job in server.read(workers.unclaimed)}
+    of_op(claims=[jobs["a"].id]), of_task(claims=[jobs["b"].id])
+    (file := tmp_path / "value").write_bytes(b"value")
+
+    def pull(worker, workflow):
+        return worker(asks=[Ask(1, GetValues(runs_of[worker], ValueQuery(workflow=workflow)))]).answers[0]
+
+    def may(worker, path):
+        """Return "r" if it may read, and "w" if it may write."""
+        granted, place = "", {"run": runs_of[worker], "path": str(path)}
+        for letter, call, local in (
+            ("r", worker.api.download, tmp_path / "got"),
+            ("w", worker.api.upload, file),
+        ):
+            try:
+                call("value", local, **place)
+            except Refused as refusal:
+                if refusal.status == 403:
+                    continue
+            granted += letter
+        return granted
+
+    (pushed,) = pull(of_task, "pushes").values
+    for answer in (pull(of_op, "pushes"), pull(of_op, "first"), pull(of_task, "first")):
+        assert answer.refusal and not answer.values
+    own, kept = f"values/{runs_of[of_op]}/{value_stamp(jobs['a'].attempt)}{'0' * 32}", Home("").kept
+    expected = {
+        kept("source", None): ("r", ""),
+        kept("salaries", None): ("", ""),
+        kept("report", "mon"): ("rw", ""),
+        kept("report", "tue"): ("r", ""),
+        pushed.file: ("", "r"),
+        own: ("rw", "r"),
+        f"values/{runs_of[of_op]}/{'0' * 48}": ("r", "r"),
+    }
+    assert {path: (may(of_op, path), may(of_task, path)) for path in expected} == expected

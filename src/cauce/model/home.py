@@ -58,6 +58,11 @@ class Home:
         return self.logs(attempt.run) / f"{_file_name(attempt.node, index, 8)}.{attempt.number}.log"
 
 
+def value_stamp(attempt: AttemptId) -> str:
+    """It begins the names of an attempt's large values, so that the server can tell whose a name is."""
+    return sha256(f"{attempt.node} {attempt.index} {attempt.number}".encode()).hexdigest()[:16]
+
+
 def _file_name(text: str, suffix: str = "", digits: int = 24) -> str:
     """The digest tells apart names that were cut, or that differ only in case."""
     return f"{quote(text, safe='')[:_LONGEST_NAME]}{suffix}.{sha256(text.encode()).hexdigest()[:digits]}"

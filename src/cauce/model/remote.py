@@ -69,7 +69,7 @@ class Grant(Data, frozen=True, array_like=True):
 
 class Reply(Data, frozen=True):
     lease: float
-    """A server may have been restarted with another since the worker joined."""
+    """It may be another than at joining. It gets shorter only while the worker holds no job."""
     grants: list[Grant] = []
     stops: list[str] = []
     answers: list[Answer] = []

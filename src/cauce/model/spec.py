@@ -131,6 +131,8 @@ class NodeSpec(Data, frozen=True):
     outlets: tuple[DatasetRef, ...] = ()
     products: tuple[Product, ...] = ()
     """A run of only some assets has this node if it has one of these."""
+    loads: tuple[str, ...] = ()
+    """The assets whose latest values it takes as inputs."""
 
 
 class GroupSpec(Data, frozen=True):

@@ -70,12 +70,12 @@ class Inheritance:
         return [one for one in self._held if isinstance(one, AttemptId) and one.run not in resumed]
 
 
-def enrol(connection: Connection, name: str) -> None:
+def enrol(connection: Connection, name: str, lease: float) -> None:
     """Begin or renew the lease of a server's own worker, which takes from no queue."""
-    workers.join(connection, name, Join(f"server on {socket.gethostname()}", (), 0))
+    workers.join(connection, name, Join(f"server on {socket.gethostname()}", (), 0), lease)
     worker = workers.find(connection, name)
     assert worker is not None
-    workers.renew(connection, worker, worker.requests, draining=False)
+    workers.prolong(connection, worker, lease)
 
 
 def forget_if_idle(connection: Connection, worker: Worker) -> None:

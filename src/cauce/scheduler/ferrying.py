@@ -155,7 +155,7 @@ class LeadersFerry(LastingFerry):
             # This worker waited for the tasks of the one before it here to die.
             if before != holdings.worker and (gone := workers.find(connection, before)):
                 adoption.forget_if_idle(connection, gone)
-            adoption.enrol(connection, holdings.worker)
+            adoption.enrol(connection, holdings.worker, self._settings.worker_lease)
         try:
             quarters.enrol(holdings.worker)
         except OSError as error:

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Mapping
 from functools import cache
+from math import inf
 
 from sqlalchemy import Connection, select
 
@@ -34,7 +35,6 @@ class Offering:
     def __init__(self, sealer: Sealer, settings: Settings, publisher: Publisher | None) -> None:
         """With no publisher, it only sees to the end of what an earlier scheduler offered."""
         self._sealer = sealer
-        self._lease = settings.worker_lease
         self._publisher = publisher
         self.local_queues = settings.local_queues if publisher else None
         self.stranded = 0
@@ -43,7 +43,10 @@ class Offering:
         self._reports: list[Report] = []
         self._heard: dict[int, tuple[float, float]] = {}
         """By worker, its latest renewal, and a moment on this process's clock that is not before it."""
-        self._published: dict[str, float] = {}
+        self._published: dict[str, tuple[str, float]] = {}
+        """The queue of each offer that was unclaimed at the last sweep or is newer, and when it went."""
+        self._moved: dict[str, tuple[float, float]] = {}
+        """By queue, the last sweep that found offers taken, and when the oldest of those went."""
         self._unpublished: list[tuple[str, str]] = []
         self._variables = time.time_ns()
         self._sweep_at = 0.0
@@ -70,7 +73,7 @@ class Offering:
         reports, self._reports = self._reports, []
         for report in reports:
             if isinstance(report, Ended):
-                self._published.pop(self._jobs.pop(report.recorded.attempt, ""), None)
+                self._jobs.pop(report.recorded.attempt, None)
         return reports
 
     def divert(
@@ -111,7 +114,8 @@ class Offering:
         """Call it after the commit."""
         offers, self._unpublished = self._unpublished, []
         if self._publisher and offers:
-            self._published |= dict.fromkeys((id for id, _ in offers), time.monotonic())
+            now = time.monotonic()
+            self._published |= {id: (queue, now) for id, queue in offers}
             self._publisher.send(offers)
 
     def _stop(self, connection: Connection, id: str) -> None:
@@ -127,11 +131,11 @@ class Offering:
         self._heard = {one.id: (one.seen_at, self._last_heard(one, clock, now)) for one in listed}
         alive = []
         for one in listed:
-            if now - self._heard[one.id][1] <= self._lease:
+            if now - self._heard[one.id][1] <= one.lease:
                 alive.append(one)
                 continue
-            _log.warning("The worker %s has been silent for %g s, and is given up.", one.name, self._lease)
-            why = f"The attempt was lost, because the worker {one.name} was silent for {self._lease:g} s"
+            _log.warning("The worker %s has been silent for %g s, and is given up.", one.name, one.lease)
+            why = f"The attempt was lost, because the worker {one.name} was silent for {one.lease:g} s"
             self._end(connection, list(workers.held(connection, one).values()), _failed(why))
             workers.remove(connection, one)
         slots, waiting = workers.slots_by_queue(alive), workers.unclaimed(connection)
@@ -139,16 +143,30 @@ class Offering:
         self.stranded = sum(not slots[job.queue] for job in waiting)
         if not self._publisher:
             self._end(connection, waiting, _failed("No worker had taken it, and no broker is set any more"))
-        elif overdue := [job for job in waiting if now - self._published.get(job.id, 0) > _BETWEEN_OFFERS]:
+        elif overdue := self._overdue(waiting, now):
             # A worker with room would have taken it by now, had the broker not lost it.
             load = workers.load(connection)
             idle = workers.slots_by_queue(one for one in alive if load.get(one.id, 0) < one.slots)
             self._unpublished += ((job.id, job.queue) for job in overdue if idle[job.queue])
 
+    def _overdue(self, waiting: list[Job], now: float) -> list[Job]:
+        """Leave out those behind a line that is moving: more messages would only slow it."""
+        ids, published = {job.id for job in waiting}, self._published
+        self._published = {id: entry for id, entry in published.items() if id in ids}
+        for queue, at in sorted((published[id] for id in published.keys() - ids), reverse=True):
+            self._moved[queue] = now, at
+
+        def is_overdue(job: Job) -> bool:
+            _, at = published.get(job.id, ("", -inf))
+            moved_at, front = self._moved.get(job.queue, (-inf, inf))
+            return now - at > _BETWEEN_OFFERS and (at < front or now - moved_at > _BETWEEN_OFFERS)
+
+        return list(filter(is_overdue, waiting))
+
     def _last_heard(self, one: Worker, clock: float, now: float) -> float:
         """Once a worker is known, no clock that can be set has a say."""
         if one.id not in self._heard:
-            return now - min(max(clock - one.seen_at, 0), (1 - _GRACE) * self._lease)
+            return now - min(max(clock - one.seen_at, 0), (1 - _GRACE) * one.lease)
         seen_at, heard_at = self._heard[one.id]
         return heard_at if seen_at == one.seen_at else now
 

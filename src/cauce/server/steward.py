@@ -115,7 +115,7 @@ class Steward:
     def _renew(self, name: str) -> bool:
         with self._database.write() as connection:
             if worker := workers.find(connection, name):
-                workers.renew(connection, worker, worker.requests, draining=False)
+                workers.prolong(connection, worker, self._settings.worker_lease)
         return worker is not None
 
     def _stand_in(self, name: str) -> None:

@@ -528,6 +528,7 @@ worker = Table(
     Column("requests", BigInteger, nullable=False),
     Column("joined_at", Double, nullable=False),
     Column("seen_at", Double, nullable=False),
+    Column("lease", Double, nullable=False),
     UniqueConstraint("digest", name="worker_digest"),
     sqlite_autoincrement=True,
 )
@@ -542,6 +543,7 @@ job = Table(
     # Null until it is claimed.
     Column("worker", Serial),
     Column("stop", Boolean, nullable=False),
+    Column("fault", Text),
     Column("body", LargeBinary, nullable=False),
     Index("job_by_worker", "worker"),
 )

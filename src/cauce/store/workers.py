@@ -4,12 +4,13 @@ An attempt has a ``job`` row from the turn that starts it until its end is repor
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from msgspec import msgpack
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Update, bindparam, case, func, select
 
 from cauce.model.messages import Ended, Recorded
 from cauce.model.remote import Join, Offer
@@ -21,12 +22,17 @@ from cauce.store.tables import job, report, worker
 Report = Recorded | Ended
 
 _attempts, _reports = msgpack.Decoder(AttemptId), msgpack.Decoder(Report)
-_workers = select(
-    *worker.c["serial", "name", "queues", "slots", "draining", "requests", "joined_at", "seen_at"]
-)
+_WORKER = worker.c[
+    "serial", "name", "queues", "slots", "draining", "requests", "joined_at", "seen_at", "lease"
+]
+_JOB = job.c["id", "attempt", "version", "queue", "worker", "stop", "fault"]
+_workers, _jobs = select(*_WORKER), select(*_JOB)
 _by_digest = _workers.where(worker.c.digest == bindparam("digest"))
-_renew = worker.update().where(worker.c.serial == bindparam("at_serial"))
-_jobs = select(*job.c["id", "attempt", "version", "queue", "worker", "stop"])
+_with_jobs = (
+    select(worker.c.digest, *_WORKER, *_JOB)
+    .outerjoin_from(worker, job, job.c.worker == worker.c.serial)
+    .where(worker.c.digest.in_(bindparam("digests", expanding=True)))
+)
 _held = _jobs.where(job.c.worker == bindparam("worker"))
 _named = job.c.id.in_(bindparam("ids", expanding=True))
 _claimable = select(*job.c["id", "attempt", "queue", "worker", "body"]).where(_named)
@@ -46,6 +52,8 @@ class Worker:
     joined_at: float
     seen_at: float
     """By the database's clock."""
+    lease: float
+    """Seconds after that for which its tasks may be alive. Servers differ in what they grant."""
 
 
 @dataclass(frozen=True)
@@ -56,15 +64,17 @@ class Job:
     queue: str
     worker: int | None
     stop: bool
+    fault: str | None
+    """Why it fails, whatever its worker reports."""
 
 
-def join(connection: Connection, digest: str, joining: Join) -> None:
+def join(connection: Connection, digest: str, joining: Join, lease: float) -> None:
     """``digest`` is that of the worker's key. Joining again changes nothing."""
     if find(connection, digest) is None:
         now = leases.now(connection)
         row = {"digest": digest, "name": joining.name, "queues": msgpack.encode(joining.queues)}
         fresh = {"slots": joining.slots, "draining": False, "requests": 0, "joined_at": now, "seen_at": now}
-        connection.execute(worker.insert(), row | fresh)
+        connection.execute(worker.insert(), row | fresh | {"lease": lease})
         notices.post(connection, notices.SCHEDULER, "workers")
 
 
@@ -73,15 +83,39 @@ def find(connection: Connection, digest: str) -> Worker | None:
     return None if row is None else _worker(*row)
 
 
+def with_jobs(connection: Connection, digests: Collection[str]) -> dict[str, tuple[Worker, dict[str, Job]]]:
+    """Return those of these workers that are known, each with the jobs that it holds."""
+    found: dict[str, tuple[Worker, dict[str, Job]]] = {}
+    for digest, *row in connection.execute(_with_jobs, {"digests": list(digests)}).all():
+        if digest not in found:
+            found[digest] = _worker(*row[: len(_WORKER)]), {}
+        if (id := row[len(_WORKER)]) is not None:
+            found[digest][1][id] = _job(*row[len(_WORKER) :])
+    return found
+
+
 def listed(connection: Connection) -> list[Worker]:
     return [_worker(*row) for row in connection.execute(_workers.order_by(worker.c.name, worker.c.serial))]
 
 
-def renew(connection: Connection, one: Worker, request: int, *, draining: bool) -> None:
-    row = {"requests": request, "seen_at": leases.now(connection), "draining": draining}
-    connection.execute(_renew, row | {"at_serial": one.id})
-    if draining != one.draining:
+def renew(
+    connection: Connection,
+    some: Collection[Worker],
+    lease: float,
+    *,
+    requests: int = 0,
+    draining: bool = False,
+) -> None:
+    """``requests`` is added to the number of each one's latest."""
+    row = {"serials": [one.id for one in some], "lease": lease, "more": requests, "draining": draining}
+    connection.execute(_renewal(connection.dialect.name), row)
+    if any(draining != one.draining for one in some):
         notices.post(connection, notices.SCHEDULER, "workers")
+
+
+def prolong(connection: Connection, one: Worker, lease: float) -> None:
+    """Renew a server's own worker. Its tasks are not jobs, so it may have some under a longer lease."""
+    renew(connection, [one], max(lease, one.lease))
 
 
 def remove(connection: Connection, one: Worker) -> None:
@@ -101,7 +135,7 @@ def slots_by_queue(among: Iterable[Worker]) -> Counter[str]:
 def load(connection: Connection) -> dict[int | None, int]:
     """Return how many jobs each worker holds."""
     rows = connection.execute(select(job.c.worker, func.count()).group_by(job.c.worker))
-    return dict(rows.tuples().all())
+    return dict(rows.all())
 
 
 def offer(connection: Connection, sealer: Sealer, offers: Sequence[tuple[str, str, Offer]]) -> None:
@@ -128,18 +162,26 @@ def held(connection: Connection, one: Worker) -> dict[str, Job]:
 
 
 def claim(
-    connection: Connection, sealer: Sealer, one: Worker, ids: Collection[str]
-) -> list[tuple[str, AttemptId, bytes]]:
-    """Return the id, the attempt and the encoded offer of each job that is now this worker's."""
-    rows = connection.execute(_claimable, {"ids": list(ids)}).all() if ids else []
-    granted = [row for row in rows if row.worker in (None, one.id) and row.queue in one.queues]
-    if granted:
-        connection.execute(_update_jobs, {"ids": [row.id for row in granted], "worker": one.id})
-    return [(row.id, _attempts.decode(row.attempt), sealer.unseal(row.body)) for row in granted]
+    connection: Connection, sealer: Sealer, claims: Mapping[str, Sequence[Worker]]
+) -> list[tuple[int, str, AttemptId, bytes]]:
+    """Each job's id comes with those who want it. Return the holder, id, attempt and offer of each grant."""
+    rows = connection.execute(_claimable, {"ids": list(claims)}).all() if claims else []
+    granted = []
+    for id, attempt, queue, holder, body in rows:
+        if one := next((one for one in claims[id] if holder in (None, one.id) and queue in one.queues), None):
+            granted.append((one.id, id, _attempts.decode(attempt), sealer.unseal(body)))
+    if holders := {id: holder for holder, id, *_ in granted}:
+        if len({*holders.values()}) == 1:
+            connection.execute(_update_jobs, {"ids": list(holders), "worker": granted[0][0]})
+        else:
+            connection.execute(
+                _update_jobs.values(worker=case(holders, value=job.c.id)), {"ids": list(holders)}
+            )
+    return granted
 
 
-def stop(connection: Connection, id: str) -> None:
-    connection.execute(_update_jobs, {"ids": [id], "stop": True})
+def stop(connection: Connection, id: str, fault: str | None = None) -> None:
+    connection.execute(_update_jobs, {"ids": [id], "stop": True} | ({"fault": fault} if fault else {}))
 
 
 def post(connection: Connection, sealer: Sealer, reports: Sequence[tuple[str, Report]]) -> None:
@@ -164,6 +206,15 @@ def take_reports(connection: Connection, sealer: Sealer) -> list[Report]:
     if bodies:
         connection.execute(report.delete())
     return [_reports.decode(sealer.unseal(body)) for body in bodies]
+
+
+@cache
+def _renewal(dialect: str) -> Update:
+    return (
+        worker.update()
+        .where(worker.c.serial.in_(bindparam("serials", expanding=True)))
+        .values(requests=worker.c.requests + bindparam("more"), seen_at=leases.clock_of(dialect))
+    )
 
 
 def _worker(id: int, name: str, queues: bytes, *others: Any) -> Worker:

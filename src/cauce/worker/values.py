@@ -14,7 +14,7 @@ from typing import IO, Any, Literal, Protocol
 from msgspec.structs import replace
 
 from cauce.lineage.observing import notebook
-from cauce.model.home import Home, move_into_place, replacing, sync_folder
+from cauce.model.home import Home, move_into_place, replacing, sync_folder, value_stamp
 from cauce.model.runs import AttemptId
 from cauce.model.runtime import current
 from cauce.model.values import NeverKept, Preview, StoredValue
@@ -99,7 +99,7 @@ class Pickles:
 
     def _pickled(self, attempt: AttemptId, name: str, part: str, value: Any, itemwise: bool) -> StoredValue:
         itemwise = itemwise and type(value) is list
-        sink = _Sink(self._home, attempt.run, self._secrets)
+        sink = _Sink(self._home, attempt, self._secrets)
         try:
             if itemwise:
                 _dump_items(value, sink)
@@ -211,12 +211,12 @@ def _end_of_value(file: IO[bytes]) -> int:
 class _Sink:
     """Memory at first, and a file once there is too much, so that a large value is never held twice."""
 
-    def __init__(self, home: Home, run: str, secrets: Collection[str]) -> None:
+    def __init__(self, home: Home, attempt: AttemptId, secrets: Collection[str]) -> None:
         self.size = 0
         self._sought = {secret: secret.encode(errors="surrogatepass") for secret in list(secrets) if secret}
         self.found: list[str] = []
         self._home = home
-        self._run = run
+        self._attempt = attempt
         self._path: Path | None = None
         self._file: IO[bytes] = io.BytesIO()
 
@@ -224,7 +224,8 @@ class _Sink:
         self.size += memoryview(data).nbytes
         if self.size > SMALL and self._path is None:
             assert isinstance(self._file, io.BytesIO)
-            self._path = self._home.values(self._run) / os.urandom(16).hex()
+            name = value_stamp(self._attempt) + os.urandom(16).hex()
+            self._path = self._home.values(self._attempt.run) / name
             self._path.parent.mkdir(parents=True, exist_ok=True)
             start, self._file = self._file.getvalue(), self._path.open("xb")
             self._file.write(start)

@@ -17,7 +17,7 @@ from cauce.authoring.ops.job_config import JobConfig, Resolved
 from cauce.authoring.ops.logs import log
 from cauce.authoring.ops.partitions.definitions import present
 from cauce.authoring.ops.partitions.slices import Slice
-from cauce.authoring.ops.plan import Step, Tap, members
+from cauce.authoring.ops.plan import Step, Tap, Upstream, members
 from cauce.authoring.ops.provision import Provision, ResourceTable
 from cauce.authoring.ops.retries import NEVER
 from cauce.authoring.ops.run_settings import own_limit
@@ -126,6 +126,7 @@ class JobWorkflow:
                 InputSpec(name, tuple(dict.fromkeys(sources)), str(op.ins[name].dagster_type), required)
             )
         fields = self.job.node_fields(step, inputs)
+        fed = (member for feed in step.feeds.values() for member in members(feed))
         return NodeSpec(
             id=step.id,
             upstream=tuple(
@@ -151,6 +152,7 @@ class JobWorkflow:
             doc=op.description,
             place=step.place,
             function=function_place(op.function),
+            loads=tuple(member.asset for member in fed if isinstance(member, Upstream)),
             **fields,
         )
 

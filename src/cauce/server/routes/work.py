@@ -1,7 +1,6 @@
 """What `cauce worker` calls. The bodies are MessagePack, for a worker of the same release only."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, TypeVar
@@ -9,6 +8,7 @@ from typing import IO, TypeVar
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
 from msgspec import DecodeError, msgpack
+from sqlalchemy import Connection
 from starlette.concurrency import run_in_threadpool
 
 import cauce
@@ -16,9 +16,12 @@ from cauce.model import remote
 from cauce.model.messages import Code
 from cauce.model.problems import Conflict, NotFound, Refusal
 from cauce.server.access import WORKER
-from cauce.server.working.exchange import ASSET_FILE, Exchange, value_file
+from cauce.server.working import rights
+from cauce.server.working.exchange import Exchange
 from cauce.server.working.folders import Folders
+from cauce.server.working.grouping import Groups
 from cauce.store import tokens, versions
+from cauce.store.workers import Job
 
 T = TypeVar("T")
 
@@ -36,8 +39,10 @@ async def join_as_worker(request: Request) -> Response:
 @router.post("/exchange", openapi_extra=WORKER)
 async def exchange_with_worker(request: Request) -> Response:
     """Renews the lease, grants claims, takes logs and reports, and answers tasks' questions."""
-    asked = await _body(request, remote.Request)
-    return _packed(await run_in_threadpool(_exchange(request).take, _worker(request), asked))
+    exchange, worker, asked = _exchange(request), _worker(request), await _body(request, remote.Request)
+    if asked.logs:
+        await run_in_threadpool(exchange.log, worker, asked.logs)
+    return _packed(await request.app.state.groups.take(worker, asked))
 
 
 @router.get("/code", openapi_extra=WORKER)
@@ -59,8 +64,7 @@ def send_folder_file(request: Request, version: str, path: str) -> Response:
 
 @router.get("/value", openapi_extra=WORKER)
 def send_value(request: Request, run: str, path: str) -> Response:
-    """A task may read the values of other runs, whose paths it learns only by asking for them."""
-    _require(request, run, path, value_file("[0-9a-f-]{36}"))
+    _require(request, run, path, rights.may_read)
     try:
         return _streamed(request.app.state.database.files.open(path))
     except FileNotFoundError:
@@ -69,14 +73,14 @@ def send_value(request: Request, run: str, path: str) -> Response:
 
 @router.put("/value", status_code=204, openapi_extra=WORKER)
 async def take_value(request: Request, run: str, path: str) -> None:
-    await run_in_threadpool(_require, request, run, path, value_file(run))
+    await run_in_threadpool(_require, request, run, path, rights.may_write)
     try:
         with TemporaryFile(dir=request.app.state.settings.home) as file:
             async for piece in request.stream():
                 await run_in_threadpool(file.write, piece)
             file.seek(0)
             # Again, or a slow upload could replace what a retry has stored for an asset since.
-            await run_in_threadpool(_require, request, run, path, value_file(run))
+            await run_in_threadpool(_require, request, run, path, rights.may_write)
             await run_in_threadpool(request.app.state.database.files.put, path, file)
     except OSError as error:
         raise Refusal(f"The server cannot store the value: {error.strerror}.") from None
@@ -85,7 +89,8 @@ async def take_value(request: Request, run: str, path: str) -> None:
 def _exchange(request: Request) -> Exchange:
     state = request.app.state
     if not hasattr(state, "exchange"):
-        state.folders, state.exchange = Folders(state.settings), Exchange(state.database, state.settings)
+        made = Exchange(state.database, state.settings)
+        state.folders, state.groups, state.exchange = Folders(state.settings), Groups(made), made
     exchange: Exchange = state.exchange
     return exchange
 
@@ -113,11 +118,13 @@ def _code(request: Request, version: str) -> Code:
         return versions.code_of(connection, version)
 
 
-def _require(request: Request, run: str, path: str, values: str) -> None:
-    if all(job.attempt.run != run for job in _exchange(request).held(_worker(request)).values()):
+def _require(request: Request, run: str, path: str, may: Callable[[Connection, Job, str], bool]) -> None:
+    held = _exchange(request).held(_worker(request)).values()
+    if not (jobs := [job for job in held if job.attempt.run == run]):
         raise HTTPException(403, "The attempt has ended.")
-    if not re.fullmatch(f"{values}|{ASSET_FILE}", path):
-        raise HTTPException(403, f"{path} is not a value that this attempt may use.")
+    with request.app.state.database.read() as connection:
+        if not any(may(connection, job, path) for job in jobs):
+            raise HTTPException(403, f"{path} is not a value that this attempt may use.")
 
 
 async def _body(request: Request, kind: type[T]) -> T:

@@ -1,7 +1,9 @@
 """Takes a worker's requests. Any server can, with or without a leader, since all of it is in the store."""
 
-import re
-from collections.abc import Collection
+import dataclasses
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from msgspec import Raw
 from msgspec.structs import replace
@@ -9,25 +11,50 @@ from sqlalchemy import Connection
 from starlette.exceptions import HTTPException
 
 from cauce.engine.run import Run
+from cauce.model.errors import ErrorInfo
 from cauce.model.home import Home
-from cauce.model.messages import Answer, Ask, ChangeMemo, Ended, GetTasks, GetValues, ReportAssets, StartRun
+from cauce.model.messages import (
+    Answer,
+    Ask,
+    ChangeMemo,
+    Ended,
+    GetTasks,
+    GetValues,
+    Recorded,
+    ReportAssets,
+    StartRun,
+)
 from cauce.model.problems import Conflict, Refusal
-from cauce.model.remote import Grant, Join, Reply, Request, Terms
-from cauce.model.runs import AttemptId
+from cauce.model.remote import Grant, Join, LogPiece, Reply, Request, Terms
+from cauce.model.runs import AttemptId, Outcome
 from cauce.model.settings import Settings
+from cauce.model.states import State
 from cauce.scheduler import launch, questions
 from cauce.scheduler.graphs import graph_of_run
+from cauce.server.working import rights
 from cauce.store import runs, workers
-from cauce.store.database import Database
+from cauce.store.database import Database, Unwritable
 from cauce.store.workers import Job, Report, Worker
 
-ASSET_FILE = r"assets/(?!\.\.?/)[^/\0]+/(?!\.\.?\Z)[^/\0]+"
 _RUNS_KEPT = 64
+_UNKNOWN = "This worker's lease has ended."
 
 
-def value_file(run: str) -> str:
-    """Return the pattern of the paths of a run's large values."""
-    return rf"values/{run}/[0-9a-f]{{32}}"
+@dataclass
+class _Visit:
+    """One worker's request, while it is being taken."""
+
+    worker: Worker
+    held: dict[str, Job]
+    request: Request
+    stops: list[str] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
+    grants: list[tuple[str, AttemptId, bytes]] = field(default_factory=list)
+    lease: float = 0.0
+
+    @property
+    def is_repeated(self) -> bool:
+        return self.request.number == self.worker.requests
 
 
 class Exchange:
@@ -50,7 +77,7 @@ class Exchange:
                 "the server's setting local_queues, as CAUCE_LOCAL_QUEUES=local does for 'default'."
             )
         with self._database.write() as connection:
-            workers.join(connection, digest, joining)
+            workers.join(connection, digest, joining, settings.worker_lease)
         return Terms(
             settings.worker_lease,
             settings.local_queues,
@@ -61,60 +88,106 @@ class Exchange:
 
     def held(self, digest: str) -> dict[str, Job]:
         with self._database.read() as connection:
-            return workers.held(connection, _known(connection, digest))
+            if not (known := workers.with_jobs(connection, [digest])):
+                raise HTTPException(410, _UNKNOWN)
+        return known[digest][1]
+
+    def log(self, digest: str, pieces: Sequence[LogPiece]) -> None:
+        """Call it before ``take``, so that whoever sees an attempt's end finds its whole log."""
+        held = self.held(digest)
+        for piece in pieces:
+            if job := held.get(piece.job):
+                self._database.files.write(_log_of(job.attempt), piece.offset, piece.data)
 
     def take(self, digest: str, request: Request) -> Reply:
-        files, sealer = self._database.files, self._database.sealer
-        # First, so that whoever sees an attempt's end finds its whole log.
-        logging = self.held(digest) if request.logs else {}
-        for piece in request.logs:
-            if job := logging.get(piece.job):
-                files.write(_log_of(job.attempt), piece.offset, piece.data)
+        if isinstance(reply := self.take_all({digest: request})[digest], Exception):
+            raise reply
+        return reply
+
+    def take_all(self, requests: Mapping[str, Request]) -> dict[str, Reply | Exception]:
+        """Take several workers' requests, but for their logs, in one commit."""
+        try:
+            return self._take_all(requests)
+        except Exception as error:
+            if isinstance(error, Unwritable) or len(requests) == 1:
+                return dict.fromkeys(requests, error)
+        # One worker's oddity must not cost the others their leases.
+        return {digest: self.take_all({digest: one})[digest] for digest, one in requests.items()}
+
+    def _take_all(self, requests: Mapping[str, Request]) -> dict[str, Reply | Exception]:
+        replies: dict[str, Reply | Exception] = {}
+        visits: dict[str, _Visit] = {}
         with self._database.write() as connection:
-            worker = _known(connection, digest)
-            if request.number < worker.requests:
-                raise Conflict("The worker has made a later request since.")
-            workers.renew(connection, worker, request.number, draining=request.state != "working")
-            held = workers.held(connection, worker)
-            if request.number > worker.requests:
-                workers.post(connection, sealer, self._accepted(request, held))
-                asks = request.asks
-            else:
-                asks = [_without_effect(connection, ask) for ask in request.asks]
-            answers = [one for ask in asks if (one := self._answer(connection, ask, held.values()))]
-            claimed = workers.claim(connection, sealer, worker, request.claims)
-            if request.state == "leaving" and not (held or claimed):
-                workers.remove(connection, worker)
+            known = workers.with_jobs(connection, requests)
+            for digest, request in requests.items():
+                if digest not in known:
+                    replies[digest] = HTTPException(410, _UNKNOWN)
+                elif request.number < known[digest][0].requests:
+                    replies[digest] = Conflict("The worker has made a later request since.")
+                else:
+                    visits[digest] = _Visit(*known[digest], request)
+            self._attend(connection, visits.values())
+        return replies | {digest: self._reply(visit) for digest, visit in visits.items()}
+
+    def _attend(self, connection: Connection, visits: Collection[_Visit]) -> None:
+        sealer = self._database.sealer
+        workers.post(
+            connection, sealer, [one for visit in visits for one in self._accepted(connection, visit)]
+        )
+        claims: dict[str, list[Worker]] = defaultdict(list)
+        renewals: dict[tuple[float, int, bool], list[Worker]] = defaultdict(list)
+        for visit in visits:
+            worker, request = visit.worker, visit.request
+            # This reply may be lost, and its tasks then live for as long as another server allowed.
+            visit.lease = max(self._settings.worker_lease, worker.lease if visit.held else 0)
+            renewals[visit.lease, request.number - worker.requests, request.state != "working"].append(worker)
+            for id in request.claims:
+                claims[id].append(worker)
+            for ask in request.asks:
+                ask = _without_effect(connection, ask) if visit.is_repeated else ask
+                if answer := self._answer(connection, ask, visit.held.values()):
+                    visit.answers.append(answer)
+        for (lease, more, draining), some in renewals.items():
+            workers.renew(connection, some, lease, requests=more, draining=draining)
+        by_worker = {visit.worker.id: visit for visit in visits}
+        for holder, id, attempt, offer in workers.claim(connection, sealer, claims):
+            by_worker[holder].grants.append((id, attempt, offer))
+        for visit in visits:
+            if visit.request.state == "leaving" and not (visit.held or visit.grants):
+                workers.remove(connection, visit.worker)
+
+    def _accepted(self, connection: Connection, visit: _Visit) -> list[tuple[str, Report]]:
+        """Also take the jobs that end out of ``held``. A report that is refused fails its own job alone."""
+        accepted: list[tuple[str, Report]] = []
+        for id, report in visit.request.reports:
+            if (job := visit.held.get(id)) is None:
+                visit.stops.append(id)
+                continue
+            if visit.is_repeated:
+                continue
+            flaw = rights.flaw_in(connection, job, report, self._settings.value_store)
+            if flaw and not job.fault:
+                # It ends only once its process has, or a retry could overlap with it.
+                fault = f"The server refused a report of its worker's, because {flaw}"
+                job = visit.held[id] = dataclasses.replace(job, stop=True, fault=fault)
+                workers.stop(connection, id, fault)
+            if isinstance(report, Ended):
+                del visit.held[id]
+            if not job.fault:
+                accepted.append((id, report))
+            elif isinstance(report, Ended):
+                failed = Outcome(State.FAILED, error=ErrorInfo(job.fault))
+                accepted.append((id, Ended(Recorded(job.attempt), failed, concluded=False)))
+        return accepted
+
+    def _reply(self, visit: _Visit) -> Reply:
+        files = self._database.files
         grants = [
             Grant(id, Raw(offer), (files.size(_log_of(attempt)) or 0) if attempt.round else 0)
-            for id, attempt, offer in claimed
+            for id, attempt, offer in visit.grants
         ]
-        return Reply(
-            self._settings.worker_lease, grants, [job.id for job in held.values() if job.stop], answers
-        )
-
-    def _accepted(self, request: Request, held: dict[str, Job]) -> list[tuple[str, Report]]:
-        """Also take the jobs that end out of ``held``."""
-        for id, report in request.reports:
-            if id not in held or not self._is_about(held[id].attempt, report):
-                raise HTTPException(403, "A worker may report only on the attempts that it holds.")
-            if isinstance(report, Ended):
-                del held[id]
-        return request.reports
-
-    def _is_about(self, attempt: AttemptId, report: Report) -> bool:
-        """A value's path is later read and deleted, so it must not lead anywhere else."""
-        recorded = report.recorded if isinstance(report, Ended) else report
-        store = re.escape(f"{(self._settings.value_store or '').rstrip('/')}/")
-        own = (
-            f"({store})?{value_file(attempt.run)}" if self._settings.value_store else value_file(attempt.run)
-        )
-        return recorded.attempt == attempt and all(
-            (one.node, one.index) == (attempt.node, attempt.index)
-            and (one.file is None or re.fullmatch(own, one.file))
-            and (one.format != "kept" or re.fullmatch(ASSET_FILE.encode(), one.data or b""))
-            for one in recorded.values
-        )
+        stops = [*visit.stops, *(job.id for job in visit.held.values() if job.stop)]
+        return Reply(visit.lease, grants, stops, visit.answers)
 
     def _answer(self, connection: Connection, ask: Ask, held: Collection[Job]) -> Answer | None:
         question, known = ask.question, {}
@@ -129,6 +202,10 @@ class Exchange:
                 known[about] = self._run(connection, about, ask)
             except Refusal as refusal:
                 return Answer(ask.asker, refusal=str(refusal))
+        if isinstance(question, GetValues) and not rights.may_pull(
+            connection, known[question.run].progress.graph, question.query
+        ):
+            return Answer(ask.asker, refusal="A worker gets other runs' values only from a DAG, for a DAG.")
         return questions.answer(connection, self._database.sealer, known, ask)
 
     def _run(self, connection: Connection, id: str, ask: Ask) -> Run:
@@ -159,12 +236,6 @@ def _without_effect(connection: Connection, ask: Ask) -> Ask:
             if stored := launch.named(connection, new.workflow, new.name):
                 return replace(ask, question=StartRun(replace(new, id=stored.record.info.id)))
     return ask
-
-
-def _known(connection: Connection, digest: str) -> Worker:
-    if (worker := workers.find(connection, digest)) is None:
-        raise HTTPException(410, "This worker's lease has ended.")
-    return worker
 
 
 def _log_of(attempt: AttemptId) -> str:

@@ -589,6 +589,7 @@ def upgrade() -> None:
         sa.Column("requests", sa.BigInteger(), nullable=False),
         sa.Column("joined_at", sa.Double(), nullable=False),
         sa.Column("seen_at", sa.Double(), nullable=False),
+        sa.Column("lease", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("serial"),
         sa.UniqueConstraint("digest", name="worker_digest"),
         sqlite_autoincrement=True,
@@ -601,6 +602,7 @@ def upgrade() -> None:
         sa.Column("queue", sa.String(length=250), nullable=False),
         sa.Column("worker", Serial, nullable=True),
         sa.Column("stop", sa.Boolean(), nullable=False),
+        sa.Column("fault", sa.Text(), nullable=True),
         sa.Column("body", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
