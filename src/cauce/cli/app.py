@@ -12,12 +12,14 @@ from cauce.cli.groups import add_groups
 from cauce.cli.locating import Attribute, Directory, Module, located
 from cauce.cli.serving import serve
 from cauce.cli.settings import settings
+from cauce.cli.starting import init
 from cauce.cli.working import worker, workers
 
 app = group("Run Airflow DAGs and Dagster jobs on one small, durable engine.")
 job = group("Dagster's spelling of `cauce run`.")
 app.add_typer(job, name="job")
 app.add_typer(db.app, name="db")
+app.command()(init)
 app.command()(serve)
 app.command()(worker)
 app.command()(workers)
