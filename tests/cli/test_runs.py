@@ -1,5 +1,11 @@
 """`cauce runs`, and runs that share a home."""
 
+import json
+
+import pytest
+
+from cauce.cli.app import app
+from cauce.model.problems import Refusal
 from tests.support.command import Run
 
 FLOW = """
@@ -83,6 +89,27 @@ def test_looking_at_a_run(cauce):
 
     unknown = cauce("runs", "show", "%")
     assert (unknown.returncode, "There is no run '%'" in unknown.stderr) == (2, True)
+
+
+def test_a_run_goes_by_its_name_or_its_workflow(api, load, monkeypatch, capsys):
+    load(flows='from cauce import DAG\nsales, stock = DAG("sales"), DAG("stock")')
+    first, _, newest = (
+        api.post(f"/api/workflows/{workflow}/trigger", name=name)["run_id"]
+        for workflow, name in [("sales", "first"), ("stock", "20240305"), ("sales", "20240305")]
+    )
+    monkeypatch.setenv("CAUCE_API_URL", api.url)
+    monkeypatch.setenv("CAUCE_TOKEN", api.token)
+
+    def runs(*arguments):
+        app(["runs", *arguments, "--json"], standalone_mode=False)
+        return json.loads(capsys.readouterr().out)["run_id"]
+
+    assert [runs("why", "first"), runs("show", "first"), runs("show", "sales")] == [first, first, newest]
+    with pytest.raises(Refusal, match=f"several workflows.*{newest[:8]} of sales"):
+        runs("show", "20240305")
+    with pytest.raises(Refusal, match="Name one of its runs"):
+        runs("cancel", "sales")
+    assert runs("cancel", "first") == first
 
 
 def test_two_runs_share_a_new_home(cauce, stage):

@@ -4,11 +4,10 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Slots = Annotated[int | None, Option(min=1, help="How many tasks may run at once. [default: 32]")]
-RunId = Annotated[str, Argument(metavar="RUN_ID", help="A run's id, or the start of it.")]
 
 
 def airflows_folder() -> Path | None:
@@ -21,6 +20,8 @@ def group(description: str) -> Typer:
     return Typer(
         help=description,
         no_args_is_help=True,
+        # Or else the list of commands cuts each summary short.
+        context_settings={"max_content_width": 120},
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,

@@ -41,6 +41,24 @@ def find_run(api: Client, workflow: str, text: str) -> dict[str, Any]:
     return run
 
 
+def looks_like_id(text: str) -> bool:
+    """Say whether it is as much of an id as messages show. `feed` or `20240305` may be a name."""
+    return bool(re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f-]*)?", text)) and not text.isdigit()
+
+
+def run_meant(api: Client, text: str, *, newest: bool = True) -> str:
+    """Return the id of the newest run of this workflow, or of the run with this name. Or else it is an id."""
+    if not text or looks_like_id(text):
+        return text
+    found = api.every("runs", workflow=text, most=1)
+    if found and not newest:
+        raise Refusal(f"{text!r} is a workflow. Name one of its runs, from `cauce runs list {text}`.")
+    if len(found := found or api.every("runs", name=text, most=10)) > 1:
+        listed = ", ".join(f"{run['run_id'][:8]} of {run['workflow']}" for run in found)
+        raise Refusal(f"Runs of several workflows have the name {text!r}. Give the id of one: {listed}.")
+    return str(found[0]["run_id"]) if found else text
+
+
 def if_there(api: Client, *path: str, **query: Any) -> Any:
     try:
         return api.get(*path, **query)

@@ -8,13 +8,18 @@ from typer import Argument, Exit, Option, Typer
 
 from cauce.cli import finding, report
 from cauce.cli.client import Client, Refused, connect, server_is_up
-from cauce.cli.common import AsJson, RunId, Slots
+from cauce.cli.common import AsJson, Slots
 from cauce.cli.listing import DryRun, Format, Output, counted, show_list
 from cauce.cli.output import printable, show, show_json, show_table
 from cauce.model.problems import NotFound, Refusal
 from cauce.model.states import ACTIVE, State
 
 app = Typer()
+
+RunId = Annotated[
+    str,
+    Argument(metavar="RUN", help="A run's id, the start of it, or its name; or a workflow, for its newest."),
+]
 
 
 @app.command("list")
@@ -47,7 +52,7 @@ def list_(
 def show_(run_id: RunId, as_json: AsJson = False) -> None:
     """Show a run's tasks, their values and their errors."""
     with connect() as api:
-        report.show_run(api.get("runs", run_id), as_json)
+        report.show_run(api.get("runs", finding.run_meant(api, run_id)), as_json)
 
 
 @app.command()
@@ -59,6 +64,7 @@ def logs(
 ) -> None:
     """Print what each attempt wrote."""
     with connect() as api:
+        run_id = finding.run_meant(api, run_id)
         found = api.every("runs", run_id, "logs", task=task, attempt=attempt)
         attempts = [log for log in found if log["task"] is not None]
         if as_json:
@@ -85,7 +91,7 @@ def logs(
 def events(run_id: RunId, as_json: AsJson = False) -> None:
     """List what happened in a run, in order."""
     with connect() as api:
-        found = api.every("runs", run_id, "events")
+        found = api.every("runs", finding.run_meant(api, run_id), "events")
     if as_json:
         show_json(found)
     else:
@@ -95,7 +101,7 @@ def events(run_id: RunId, as_json: AsJson = False) -> None:
 
 @app.command()
 def why(
-    subject: Annotated[str, Argument(metavar="RUN_ID|WORKFLOW")],
+    subject: Annotated[str, Argument(metavar="RUN|WORKFLOW", help="A run's id or name, or a workflow.")],
     task: Annotated[
         str | None, Argument(help="Only this task. With a workflow: in its oldest active run.")
     ] = None,
@@ -108,9 +114,10 @@ def why(
         except Refused as unknown:
             if unknown.status != 404:
                 raise
-            if finding.if_there(api, "runs", subject) is None:
+            run_id = finding.run_meant(api, subject)
+            if finding.if_there(api, "runs", run_id) is None:
                 raise NotFound(f"There is no run {subject!r}. {unknown}") from None
-            found = api.get("runs", subject, "why", task=task)
+            found = api.get("runs", run_id, "why", task=task)
         else:
             active = api.every("runs", workflow=subject, state=sorted(ACTIVE))[::-1]
             found["active_runs"] = [run["run_id"] for run in active]
@@ -132,10 +139,14 @@ def why(
 
 
 @app.command()
-def cancel(run_id: RunId, dry_run: DryRun = False, as_json: AsJson = False) -> None:
+def cancel(
+    run_id: Annotated[str, Argument(metavar="RUN", help="A run's id, the start of it, or its name.")],
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
     """Stop a run. Its teardowns still run, unless you ask twice."""
     with connect() as api:
-        edited = api.post("runs", run_id, "cancel", dry_run=dry_run)
+        edited = api.post("runs", finding.run_meant(api, run_id, newest=False), "cancel", dry_run=dry_run)
     run = edited["run"]
     if dry_run:
         _show_touched(edited, as_json)
@@ -153,13 +164,15 @@ def retry(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run again what failed, with the newest code and the values of what succeeded."""
-    if dry_run or not wait or server_is_up():
+    """Run again what failed, with the newest code. What succeeded keeps its values."""
+    served = server_is_up()
+    if dry_run or not wait or served or not finding.looks_like_id(run_id):
         with connect() as api:
+            run_id = finding.run_meant(api, run_id)
             if dry_run:
                 _show_touched(api.post("runs", run_id, "retry", dry_run=True), as_json)
                 return
-            if not wait or os.environ.get("CAUCE_API_URL") or api.get("runs", run_id)["served"]:
+            if not wait or os.environ.get("CAUCE_API_URL") or (served and api.get("runs", run_id)["served"]):
                 raise Exit(_retry_on_server(api, run_id, slots, wait, as_json))
     from cauce.cli.running import retry_run
 
