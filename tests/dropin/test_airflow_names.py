@@ -27,7 +27,7 @@ def test_cauce_offers_the_same_objects():
         ("import airflow.operators.pyton", "Did you mean 'python'"),
         ("import airflow.operators.mainframe", r"no module 'airflow.operators.mainframe'\. docs/"),
         ("from airflow.sdk import TaskGrop", "Did you mean 'TaskGroup'"),
-        ("from airflow.models import DagPickle", "docs/how-to/move-from-airflow.md"),
+        ("from airflow.models import DagPickle", "docs/reference/airflow.md"),
     ],
 )
 def test_what_is_lacking_is_an_import_error_with_advice(statement, message):

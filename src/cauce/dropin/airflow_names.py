@@ -388,4 +388,4 @@ NATIVE = {
 } | targets(f"{_TASKS}.datasets", "WritesTo")
 """``NATIVE`` is what ``from cauce import ...`` offers too."""
 
-ADVICE = "docs/how-to/move-from-airflow.md in Cauce's manual lists what is supported."
+ADVICE = "docs/reference/airflow.md in Cauce's manual lists what is supported."

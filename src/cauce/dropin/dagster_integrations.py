@@ -108,7 +108,7 @@ DBT: Table = table_of(
     ],
 )
 
-ADVICE = "docs/reference/dagster-projects.md in Cauce's manual lists the integrations that work."
+ADVICE = "docs/how-to/providers.md in Cauce's manual lists the integrations that work."
 
 
 def with_internals(public: Table) -> Table:
