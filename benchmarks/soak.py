@@ -30,11 +30,11 @@ ALLOWED = {MEMORY: 2, "file descriptors": 0, "processes": 0, "threads": 0, "temp
 _FILES = {"flows.py": "airflow_style/varied.py", "shop.py": "dagster_style/varied.py"}
 _WORKFLOWS = ("varied", "shop")
 _HISTORY = {"logs", "values"}
-_PAGES = (
-    "/health me overview/activity overview/outlook overview/tags load-errors load-warnings workflows runs "
-    "assets assets/detail?key=revenue lineage/datasets lineage/jobs lineage/events pools variables audit "
-    "workflows/varied workflows/varied/grid workflows/varied/why workflows/timed/upcoming /metrics"
-).split()
+_PAGES = """
+    /health me overview/activity overview/outlook overview/tags load-errors load-warnings workflows runs
+    assets assets/detail?key=revenue lineage/datasets lineage/jobs lineage/events pools variables audit
+    workflows/varied workflows/varied/grid workflows/varied/why workflows/timed/upcoming /metrics
+"""
 _PAGES_OF_RUN = ("", "/timeline", "/events", "/logs", "/output", "/why")
 
 
@@ -103,7 +103,7 @@ def _round(server: Any, number: int) -> None:
         "variables", {"variables": {"api_token": {"value": f"token-{number}"}}, "existing": "overwrite"}
     )
     runs = [server.call(f"workflows/{id}/trigger", {})["run_id"] for id in _WORKFLOWS]
-    for page in _PAGES:
+    for page in _PAGES.split():
         server.fetch(page)
     for run in runs:
         for _ in range(300):

@@ -73,7 +73,7 @@ def test_later_files_win_key_by_key(read):
         ("a: [1\nb: 2", 2, "not valid YAML"),
         ("- 1\n- 2", 1, "must be a mapping"),
         ("a: !!python/object/apply:os.getcwd []", 1, "tag"),
-        ("a: &a [*a]", None, "cannot be read"),
+        ("a: &a [*a]", None, "nested more than"),
         ("a: ñ".encode("utf-16"), None, "UTF-8"),
     ],
 )

@@ -13,13 +13,11 @@ from msgspec.structs import replace
 from cauce.engine import rules
 from cauce.engine.graph import Graph, Links
 from cauce.engine.sizes import length, measure, sources_of
+from cauce.model.bounds import MOST_COPIES, MOST_TASKS_OF_RUN
 from cauce.model.changes import Changes, TaskKey
 from cauce.model.runs import UNMAPPED, Extent, TaskRecord
 from cauce.model.spec import InputSpec, Source
 from cauce.model.states import ACTIVE, Rule, State
-
-_MOST_COPIES = 250_000
-"""Each is held in memory, and a product of a few lists can ask for billions."""
 
 
 @dataclass(slots=True)
@@ -50,6 +48,7 @@ class Progress:
             for name, links in graph.links.items()
         }
         self.open = 0
+        self._total = 0
         self._skipped: set[TaskKey] = set()
         self._producers: dict[Source, list[int]] = {}
         self._to_consider: deque[TaskRecord] = deque()
@@ -112,10 +111,11 @@ class Progress:
     def too_many(self, task: TaskRecord) -> str:
         """Explain the one verdict that fails a task which has not run."""
         size = self.graph.spec.scopes[self.nodes[task.node].links.spec.scope or ""]
-        return (
-            f"{task.node} would have {length(measure(size, self.extent)):,} copies, and {_MOST_COPIES:,} is "
-            "the most. Map it over batches"
-        )
+        copies = length(measure(size, self.extent))
+        most = f"{MOST_COPIES:,} is the most"
+        if copies <= MOST_COPIES:
+            most = f"a run may have {MOST_TASKS_OF_RUN:,} tasks in all"
+        return f"{task.node} would have {copies:,} copies, and {most}. Map it over batches"
 
     def lengths(self, scope: str) -> tuple[tuple[Source, int], ...]:
         sources = dict.fromkeys(sources_of(self.graph.spec.scopes[scope]))
@@ -146,6 +146,7 @@ class Progress:
         node.tasks[task.index] = task
         node.open += 1
         self.open += 1
+        self._total += 1
         self._to_consider.append(task)
         return task
 
@@ -201,12 +202,14 @@ class Progress:
             return State.UPSTREAM_FAILED
         if not extent:
             return State.SKIPPED
-        if length(extent) > _MOST_COPIES:
+        # The one exception to the rule on order: which task meets the run's bound depends on it.
+        if length(extent) > min(MOST_COPIES, MOST_TASKS_OF_RUN - self._total + 1):
             return State.FAILED
         stand_in = node.tasks.pop(UNMAPPED)
         changes.drop(stand_in)
         node.open -= 1
         self.open -= 1
+        self._total -= 1
         for index, key in enumerate(extent if isinstance(extent, tuple) else [None] * extent):
             changes.create(self._add(replace(stand_in, index=index, key=key)))
         for name in node.links.inside_followers:

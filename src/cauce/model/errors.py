@@ -92,7 +92,8 @@ def describe(error: BaseException) -> ErrorInfo:
     chain = _chain(report)
     for link in chain:
         link.stack[:] = [frame for frame in link.stack if not is_ours(frame.filename)]
-    summary = _shorten(f"{type(error).__name__}: {text}" if (text := str(report)) else type(error).__name__)
+    text = str(report) or ("The process ran out of memory" if isinstance(error, MemoryError) else "")
+    summary = _shorten(f"{type(error).__name__}: {text}" if text else type(error).__name__)
     trace = "".join(map(_shorten, report.format()))
     for link in chain:
         for frame in reversed(link.stack):

@@ -25,11 +25,14 @@ def is_word(secret: str) -> bool:
 
 def secrets_in(value: object, name: str = "") -> Iterator[str]:
     """Yield the text found under sensitive names, at any depth."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from secrets_in(item, name if is_sensitive(name) else str(key))
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from secrets_in(item, name)
-    elif isinstance(value, str) and is_sensitive(name):
-        yield value
+    pending, seen = [(value, is_sensitive(name))], set()
+    # Without recursion: the worker does this to whatever JSON a variable holds.
+    for part, is_secret in pending:
+        if isinstance(part, str) and is_secret:
+            yield part
+        elif isinstance(part, dict | list | tuple) and (id(part), is_secret) not in seen:
+            seen.add((id(part), is_secret))
+            if isinstance(part, dict):
+                pending += ((item, is_secret or is_sensitive(str(key))) for key, item in part.items())
+            else:
+                pending += ((item, is_secret) for item in part)

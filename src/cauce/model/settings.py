@@ -58,6 +58,8 @@ class Settings(Struct, frozen=True):
     callback_timeout: Seconds = 300.0
     stop_grace: Seconds = 5.0
     """How long a task has between SIGTERM and SIGKILL."""
+    log_limit: Annotated[int, Meta(gt=0)] = 256
+    """How many MiB of an attempt's output are logged, before all but its end is left out."""
     template_idle: Seconds = 3.0
     """How long a run keeps its processes when none of its tasks is running."""
     idle_templates: Annotated[int, Meta(ge=0)] = 8

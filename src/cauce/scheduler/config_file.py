@@ -9,13 +9,13 @@ from typing import Any
 import yaml
 from msgspec.structs import replace
 
+from cauce.model import bounds
 from cauce.model.merging import merged
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal
 
 Key = tuple[str | int, ...]
 
 _CURLY = "“”‘’„‚«»"  # noqa: RUF001
-_MOST_ENTRIES = 1_000_000
 # Up to 07, both readings agree.
 _OCTAL = re.compile(r"[-+]?0+[1-7][0-7_]+")
 # No-break and other wide spaces come along with text copied from a web page.
@@ -56,6 +56,7 @@ class Config:
         self._checked: set[yaml.Node] = set()
         for file in files:
             self.values = merged(self.values, self._read(file))
+        bounds.check_data("The config", over)
         self.values = merged(self.values, over or {})
 
     @classmethod
@@ -76,11 +77,13 @@ class Config:
 
     def _read(self, file: Path) -> dict[str, Any]:
         try:
-            text = file.read_text(encoding="utf-8-sig")
+            with file.open(encoding="utf-8-sig") as opened:
+                text = opened.read(bounds.LARGEST_DATA + 1)
         except OSError as error:
             raise Refusal(f"The config cannot be read: {error.strerror}.", Place(str(file))) from None
         except UnicodeDecodeError:
             raise Refusal("The config is not UTF-8 text. Save it as UTF-8.", Place(str(file))) from None
+        bounds.check_data("The config", text, Place(str(file)))
         return self._parse(text, file)
 
     def _parse(self, text: str, file: Path) -> dict[str, Any]:
@@ -92,10 +95,14 @@ class Config:
         try:
             loader = _Loader(text)
             root = loader.get_single_node()
+            if root and (fault := _excess(root)):
+                raise bounds.too_much("The config", fault, Place(str(file)))
             values = None if root is None else self._build(loader, root, ())
         except yaml.MarkedYAMLError as error:
             raise _not_valid(error, file, text) from None
-        except (yaml.YAMLError, RecursionError) as error:
+        except RecursionError:
+            raise bounds.too_much("The config", bounds.TOO_DEEP, Place(str(file))) from None
+        except yaml.YAMLError as error:
             raise Refusal(
                 f"The config cannot be read: {str(error).splitlines()[0]}.", Place(str(file))
             ) from None
@@ -108,8 +115,6 @@ class Config:
         return values or {}
 
     def _build(self, loader: _Loader, node: yaml.Node, key: Key) -> Any:
-        if len(self._places) > _MOST_ENTRIES:
-            raise Refusal(f"The config has more than {_MOST_ENTRIES:,} entries.", self._places[()])
         if node.tag not in loader.yaml_constructors:
             self._complain(node, f"A config cannot use the tag {node.tag!r}. Write the plain value.")
             return None
@@ -187,6 +192,22 @@ class Config:
 
     def _place(self, node: yaml.Node) -> Place:
         return Place(self._places[()].file, node.start_mark.line + 1)
+
+
+def _excess(root: yaml.Node) -> str | None:
+    """Measure it before it is built: a few lines of aliases can stand for billions of entries."""
+    outlines: dict[yaml.Node, list[Any]] = {}
+
+    def outline(node: yaml.Node) -> Any:
+        if isinstance(node, yaml.ScalarNode):
+            return node.value
+        if node not in outlines:
+            parts = outlines[node] = []
+            pairs = node.value if isinstance(node, yaml.MappingNode) else [node.value]
+            parts += (outline(part) for pair in pairs for part in pair)
+        return outlines[node]
+
+    return bounds.excess(outline(root))
 
 
 def _not_valid(error: yaml.MarkedYAMLError, file: Path, text: str) -> Refusal:

@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cauce.model import bounds
 from cauce.server import cookies
 from cauce.server.airflow_api import basic, dialects
 from cauce.server.callers import STRANGER, Identity
@@ -18,7 +19,7 @@ from cauce.store.database import Database, Unwritable
 
 _OPEN_PATHS = {"/health", "/api/sign-in", "/api/sign-in/oidc", "/api/sign-in/oidc/callback"}
 _OWNER = Identity(users.OWNER, "owner", "owner")
-_LARGEST_BODY, _LARGEST_OPEN_BODY = 16 << 20, 16 << 10
+_LARGEST_OPEN_BODY = 16 << 10
 _REMEMBERED = 1.0
 
 
@@ -35,10 +36,8 @@ class Authentication:
         try:
             caller = scope["auth"] = await self._identify(request)
             # A worker brings tasks' values.
-            if caller.role != roles.WORKER:
-                receive = _limited(
-                    request, receive, _LARGEST_OPEN_BODY if caller is STRANGER else _LARGEST_BODY
-                )
+            most = bounds.LARGEST_VALUE if caller.role == roles.WORKER else bounds.LARGEST_DATA
+            receive = _limited(request, receive, _LARGEST_OPEN_BODY if caller is STRANGER else most)
         except (HTTPException, Unwritable) as refusal:
             await (await handle(request, refusal))(scope, receive, send)
         else:

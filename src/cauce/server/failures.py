@@ -7,6 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
+from cauce.model import bounds
 from cauce.model.problems import Conflict, NotFound, Problem, Refusal
 from cauce.server.airflow_api import dialects
 from cauce.server.objects import Failure, problem_object
@@ -48,6 +49,8 @@ def _explained(request: Request, error: Exception) -> tuple[int, list[Problem]]:
         case HTTPException(status_code=404 | 405):
             message = f"There is no route {request.method} {request.scope['path']}. /openapi.json lists them."
             return error.status_code, [Problem(message)]
+        case HTTPException(__cause__=RecursionError()):
+            return 400, [Problem(f"The body {bounds.TOO_DEEP}.")]
         case HTTPException():
             return error.status_code, [Problem(error.detail)]
         case ClientDisconnect():

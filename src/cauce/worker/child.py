@@ -28,7 +28,7 @@ from cauce.model.states import State
 from cauce.worker import process_tree
 from cauce.worker.context import Context
 from cauce.worker.jobs import timeout_text
-from cauce.worker.logs import Output, append
+from cauce.worker.logs import Log, Output, append_rolling
 from cauce.worker.loop import Peer, Timer
 from cauce.worker.protocol import Began, FromChild, Settle
 
@@ -53,9 +53,15 @@ class Child:
         self._run = run
         self._on_done = on_done
         self._peer: Peer[FromChild] = Peer(
-            context.loop, socket.socket(fileno=connection), _decoder, self._on_message, lambda: None
+            context.loop,
+            socket.socket(fileno=connection),
+            _decoder,
+            self._on_message,
+            lambda: None,
+            self._fault,
         )
         self._output = Output(context.loop, context.masker, output, self._log)
+        self._attempt_log: Log | None = None
         self._timer: Timer | None = None
         self._stop: tuple[Literal[State.FAILED, State.CANCELLED], str] | None = None
         self._grace_ends = 0.0
@@ -97,6 +103,9 @@ class Child:
                 self._output.note(f"A callback did not finish: its process {how}.")
                 self._report = Ended(self._report.recorded, self._settled)
         self._finish()
+
+    def _fault(self, fault: str) -> None:
+        self.stop(f"The task {fault}")
 
     def _on_message(self, message: FromChild) -> None:
         match message:
@@ -160,11 +169,13 @@ class Child:
         self._set_timer(None, self._press)
         self._context.hang_up(self._peer)
         self._output.drain()
+        if isinstance(report := self._report, Ended) and self._settled is None:
+            self._note_error(self._standing(report.outcome))
+        if self._attempt_log:
+            self._attempt_log.close()
         masker = self._context.masker
-        if isinstance(report := self._report, Ended):
+        if isinstance(report, Ended):
             outcome = self._standing(report.outcome)
-            if self._settled is None:
-                self._note_error(outcome)
             footprint = report.footprint and masker.footprint(report.footprint)
             self._context.report(
                 Ended(masker.recorded(report.recorded), masker.outcome(outcome), report.concluded, footprint)
@@ -188,7 +199,11 @@ class Child:
 
     def _log(self, data: bytes) -> None:
         job, home = self.start and self.start.job, self._context.home
+        limit = self._context.settings.log_limit
         if isinstance(job, RunAttempt | ConcludeAttempt):
-            append(home.log(job.attempt.id), data)
+            self._attempt_log = self._attempt_log or Log(home.log(job.attempt.id), limit)
+            self._attempt_log.write(data)
+        elif isinstance(job, Evaluate):
+            append_rolling(home.run_log(self._run), data, _STARTER_LOG)
         else:
-            append(home.run_log(self._run), data, _STARTER_LOG if isinstance(job, Evaluate) else None)
+            Log(home.run_log(self._run), limit).write(data)

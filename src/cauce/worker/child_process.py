@@ -99,6 +99,8 @@ def serve(connection: socket.socket, heritage: Heritage | None) -> NoReturn:
         code = 0
     except (EOFError, ConnectionError):
         code = 0
+    except MemoryError:
+        code = process_tree.OUT_OF_MEMORY
     except BaseException:
         traceback.print_exc()
     finally:

@@ -3,6 +3,7 @@
 import signal
 import sys
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -51,6 +52,8 @@ class AttemptJob:
             finally:
                 self._running = False
         except BaseException as error:
+            if isinstance(error, MemoryError):
+                _let_go(error)
             self.error = error
             outcome = self._execution.judge(error) if self._execution else Outcome(State.FAILED)
         if outcome.state is State.FAILED:
@@ -122,6 +125,13 @@ def try_connection(id: str) -> list[Problem]:
     except Exception as error:
         works, message = False, describe(error).summary
     return [] if works else [Problem(message)]
+
+
+def _let_go(error: BaseException | None) -> None:
+    """Its frames hold what the task made, and reporting needs some memory too."""
+    while error is not None:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 @contextmanager

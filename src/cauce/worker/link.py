@@ -6,6 +6,8 @@ import signal
 import threading
 from typing import IO, Any
 
+from msgspec import ValidationError, msgpack
+
 from cauce.model.messages import Answer, Ask, Message, Question, Recorded
 from cauce.model.problems import Refusal
 from cauce.model.secrets import known_secrets
@@ -23,7 +25,13 @@ class WorkerLink:
         self._postponed: int | None = None
 
     def ask(self, question: Question) -> Answer:
-        answer: Answer = self.exchange(Ask(self._pid, question), reply=True)
+        ask = Ask(self._pid, question)
+        try:
+            # Here the error points at the user's line, and they can catch it.
+            msgpack.decode(msgpack.encode(ask), type=Ask)
+        except ValidationError as error:
+            raise TypeError(f"An argument has the wrong type: {error}") from None
+        answer: Answer = self.exchange(ask, reply=True)
         if answer.refusal is not None:
             raise Refusal(answer.refusal)
         return answer

@@ -11,6 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from cauce import dropin
+from cauce.model import bounds
 from cauce.model.assets import AssetSpec
 from cauce.model.errors import describe
 from cauce.model.messages import Code
@@ -52,6 +53,7 @@ class LoadedFile:
 
 def compile_workflow(workflow: Workflow) -> Compiled:
     spec = workflow.compile()
+    bounds.check_graph(spec.id, len(spec.nodes), sum(len(node.upstream) for node in spec.nodes), spec.place)
     return Compiled(workflow, spec, {node.id: node for node in spec.in_order()})
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from msgspec import msgpack
+from msgspec import DecodeError, msgpack
 
 from cauce.model.messages import Message
 from cauce.worker.channel import Channel, frame
@@ -71,13 +71,16 @@ class Peer(Generic[T]):
         decoder: "msgpack.Decoder[Any]",
         on_message: Callable[[T], None],
         on_close: Callable[[], None],
+        on_unreadable: Callable[[str], None] | None = None,
     ) -> None:
+        """``on_unreadable`` is for a process of users' code, which can put a wrong type in a message."""
         connection.setblocking(False)
         self.channel: Channel[T] = Channel(connection, decoder)
         self.closed = False
         self._loop = loop
         self._on_message = on_message
         self._on_close = on_close
+        self._on_unreadable = on_unreadable
         self._outbox = bytearray()
         loop.watch(connection.fileno(), self._ready)
 
@@ -126,6 +129,11 @@ class Peer(Generic[T]):
         except EOFError:
             self.close()
             self._on_close()
+        except (DecodeError, RecursionError) as error:
+            if self._on_unreadable is None:
+                raise
+            self.close()
+            self._on_unreadable(f"gave a value of a type that Cauce cannot take ({error})")
         while self.channel.inbox and not self.closed:
             self._on_message(self.channel.inbox.popleft())
         return True

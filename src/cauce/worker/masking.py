@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from cauce.lineage import sqltext
 from cauce.lineage.naming import is_server
+from cauce.model.bounds import DEEPEST
 from cauce.model.events import Event, LoggedEvent
 from cauce.model.lineage import Column, Footprint, Session, Touch
 from cauce.model.messages import Recorded, Returned
@@ -95,13 +96,15 @@ class Masker:
     def text(self, text: str) -> str:
         return self.data(_bytes(text)).decode(errors="replace") if self._pattern else text
 
-    def nested(self, value: Any) -> Any:
+    def nested(self, value: Any, depth: int = 0) -> Any:
         if isinstance(value, str):
             return self.text(value)
+        if depth > DEEPEST:
+            return MASK
         if isinstance(value, dict):
-            return {self.nested(key): self.nested(item) for key, item in value.items()}
+            return {self.nested(key): self.nested(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self.nested(item) for item in value]
+            return [self.nested(item, depth + 1) for item in value]
         return MASK if isinstance(value, int) and str(value).encode() in self._secrets else value
 
     def problems(self, problems: list[Problem]) -> list[Problem]:

@@ -12,6 +12,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import psutil
 
+OUT_OF_MEMORY = 204
+"""The exit code of a task that has too little memory left to say so."""
+
 _PR_SET_PDEATHSIG = 1
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
@@ -33,6 +36,15 @@ def adopt_orphans() -> None:
 
 def die_with_parent(enabled: bool = True) -> None:
     _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL) if enabled else 0, 0, 0, 0)
+
+
+def go_first_when_memory_runs_out() -> None:
+    """Have the kernel kill the largest process of users' code, and not the worker or the scheduler.
+
+    Children inherit it. It counts as if the process held half of all memory more than it does.
+    """
+    with suppress(OSError), open("/proc/self/oom_score_adj", "r+b", buffering=0) as file:  # noqa: PTH123
+        file.write(b"%d" % min(int(file.read()) + 500, 1000))
 
 
 def keep_private() -> None:
@@ -122,6 +134,8 @@ def kill_descendants(pid: int, sparing: Collection[int] = ()) -> None:
 
 
 def exit_text(code: int) -> str:
+    if code == OUT_OF_MEMORY:
+        return "ran out of memory"
     if code >= 0:
         return f"exited with code {code}"
     if code == -signal.SIGKILL:

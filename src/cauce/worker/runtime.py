@@ -5,8 +5,9 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
-from msgspec import json
+from msgspec import json, msgpack
 
+from cauce.model import bounds
 from cauce.model.asset_records import AssetRecord, RecordQuery
 from cauce.model.errors import users_place
 from cauce.model.events import Event, LoggedEvent
@@ -34,13 +35,15 @@ from cauce.model.messages import (
     connection_key,
 )
 from cauce.model.partitions import PartitionChange
-from cauce.model.problems import Place, Problem
+from cauce.model.problems import Place, Problem, Refusal
 from cauce.model.runs import AttemptId, FoundRun, NewRun, Outline, RunQuery, TaskRecord
 from cauce.model.starters import AssetEvent
 from cauce.model.values import StoredValue, ValueQuery
 from cauce.worker import footprints
 from cauce.worker.sources import Sources
 from cauce.worker.values import Handle, Keeper
+
+_PENDING_BYTES = 8 << 20
 
 
 class Link(Protocol):
@@ -63,6 +66,7 @@ class FileServices:
         return self._link.ask(GetVariable(key)).text
 
     def set_variable(self, key: str, value: str | None) -> None:
+        bounds.check_data(f"The variable {key!r}", value)
         self._link.ask(SetVariable(key, value))
 
     def connection(self, id: str) -> str | None:
@@ -81,6 +85,8 @@ class FileServices:
         return self._link.ask(GetPartitionsUnderway(asset)).keys
 
     def report_assets(self, events: Sequence[Event]) -> None:
+        for event in events:
+            _checked_size(event)
         self._link.ask(ReportAssets(tuple(events)))
 
     def outline(self, workflow: str) -> Outline | None:
@@ -154,6 +160,7 @@ class TaskServices(RunServices):
         self._attempt = attempt
         self._inputs = {(fetched.node, fetched.name): fetched for fetched in inputs}
         self._pending = Recorded(attempt)
+        self._records = self._bytes = self._bytes_taken = 0
 
     def pull(self, query: ValueQuery) -> Sequence[Handle]:
         if (sent_ahead := self._sent_ahead(query)) is not None:
@@ -163,10 +170,10 @@ class TaskServices(RunServices):
         return super().pull(query)
 
     def put(self, name: str, value: Any, *, part: str = "", itemwise: bool = False) -> None:
-        self._pending.values.append(self._keeper.store(self._attempt, name, part, value, itemwise))
+        self._add_value(self._keeper.store(self._attempt, name, part, value, itemwise))
 
     def keep(self, name: str, value: Any, asset: str, partition: str | None) -> None:
-        self._pending.values.append(self._keeper.keep(self._attempt, name, value, asset, partition))
+        self._add_value(self._keeper.keep(self._attempt, name, value, asset, partition))
 
     def kept(self, asset: str, partition: str | None) -> Any:
         return self._keeper.kept(asset, partition)
@@ -175,6 +182,7 @@ class TaskServices(RunServices):
         return self._keeper.storage()
 
     def emit(self, event: Event) -> None:
+        self._make_room(_checked_size(event))
         footprints.note_event(event)
         attempt = self._attempt
         self._pending.events.append(
@@ -182,6 +190,7 @@ class TaskServices(RunServices):
         )
 
     def start_run(self, run: NewRun) -> FoundRun | None:
+        bounds.check_data("The config", run.config)
         return next(iter(self._link.ask(StartRun(run)).runs or ()), None)
 
     def flush(self) -> None:
@@ -191,7 +200,24 @@ class TaskServices(RunServices):
     def take(self) -> Recorded:
         """Hand over what has not been recorded yet."""
         pending, self._pending = self._pending, Recorded(self._attempt)
+        self._bytes_taken = self._bytes
         return pending
+
+    def _add_value(self, stored: StoredValue) -> None:
+        self._make_room(len(stored.name) + len(stored.data or b"") + len(stored.shown or ""))
+        self._pending.values.append(stored)
+
+    def _make_room(self, size: int) -> None:
+        """The worker and the scheduler attend to nothing else while they handle one message."""
+        if self._records == bounds.MOST_RECORDS or self._bytes + size > bounds.LARGEST_RECORDS:
+            raise Refusal(
+                f"An attempt may record {bounds.MOST_RECORDS:,} events and small values, of "
+                f"{bounds.LARGEST_RECORDS >> 30} GiB in all. Report in batches."
+            )
+        if self._bytes - self._bytes_taken > _PENDING_BYTES:
+            self.flush()
+        self._records += 1
+        self._bytes += size
 
     def _sent_ahead(self, query: ValueQuery) -> list[StoredValue] | None:
         if query.nodes is None or query.name is None:
@@ -213,3 +239,11 @@ class TaskServices(RunServices):
                 if query.index in (None, one.index) and query.part in (None, one.part)
             ]
         return found
+
+
+def _checked_size(event: Event) -> int:
+    for name, entry in event.metadata.items():
+        bounds.check_data(f"The metadata {name!r}", entry.value)
+    if (size := len(msgpack.encode(event))) > bounds.LARGEST_DATA:
+        raise bounds.too_much("An event", bounds.TOO_LARGE)
+    return size

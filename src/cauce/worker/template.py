@@ -53,7 +53,9 @@ class Template:
 
         self.pid, ours, reading = blank[:3] if blank else _fork(plan)
         context.processes[self.pid] = self._exited
-        self._peer: Peer[FromTemplate] = Peer(context.loop, ours, _decoder, self._on_message, lambda: None)
+        self._peer: Peer[FromTemplate] = Peer(
+            context.loop, ours, _decoder, self._on_message, lambda: None, self._kill
+        )
         if blank:
             self._peer.send(plan)
         self._output = Output(context.loop, context.masker, reading, self._keep_output)

@@ -52,6 +52,7 @@ def leave_worker(connection: socket.socket, output: int) -> None:
 
 
 def set_up_interpreter(settings: Settings) -> None:
+    process_tree.go_first_when_memory_runs_out()
     logs.set_up_logging()
     loader.prefer_dropin()
     if settings.lineage:

@@ -17,7 +17,7 @@ from cauce.model.runs import AttemptId
 from cauce.model.waiting import Verdict
 from cauce.worker import process_tree
 from cauce.worker.context import Context
-from cauce.worker.logs import Output, append
+from cauce.worker.logs import Log, Output, append_rolling
 from cauce.worker.loop import Peer
 from cauce.worker.trigger_protocol import (
     NOBODY,
@@ -76,7 +76,9 @@ class TriggerHost:
         context.processes[self._pid] = self._exited
         loop = context.loop
         self._orders: Peer[FromTriggers] = Peer(loop, orders, _decoder, lambda _: None, lambda: None)
-        self._link: Peer[FromTriggers] = Peer(loop, link, _decoder, self._on_message, lambda: None)
+        self._link: Peer[FromTriggers] = Peer(
+            loop, link, _decoder, self._on_message, lambda: None, self._fault
+        )
         self._output = Output(loop, context.masker, output, self._log_stray)
         self._orders.send(Open(code))
         limit = context.settings.import_timeout
@@ -111,7 +113,14 @@ class TriggerHost:
             os.kill(self._pid, signal.SIGKILL)
 
     def note(self, attempt: AttemptId, text: str) -> None:
-        append(self._context.home.log(attempt), self._context.masker.text(text).encode())
+        self._log(attempt, self._context.masker.text(text).encode())
+
+    def _log(self, attempt: AttemptId, data: bytes) -> None:
+        Log(self._context.home.log(attempt), self._context.settings.log_limit).write(data)
+
+    def _fault(self, fault: str) -> None:
+        self._output.note(f"A trigger {fault}.")
+        process_tree.signal_group(self._pid, signal.SIGKILL)
 
     def _on_message(self, message: FromTriggers) -> None:
         match message:
@@ -173,11 +182,10 @@ class TriggerHost:
 
     def _log_stray(self, data: bytes) -> None:
         """For what bypasses ``sys.stdout``, such as a subprocess's output, and so has no known author."""
-        home = self._context.home
         if self._ready and len(self.waits) == 1:
-            append(home.log(next(iter(self.waits.values())).attempt), data)
+            self._log(next(iter(self.waits.values())).attempt, data)
         else:
-            append(home.triggers_log, data, _STRAY_LOG)
+            append_rolling(self._context.home.triggers_log, data, _STRAY_LOG)
 
 
 def _spawn() -> tuple[int, socket.socket, socket.socket, int, Slate]:

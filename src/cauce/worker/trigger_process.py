@@ -174,6 +174,7 @@ def serve(orders: Channel[ToTriggers], link: WorkerLink, slate: Slate) -> None:
 if __name__ == "__main__":
     process_tree.die_with_parent()
     process_tree.adopt_orphans()
+    process_tree.go_first_when_memory_runs_out()
     _orders, _link, _slate = _descriptors = list(map(int, sys.argv[1:]))
     _keep_only(_descriptors)
     loader.prefer_dropin()

@@ -14,7 +14,9 @@ from typing import IO, Any, Literal, Protocol
 from msgspec.structs import replace
 
 from cauce.lineage.observing import notebook
+from cauce.model import bounds
 from cauce.model.home import Home, move_into_place, replacing, sync_folder, value_stamp
+from cauce.model.problems import Refusal
 from cauce.model.runs import AttemptId
 from cauce.model.runtime import current
 from cauce.model.values import NeverKept, Preview, StoredValue
@@ -222,6 +224,11 @@ class _Sink:
 
     def write(self, data: Any) -> None:
         self.size += memoryview(data).nbytes
+        if self.size > bounds.LARGEST_VALUE:
+            raise Refusal(
+                f"The value is larger than {bounds.LARGEST_VALUE >> 30} GiB. "
+                "Write it to a file or a table, and return its name."
+            )
         if self.size > SMALL and self._path is None:
             assert isinstance(self._file, io.BytesIO)
             name = value_stamp(self._attempt) + os.urandom(16).hex()
@@ -280,6 +287,9 @@ _encode_json = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
 
 
 def _as_json(value: Any) -> str | None:
+    # A small pickle can refer to one list a billion times.
+    if isinstance(value, dict | list | tuple) and bounds.excess(value):
+        return None
     try:
         text = _encode_json(value)
     except (TypeError, ValueError, RecursionError):

@@ -14,6 +14,7 @@ from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
 from cauce.authoring.ops.hooks import HookDefinition, Hooks, as_hooks
 from cauce.authoring.ops.ports import In, Out
 from cauce.authoring.ops.retries import RetryPolicy
+from cauce.model import bounds
 from cauce.model.errors import users_place
 from cauce.model.problems import Place, suggest
 
@@ -149,6 +150,7 @@ class Body:
         self._calls: Counter[str] = Counter()
 
     def add(self, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        bounds.check_graph(self.name, nodes=len(self.nodes) + 1)
         definition = call.definition
         name = call.name or self._next_name(definition.name)
         if name in self.nodes:

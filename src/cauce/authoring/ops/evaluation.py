@@ -15,6 +15,7 @@ from cauce.authoring.ops.partitions.definitions import present
 from cauce.authoring.ops.partitions.slices import tags_of
 from cauce.authoring.ops.past.assets import runless
 from cauce.authoring.ops.workflow import JobWorkflow
+from cauce.model import bounds
 from cauce.model.errors import describe
 from cauce.model.partition_keys import Present
 from cauce.model.partitions import PartitionChange
@@ -62,6 +63,8 @@ class BoundStarter:
         tags = {}
         if starter.kind == "schedule":
             tags[".dagster/scheduled_execution_time"] = context.scheduled_execution_time.isoformat()
+        for report in reports:
+            bounds.check_data("An event's metadata", [entry.value for entry in report.metadata.values()])
         changes = tuple(request.compile() for request in result.dynamic_partitions_requests)
         now = _present_after(changes)
         asked = []
@@ -92,6 +95,7 @@ class BoundStarter:
         workflow = self._jobs[request.job_name or starter.job_name]
         job, key = workflow.job, request.run_key or None
         try:
+            bounds.check_data("Its config", request.run_config)
             config = _plain(request.run_config, "run_config")
             workflow.check_target(target := job.target_of(request), config, now)
             if request.tags.get(_TIMEOUT_TAG) not in (None, job.run_tags.get(_TIMEOUT_TAG)):

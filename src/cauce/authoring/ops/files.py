@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cauce.authoring.ops.errors import DagsterInvariantViolationError
+from cauce.model import bounds
 from cauce.model.merging import merged
 
 
@@ -37,4 +38,6 @@ def config_from_yaml_strings(yaml_strings: Sequence[str | bytes]) -> dict[str, A
         raise DagsterInvariantViolationError(f"The config is not valid YAML: {error}") from None
     if not all(isinstance(one, dict) for one in documents):
         raise DagsterInvariantViolationError("Config must be a mapping, with keys such as `ops`.")
+    for document in documents:
+        bounds.check_data("The config", document)
     return reduce(merged, documents, {})

@@ -17,6 +17,7 @@ from cauce.authoring.ops.errors import (
 from cauce.authoring.ops.events import RESULT, AnyOutput, DynamicOutput, Output, TypeCheck, UserEvent
 from cauce.authoring.ops.metadata import as_metadata
 from cauce.authoring.ops.retries import Failure, RetryRequested
+from cauce.model import bounds
 from cauce.model.problems import suggest
 
 
@@ -97,6 +98,8 @@ def admit(context: OpExecutionContext, output: object) -> AnyOutput:
     if key in keys:
         what = repr(name) if key is None else f"the mapping_key {key!r} of {name!r}"
         raise _violation(context, f"gave {what} twice. Each may be given once.")
+    if len(keys) == bounds.MOST_COPIES:
+        raise _violation(context, f"gave more than {bounds.MOST_COPIES:,} parts of {name!r}. Yield batches.")
     keys[key] = None
     if added := context.get_output_metadata(name, key):
         output = copy(output)

@@ -12,6 +12,7 @@ from cauce.authoring.ops.hooks import Hooks
 from cauce.authoring.ops.op import OpDefinition
 from cauce.authoring.ops.ports import DEFAULT_MANAGER, In
 from cauce.authoring.ops.retries import RetryPolicy
+from cauce.model import bounds
 from cauce.model.problems import Place
 from cauce.model.spec import GroupSpec, Source
 
@@ -116,7 +117,7 @@ class Plan:
         self, graph: GraphDefinition, assets: Mapping[str, Mapping[str, Upstream]] | None = None
     ) -> None:
         """``assets`` feeds inputs of the outermost nodes."""
-        self._assets = assets or {}
+        self._name, self._assets = graph.name, assets or {}
         self.steps: dict[str, Step] = {}
         self.groups: list[GroupSpec] = []
         self.outputs: dict[tuple[str, str], Tap] = {}
@@ -163,6 +164,8 @@ class Plan:
             ]
 
     def _add_step(self, step: Step) -> None:
+        # Graphs within graphs multiply.
+        bounds.check_graph(self._name, nodes=len(self.steps) + 1)
         for tap in step.taps():
             origin = self.steps[tap.source.node]
             if origin.scope and tap.scope != origin.scope:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, Self
 
 from cauce.authoring.ops.arguments import as_tags, refuse_others
@@ -11,6 +12,7 @@ from cauce.authoring.ops.errors import DagsterInvariantViolationError
 from cauce.authoring.ops.events import UserEvent
 from cauce.authoring.ops.metadata import AssetCheckKey, AssetKey
 from cauce.authoring.ops.partitions.definitions import AddDynamicPartitionsRequest
+from cauce.model.bounds import MOST_RUNS_OF_TICK
 
 
 def expect(value: object, kind: Any, what: str, advice: str) -> None:
@@ -136,4 +138,10 @@ class TickResult:
 
 def answers_in(returned: object) -> list[object]:
     """Run a generator to its end."""
-    return list(returned) if isinstance(returned, Iterator | list) else [returned]
+    if not isinstance(returned, Iterator | list):
+        return [returned]
+    if len(answers := list(islice(returned, MOST_RUNS_OF_TICK + 1))) > MOST_RUNS_OF_TICK:
+        raise DagsterInvariantViolationError(
+            f"One tick asked for more than {MOST_RUNS_OF_TICK:,} runs. Leave the rest for later ticks."
+        )
+    return answers

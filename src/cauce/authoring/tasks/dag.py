@@ -108,6 +108,7 @@ class DAG(DagSettings, LoggingMixin):
         self.task_group_dict: dict[str, TaskGroup] = {}
         self.task_group = TaskGroup(None, dag=self)
         self.expansions: dict[str, Expansion] = {}
+        self.edge_count = 0
         self.edge_labels: dict[tuple[str, str], str] = {}
         self.offered_defaults: dict[str, Place | None] = {}
         self._templates: dict[bool, Templates] = {}

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from cauce.authoring.tasks.exceptions import BadDefinition
+from cauce.model import bounds
 
 if TYPE_CHECKING:
     from cauce.authoring.tasks.operator import BaseOperator
@@ -100,6 +101,8 @@ def _add_edge(first: BaseOperator, second: BaseOperator, label: Label | None) ->
             "Make them inside `with DAG(...)`, or pass dag=."
         )
     dag = first.dag = second.dag = first.dag if first.has_dag() else second.dag
+    dag.edge_count += second.task_id not in first.downstream_task_ids
+    bounds.check_graph(dag.dag_id, edges=dag.edge_count)
     first.downstream_task_ids.add(second.task_id)
     second.upstream_task_ids.add(first.task_id)
     if label:

@@ -23,6 +23,7 @@ from cauce.authoring.tasks.params import ParamsDict
 from cauce.authoring.tasks.task_settings import SETTINGS, TaskSettings
 from cauce.authoring.tasks.templates import FieldsWanted, Renderer, Templates
 from cauce.authoring.tasks.xcom_arg import RETURN_KEY, PlainXComArg
+from cauce.model import bounds
 from cauce.model.errors import users_place
 from cauce.model.problems import Place, suggest
 
@@ -258,6 +259,7 @@ class BaseOperator(TaskSettings, Bracketing, LoggingMixin):
             raise BadDefinition(
                 f"{self.task_id!r} is in DAG {self.dag_id!r}, so it cannot join {dag.dag_id!r} too."
             )
+        bounds.check_graph(dag.dag_id, nodes=len(dag.task_dict) + 1)
         dag.names.claim(self.task_id, self.defined_at)
         self._dag = dag
         self.start_date = self.start_date or dag.start_date

@@ -13,6 +13,7 @@ from msgspec.json import encode
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, JsonValue, StringConstraints
 from typing_extensions import TypedDict
 
+from cauce.model import bounds
 from cauce.model.problems import Conflict, NotFound, suggest
 from cauce.server.checking import ConfigChecker
 from cauce.server.objects import Page, T
@@ -33,6 +34,12 @@ def _moment(given: object) -> datetime:
     raise ValueError("Write a time as 2024-03-05 or 2024-03-05T06:00+01:00")
 
 
+def _bounded(config: object) -> object:
+    if fault := bounds.excess(config):
+        raise ValueError(f"It {fault}")
+    return config
+
+
 def _storable(config: dict[str, JsonValue]) -> dict[str, JsonValue]:
     try:
         msgpack.encode(config)
@@ -46,7 +53,7 @@ def _storable(config: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 
 Moment = Annotated[datetime, BeforeValidator(_moment)]
-Config = Annotated[dict[str, JsonValue], AfterValidator(_storable)]
+Config = Annotated[dict[str, JsonValue], BeforeValidator(_bounded), AfterValidator(_storable)]
 
 
 class Body(BaseModel):
