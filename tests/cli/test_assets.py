@@ -39,7 +39,7 @@ def test_a_backfill_runs_here_and_goes_on_from_what_failed(cauce):
         "success",
         ["orders", "total"],
     )
-    assert "total: 10" in cauce("assets", "materialize", file, "--select", "total").stdout
+    assert "total: 10" in cauce("assets", "materialize", "-f", file, "--select", "total").stdout
     assert "total" in cauce("assets", "list").stdout
 
 

@@ -101,3 +101,12 @@ def test_files_saved_on_windows_run_like_clean_ones(cauce):
     for name, text in {"flow.py": JOB, "config.yaml": config("host: Łódź", "port: 5432")}.items():
         (cauce.folder / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
     assert cauce.run("flow.py", "-c", "config.yaml").task_values == {"load": {"host": "Łódź", "port": 5432}}
+
+
+def test_a_command_from_habit_leads_to_ours(cauce):
+    done = cauce("standalone")
+    assert (done.returncode, "Did you mean `cauce serve`?" in done.stderr) == (2, True)
+
+
+def test_the_list_of_commands_has_whole_summaries(cauce):
+    assert "and serve the web UI and the API." in " ".join(cauce("--help").stdout.split())

@@ -21,6 +21,7 @@ app = Typer()
 File = Annotated[
     Path | None, Argument(help="A Python file with assets, or a project's folder. [default: the server's]")
 ]
+NamedFile = Annotated[Path | None, Option("--python-file", "-f", help="Dagster's way to give the file.")]
 Select = Annotated[
     list[str] | None,
     Option(metavar="ASSETS", help="Such as `orders`, `*orders`, `group:sales`, or `*` for all."),
@@ -38,13 +39,14 @@ def list_(
     file: File = None,
     select: Select = None,
     as_json: AsJson = False,
+    named: NamedFile = None,
     module: Module = None,
     attribute: Attribute = None,
     directory: Directory = None,
 ) -> None:
     """List assets, and where each stands."""
     selection = ",".join(select) if select else None
-    source = located(file, module=module, attribute=attribute, directory=directory)
+    source = located(file, named, module=module, attribute=attribute, directory=directory)
     if source is None:
         with connect() as api:
             found = api.every("assets", selection=selection, undefined=True)
@@ -84,6 +86,7 @@ def materialize(
     wait: Annotated[bool, Option("--wait", help="Wait for the server's runs to end.")] = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
+    named: NamedFile = None,
     module: Module = None,
     attribute: Attribute = None,
     directory: Directory = None,
@@ -96,7 +99,7 @@ def materialize(
         "only": [one.value for one in only or ()],
         "only_checks": only_checks,
     }
-    source = located(file, module=module, attribute=attribute, directory=directory)
+    source = located(file, named, module=module, attribute=attribute, directory=directory)
     if source is not None:
         from cauce.cli.materializing import Materializing
 

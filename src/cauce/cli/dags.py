@@ -50,7 +50,11 @@ def list_(
         found = api.every("workflows")
     if not as_json:
         found = [one | {"schedule": _schedule(one)} for one in found]
-    empty = "No workflows are known. `cauce serve FOLDER` and `cauce dags reserialize FOLDER` load them."
+    empty = (
+        "The server has found no workflow. `cauce dags list-import-errors` lists the files that do not load."
+        if api.served
+        else "No workflows are known. `cauce serve FOLDER` and `cauce dags reserialize FOLDER` load them."
+    )
     if columns is None:
         shown = ["id", "paused", "task_count", "schedule", "next_run_at", "file"]
         show_list(found, shown, output, as_json, empty=empty, airflows=_AIRFLOWS)

@@ -5,10 +5,10 @@ from importlib import import_module
 from typing import Any
 
 from typer import Typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperCommand
 from typer.main import get_group
 
-from cauce.cli.common import group
+from cauce.cli.common import Commands, group
 
 _GROUPS = {
     "runs": "Look at runs, and retry or cancel them.",
@@ -25,6 +25,16 @@ _GROUPS = {
     "roles": "Limit users and tokens to some workflows.",
     "tokens": "Make and revoke the API's bearer tokens.",
 }
+_THEIRS = {
+    **dict.fromkeys(
+        ("dev", "standalone", "scheduler", "webserver", "api-server", "triggerer", "dag-processor"), "serve"
+    ),
+    **dict.fromkeys(("schedule", "sensor"), "dags unpause JOB --starter NAME"),
+    "celery": "worker",
+    "config": "settings",
+    "definitions": "inspect",
+}
+"""What does the work of the commands that users of Airflow and Dagster type from habit."""
 
 
 def add_groups(app: Typer) -> None:
@@ -34,12 +44,14 @@ def add_groups(app: Typer) -> None:
         app.add_typer(group(description), name=name)
 
 
-class _Top(TyperGroup):
+class _Top(Commands):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if (name := args[0]) in _GROUPS:
             whole = group(_GROUPS[name])
             whole.add_typer(import_module(f"cauce.cli.{name}").app)
             self.commands[name] = get_group(whole)
+        elif name in _THEIRS:
+            ctx.fail(f"No such command {name!r}. Did you mean `cauce {_THEIRS[name]}`?")
         return super().resolve_command(ctx, args)
 
 

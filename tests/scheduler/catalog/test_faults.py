@@ -41,6 +41,19 @@ def test_each_fault_is_listed_and_the_last_good_version_stands(served):
         assert served.errors() == []
 
 
+def test_the_log_says_when_a_file_breaks_and_when_it_is_mended(served, caplog):
+    caplog.set_level("INFO", "cauce")
+    served.write("good.py", served.dag("good"))
+    file = served.write("bad.py", "import airflow\n1 / 0")
+    with served.running():
+        served.until(served.catalog.settled.is_set)
+        served.write("bad.py", served.dag("bad"))
+        served.shows(good=1, bad=1)
+    broken, found, mended = caplog.messages
+    assert broken.startswith(f"{file}:2 does not load: ZeroDivisionError")
+    assert (found, mended) == ("Workflows found: 1", f"{file} loads again.")
+
+
 def test_hangs_hold_up_nothing_and_what_they_read_can_mend_them(served):
     config = served.write(served.root / "elsewhere/fault.txt", "fault")
     faulty = f"if open('{config}').read(): "

@@ -119,7 +119,8 @@ class Catalog:
         loading = any(now - flights[-1].began < _HUNG for flights in importer.flights.values())
         if not (loading or importer.queue or self._roster.owes()):
             self.loaded.set()
-            if not importer.flights:
+            if not (importer.flights or self.settled.is_set()):
+                _log.info("Workflows found: %d", self._roster.count())
                 self.settled.set()
         if now >= (importer.idle_until() or float("inf")):
             importer.close()
@@ -215,7 +216,7 @@ class Catalog:
 
     def _was_touched(self, file: str) -> bool:
         """Saving a broken file as it is tries it again, as after installing what it lacked."""
-        if not self._roster.has_errors(file) or (status := signature(file)) is None:
+        if not self._roster.errors(file) or (status := signature(file)) is None:
             return False
         return self._began[file][1] < status[3] / 1e9 <= time.time()
 
@@ -242,7 +243,13 @@ class Catalog:
     def _arrive(self, flight: Flight, loaded: Loaded) -> None:
         file = flight.file
         self._began[file] = flight.began, flight.began_at
+        was_broken = self._roster.errors(file)
         heirs = self._roster.take(loaded, flight.began_at)
+        # Only at a change, as some files are loaded again on a timer.
+        if (errors := self._roster.errors(file)) and not was_broken:
+            _log.info("%s does not load: %s", errors[0].place or file, errors[0].message)
+        elif was_broken and not errors:
+            _log.info("%s loads again.", file)
         if file not in self._importer.flights:
             self._sights.put(file, loaded.reads)
             self._unchecked.add(file)

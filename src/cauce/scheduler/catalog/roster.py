@@ -60,8 +60,12 @@ class Roster:
     def has_workflows(self, file: str) -> bool:
         return bool(self._ids.get(file))
 
-    def has_errors(self, file: str) -> bool:
-        return file in self._problems and bool(self._problems[file][0])
+    def errors(self, file: str) -> list[Problem]:
+        return self._problems[file][0] if file in self._problems else []
+
+    def count(self) -> int:
+        """Return how many workflows there are."""
+        return len(self._owners)
 
     def take(self, loaded: Loaded, began: float) -> set[str]:
         """Return the other files that have come into a workflow by it, and so must be loaded again."""
