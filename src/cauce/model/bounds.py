@@ -1,6 +1,6 @@
 """How large things may be. Each bound stops a runaway before it costs the scheduler or the worker.
 
-docs/limits.md lists them.
+docs/reference/limits.md lists them.
 """
 
 from cauce.model.problems import Place, Refusal
