@@ -3,7 +3,7 @@ import sqlite3
 import sys
 from importlib import import_module
 from inspect import signature
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 
 from fastapi import APIRouter
 from fastapi.routing import APIRoute, iter_route_contexts
@@ -99,9 +99,12 @@ def test_every_route_is_one_that_the_walk_sees_and_has_a_scope_that_fits_its_pat
 
 def test_every_route_is_added_by_the_first_request_for_it():
     package, served = import_module("cauce.server.routes"), set()
-    for found in iter_modules(package.__path__):
-        router = getattr(import_module(f"{package.__name__}.{found.name}"), "router", APIRouter())
-        served |= {(sections.section_of(route.path), found.name) for route in router.routes}
+    for found in walk_packages(package.__path__, prefix := f"{package.__name__}."):
+        router, name = (
+            getattr(import_module(found.name), "router", APIRouter()),
+            found.name.removeprefix(prefix),
+        )
+        served |= {(sections.section_of(route.path), name) for route in router.routes}
     assert served == {(section, name) for section, names in sections.MODULES.items() for name in names}
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cauce.server.airflow_api import dialects
 from cauce.server.callers import STRANGER
 from cauce.server.hiding import MASK
 from cauce.store import audit, roles
@@ -19,7 +20,8 @@ _log = logging.getLogger("cauce")
 _HARMLESS = {
     *("name", "role", "rank", "workflows", "disabled", "days", "existing", "path", "starter", "catch_up"),
     *("workflow", "start", "end", "rerun", "logical_date", "tasks", "state", "upstream", "downstream"),
-    *("only_failed", "only_running", "dry_run", "key", "dag_run_id", "execution_date", "is_paused"),
+    *("only_failed", "only_running", "dry_run", "key"),
+    *dialects.HARMLESS_FIELDS,
     *("assets", "selection", "partition", "partitions", "only", "only_checks"),
 }
 """The fields of a body whose values are kept. Of any other, only the name is."""

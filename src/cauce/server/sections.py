@@ -7,6 +7,8 @@ from fastapi import APIRouter, FastAPI
 from starlette.routing import Match
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from cauce.server.airflow_api import dialects
+
 MODULES = {
     "health": ("status",),
     "metrics": ("status",),
@@ -51,9 +53,7 @@ MODULES = {
     "v1/lineage": ("lineage_intake", "marquez_graphs"),
     "v1/column-lineage": ("marquez_graphs",),
     **{f"v1/{word}": ("marquez_catalogue",) for word in ("namespaces", "jobs", "events", "search", "tags")},
-    **{f"v1/{word}": ("airflow",) for word in ("dags", "variables", "health", "version")},
-    **{f"v2/{word}": ("airflow",) for word in ("dags", "variables", "monitor", "version")},
-    "auth": ("airflow",),
+    **dict.fromkeys(dialects.SECTIONS, ("airflow",)),
 }
 """By the first word of a path, the modules of ``routes`` that serve it.
 

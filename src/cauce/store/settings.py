@@ -1,40 +1,23 @@
-"""Reads the settings: from ``CAUCE_*``, or else the TOML file, or else Airflow's variables."""
+"""Reads the settings: from ``CAUCE_*``, or else the TOML file, or else other tools' variables."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
-from typing import Any, get_origin
-from urllib.parse import urlsplit
+from typing import Any
 
 import msgspec
 
+from cauce.model import foreign_variables
 from cauce.model.home import Home
-from cauce.model.problems import ManyRefusals, Place, Problem, Refusal, suggest
+from cauce.model.problems import ManyRefusals, Place, Problem, Refusal
 from cauce.model.settings import Secret, Settings
+from cauce.store.setting_values import TYPES, Given, convert
 
-_TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
-_VARIABLES = {f"CAUCE_{name.upper()}": name for name in _TYPES}
-_AIRFLOWS = {f"AIRFLOW__SMTP__{name.upper()}": name for name in _TYPES if name.startswith("smtp_")}
-# The later of two for one setting is the stronger.
-_AIRFLOWS |= {
-    "OPENLINEAGE_NAMESPACE": "lineage_namespace",
-    "AIRFLOW__OPENLINEAGE__NAMESPACE": "lineage_namespace",
-    "AIRFLOW__OPENLINEAGE__TRANSPORT": "lineage_transport",
-}
-_SWITCHES_OFF = {
-    "OPENLINEAGE_DISABLED": "lineage",
-    "AIRFLOW__OPENLINEAGE__DISABLED": "lineage",
-    "OPENLINEAGE_AIRFLOW_DISABLE_SOURCE_CODE": "lineage_source_code",
-    "AIRFLOW__OPENLINEAGE__DISABLE_SOURCE_CODE": "lineage_source_code",
-}
+_VARIABLES = {f"CAUCE_{name.upper()}": name for name in TYPES}
 _FILE_VARIABLE = "CAUCE_CONFIG"
-_KEY = r"[A-Za-z0-9+/_-]{43}="
-_ORIGIN = r"https?://[^/?#@]+/?"
-_BROKER = r"(redis|amqp)s?://"
-_PRIVATE = r"https://|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)"
 
 
 @dataclass(frozen=True)
@@ -50,15 +33,6 @@ class Configuration:
             | {"source": self.origins.get(name, "default")}
             for name, value in msgspec.structs.asdict(self.settings).items()
         ]
-
-
-@dataclass(frozen=True)
-class _Given:
-    name: str
-    value: Any
-    origin: str
-    place: Place | None = None
-    """Where it is in the file. None for a variable."""
 
 
 def read_settings() -> Settings:
@@ -101,13 +75,12 @@ def read_configuration() -> Configuration:
     home = os.environ.get("CAUCE_HOME") or Settings().home
     file = Path(_absolute(named)) if named else Home(_absolute(home)).settings
     values, origins, problems = {"home": home}, {}, list(_misspelt_variables())
-    # To Airflow, an empty transport is none.
-    others = (*_from_openlineage(), *(one for one in _from_variables(_AIRFLOWS) if one.value.strip() != "{}"))
-    for given in (*others, *_from_file(file, bool(named)), *_from_variables(_VARIABLES)):
+    others = starmap(Given, foreign_variables.translated(TYPES))
+    for given in (*others, *_from_file(file, bool(named)), *_from_variables()):
         try:
             if given.name == "home" and given.place and not named:
                 raise ValueError(f"The home's own file cannot move it. Set CAUCE_HOME or {_FILE_VARIABLE}.")
-            values[given.name], origins[given.name] = _convert(given), given.origin
+            values[given.name], origins[given.name] = convert(given), given.origin
         except ValueError as error:
             problems.append(Problem(str(error), given.place))
     problems += _lacking_for_oidc(values) if not problems else ()
@@ -128,25 +101,10 @@ def _absolute(path: str, start: Path = Path()) -> str:
     return os.path.abspath(start / os.path.expanduser(path))  # noqa: PTH100, PTH111 - links stay as given
 
 
-def _from_variables(names: dict[str, str]) -> Iterator[_Given]:
-    for variable, name in names.items():
+def _from_variables() -> Iterator[Given]:
+    for variable, name in _VARIABLES.items():
         if text := os.environ.get(variable):
-            yield _Given(name, text, variable)
-
-
-def _from_openlineage() -> Iterator[_Given]:
-    for given in _from_variables(_SWITCHES_OFF):
-        word = given.value.strip().lower()
-        if word not in ("false", "f", "0"):
-            # Any other word is refused as it was written.
-            yield _Given(given.name, False if word in ("true", "t", "1") else given.value, given.origin)
-    if url := os.environ.get("OPENLINEAGE_URL"):
-        transport: dict[str, Any] = {"type": "http", "url": url}
-        if endpoint := os.environ.get("OPENLINEAGE_ENDPOINT"):
-            transport["endpoint"] = endpoint
-        if key := os.environ.get("OPENLINEAGE_API_KEY"):
-            transport["auth"] = {"type": "api_key", "apiKey": key}
-        yield _Given("lineage_transport", transport, "OPENLINEAGE_URL")
+            yield Given(name, text, variable)
 
 
 def _misspelt_variables() -> Iterator[Problem]:
@@ -160,7 +118,7 @@ def _misspelt_variables() -> Iterator[Problem]:
                 yield Problem(f"{variable} is not a setting. Did you mean CAUCE_{nearest}?")
 
 
-def _from_file(file: Path, required: bool) -> Iterator[_Given]:
+def _from_file(file: Path, required: bool) -> Iterator[Given]:
     if not required and not os.path.lexists(file):
         return
     import tomllib
@@ -177,64 +135,4 @@ def _from_file(file: Path, required: bool) -> Iterator[_Given]:
     for name, value in table.items():
         found = re.search(rf"""^[ \t\["']*{re.escape(name)}["' \t]*[=.\]]""", text, re.MULTILINE)
         line = text.count("\n", 0, found.start()) + 1 if found else None
-        yield _Given(name, value, str(file), Place(str(file), line))
-
-
-def _convert(given: _Given) -> Any:
-    label = given.name if given.place else given.origin
-    if given.name not in _TYPES:
-        if isinstance(given.value, dict):
-            hint = suggest(f"{label}_{next(iter(given.value), '')}", _TYPES)
-            raise ValueError(f"Settings have no sections such as [{label}].{hint}")
-        raise ValueError(f"There is no setting {label!r}.{suggest(label, _TYPES)}")
-    if _TYPES[given.name] == Secret | None:
-        if given.name == "lineage_transport" and isinstance(given.value, dict):
-            return Secret.of(json.dumps(given.value, default=str))
-        # No message here may repeat the value.
-        if not isinstance(given.value, str):
-            raise ValueError(f"{label} must be text, in quotes.")
-        if given.name == "alert_webhook" and given.value and not _is_web_address(given.value):
-            raise ValueError(f"{label} must be a URL that starts with https:// or http://, with no spaces.")
-        if given.name == "secret_key" and given.value and not re.fullmatch(_KEY, given.value.strip()):
-            raise ValueError(
-                f"{label} must be 32 bytes in base64. `openssl rand -base64 32` makes such a key."
-            )
-        if given.name == "broker_url" and given.value and not re.match(_BROKER, given.value):
-            raise ValueError(f"{label} must start with redis://, rediss://, amqp:// or amqps://.")
-        if given.name == "broker_url" and given.value and not _has_clear_host(given.value):
-            raise ValueError(f"{label} cannot be read. In a password, write / as %2F, ? as %3F and # as %23.")
-        return Secret.of(given.value) if given.value else None
-    if given.value == "" or (isinstance(given.value, str) and not given.value.isprintable()):
-        raise ValueError(f"{label} cannot be {given.value!r}: Expected one line of text.")
-    value = given.value
-    if given.name == "value_store" and not re.fullmatch(r"[a-z][a-z0-9+]*://[^@?]+", str(value)):
-        raise ValueError(f"{label} must be a URL with no credentials in it, such as s3://bucket/cauce.")
-    if given.name == "public_url" and not (_is_web_address(str(value)) and re.fullmatch(_ORIGIN, value)):
-        raise ValueError(f"{label} must be a URL with no path, such as https://cauce.example.com.")
-    if given.name == "oidc_issuer" and not (_is_web_address(str(value)) and re.match(_PRIVATE, value)):
-        raise ValueError(f"{label} must be a URL that starts with https://, unless it is on this machine.")
-    if get_origin(_TYPES[given.name]) is tuple and not given.place:
-        value = [part.strip() for part in value.split(",")]
-    try:
-        return msgspec.convert(value, _TYPES[given.name], strict=given.place is not None)
-    except msgspec.ValidationError as error:
-        choices = re.search(r"Literal\[(.*?)\]", str(_TYPES[given.name]))
-        reason = f"Choose from {choices[1]}" if choices else str(error).replace(" | null", "")
-        raise ValueError(f"{label} cannot be {given.value!r}: {reason}.") from None
-
-
-def _has_clear_host(text: str) -> bool:
-    """Or else a part of the password is taken for the host or the port, and shown in errors."""
-    try:
-        url = urlsplit(text)
-        return url.port != 0 and text.count("@") == url.netloc.count("@")
-    except ValueError:
-        return False
-
-
-def _is_web_address(text: str) -> bool:
-    try:
-        url = urlsplit(text)
-        return bool(re.fullmatch(r"https?://[!-~]+", text) and url.hostname and url.port != 0)
-    except ValueError:
-        return False
+        yield Given(name, value, str(file), Place(str(file), line))

@@ -14,6 +14,14 @@ Version = Literal[2, 3]
 PREFIXES: dict[Version, str] = {2: "/api/v1", 3: "/api/v2"}
 TOKEN_PATH = "/auth/token"
 OPEN_PATHS = {"/api/v1/health", "/api/v1/version", "/api/v2/monitor/health", "/api/v2/version", TOKEN_PATH}
+SECTIONS = (
+    *(f"v1/{word}" for word in ("dags", "variables", "health", "version")),
+    *(f"v2/{word}" for word in ("dags", "variables", "monitor", "version")),
+    "auth",
+)
+"""How the paths of its routes begin, as ``sections`` spells that."""
+HARMLESS_FIELDS = ("dag_run_id", "execution_date", "is_paused")
+"""The audit log may keep their values."""
 
 # The rest of /api/v1 is Marquez's.
 _OF_2 = re.compile(r"/api/v1/(dags|variables|health|version|connections|pools|datasets|config|users)(/|$)")

@@ -1,22 +1,10 @@
 """What the settings for lineage come to."""
 
-import os
-
+from cauce.model import foreign_variables
 from cauce.model.data import Data
 from cauce.model.problems import Problem
 from cauce.model.settings import Settings
 from cauce.store.settings import Configuration
-
-_UNREAD = (
-    "OPENLINEAGE__",
-    "OPENLINEAGE_CONFIG",
-    "AIRFLOW__OPENLINEAGE__CONFIG_",
-    "AIRFLOW__OPENLINEAGE__TRANSPORT_",
-    "AIRFLOW__OPENLINEAGE__DISABLED_FOR_OPERATORS",
-    "AIRFLOW__OPENLINEAGE__SELECTIVE_ENABLE",
-    "AIRFLOW__OPENLINEAGE__CUSTOM_RUN_FACETS",
-    "AIRFLOW__OPENLINEAGE__EMISSION_POLICY",
-)
 
 
 class InForce(Data, frozen=True):
@@ -48,6 +36,5 @@ def checked(configuration: Configuration) -> list[Problem]:
         transport_from(settings.lineage_transport.reveal(), configuration.origins["lineage_transport"])
     return [
         Problem(f"Cauce does not read {name}. `cauce lineage check` shows what is in force.")
-        for name, text in sorted(os.environ.items())
-        if text and name.startswith(_UNREAD)
+        for name in foreign_variables.unread()
     ]
