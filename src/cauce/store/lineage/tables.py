@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, String, Table, Text
 
-from cauce.store.tables import Name, Serial, Word, metadata
+from cauce.store.tables.columns import Name, Serial, Word, metadata
 
 Uuid = String(36)
 
