@@ -26,7 +26,7 @@ def serve(history, id, *starters, **fields):
 
 
 def test_workflows_are_filtered_and_have_their_last_ten_runs(api, history):
-    sales = serve(history, "Sales_100%", tags=("mart", "eu"), config_schema={"properties": {"size": {}}})
+    sales = serve(history, "Sales_100%", tags=("mart", "eu"), takes_config=True)
     stock = serve(
         history, "stock", Schedule("cron", ("0 6 * * *",), timezone="Europe/Madrid"), tags=("mart",)
     )

@@ -126,6 +126,8 @@ class NodeSpec(Data, frozen=True):
     place: Place | None = None
     function: Place | None = None
     """Where the user's function that it calls begins."""
+    takes_config: bool = False
+    """A run's config has a section of its own for it, which asks for something."""
     owner: str | None = None
     inlets: tuple[DatasetRef, ...] = ()
     outlets: tuple[DatasetRef, ...] = ()
@@ -194,8 +196,12 @@ class WorkflowSpec(Data, frozen=True):
     """``Workflow.conclude`` has work to do."""
     config_schema: dict[str, Any] | None = None
     """A JSON Schema of a run's config, for forms. ``Workflow.check_config`` has the last word."""
+    takes_config: bool = False
+    """That schema asks for more than the settings which every run of its style has."""
     partitions: Partitions | None = None
     """Each run is for one of these, or a range of them. An implicit workflow's depend on the run's assets."""
+    private_values: bool = False
+    """Its tasks ask for no other run's values, and no other run's tasks need theirs."""
     implicit: bool = False
     """No user named it. It has all of a file's assets, so that any selection of them can be run."""
     style: str = ""
@@ -211,6 +217,17 @@ class WorkflowSpec(Data, frozen=True):
     @property
     def schedules(self) -> list[Schedule]:
         return [starter for starter in self.starters if isinstance(starter, Schedule)]
+
+    def members(self) -> dict[str, list[str]]:
+        """Return the nodes in each group, at any depth."""
+        parents = {group.id: group.parent for group in self.groups}
+        members: dict[str, list[str]] = {name: [] for name in parents}
+        for node in self.nodes:
+            group = node.group
+            while group in members:
+                members[group].append(node.id)
+                group = parents[group]
+        return members
 
     def in_order(self) -> list[NodeSpec]:
         """Return the nodes with each after its upstreams, or refuse a cycle."""

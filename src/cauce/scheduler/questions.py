@@ -114,14 +114,7 @@ def _outline(connection: Connection, workflow: str) -> Outline | None:
     if not (known := served or stored_runs.recent(connection, workflow, 1)):
         return None
     spec = graph_of(connection, known[0].version).spec
-    parents = {group.id: group.parent for group in spec.groups}
-    members: dict[str, list[str]] = {name: [] for name in parents}
-    for node in spec.nodes:
-        group = node.group
-        while group in members:
-            members[group].append(node.id)
-            group = parents[group]
-    return Outline(tuple(node.id for node in spec.nodes), members, bool(served and served[0].paused))
+    return Outline(tuple(node.id for node in spec.nodes), spec.members(), bool(served and served[0].paused))
 
 
 def _start(connection: Connection, sealer: Sealer, new: NewRun) -> list[FoundRun]:

@@ -10,8 +10,9 @@ from cauce.model.messages import Code
 from cauce.model.spec import WorkflowSpec
 from cauce.server.hiding import hidden_source
 
-_WORDS = {"nodes": None, "place": None, "starters": "schedules and sensors", "scopes": "mapping"}
-_WORDS |= {"scope": "mapping", "retry": "retries", "rule": "trigger rule", "labels": "edge labels"}
+_WORDS = {"nodes": None, "place": None, "takes_config": None, "starters": "schedules and sensors"}
+_WORDS |= {"scopes": "mapping", "scope": "mapping", "retry": "retries", "rule": "trigger rule"}
+_WORDS |= {"labels": "edge labels", "private_values": None}
 
 
 class ChangedTask(TypedDict):

@@ -1,6 +1,6 @@
 """A version's graph, for drawing. What is empty or usual is left out, as there may be thousands of tasks."""
 
-from typing import Any, Literal, NotRequired, cast
+from typing import Literal, NotRequired, cast
 
 from typing_extensions import TypedDict
 
@@ -94,7 +94,7 @@ def _task(node: NodeSpec, spec: WorkflowSpec) -> GraphTask:
         "group": node.group,
         "mapped": size is not None,
         "copies": isinstance(size, Fixed) and size.count,
-        "takes_config": spec.config_schema and _takes_config(node.id, spec.config_schema),
+        "takes_config": node.takes_config,
         "role": node.role != "work" and node.role,
         "rule": node.rule is not Rule.ALL_SUCCESS and node.rule,
         "retries": node.retry.retries,
@@ -105,11 +105,3 @@ def _task(node: NodeSpec, spec: WorkflowSpec) -> GraphTask:
         "line": place and place.line,
     }
     return cast(GraphTask, {name: value for name, value in fields.items() if value})
-
-
-def _takes_config(id: str, schema: Any) -> bool:
-    """Whether its entry in a run's config, as ``ops.outer.ops.inner.config``, asks for something."""
-    for key in (*(key for name in id.split(".") for key in ("ops", name)), "config"):
-        if not isinstance(schema := schema.get("properties", {}).get(key), dict):
-            return False
-    return bool(schema.keys() - {"default", "description"})

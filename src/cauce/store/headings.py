@@ -1,7 +1,6 @@
 """What a list shows of each workflow, read without building its graph."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from msgspec import msgpack
 from sqlalchemy import Connection, select
@@ -17,7 +16,7 @@ class Heading(Data, frozen=True):
     description: str | None = None
     tags: tuple[str, ...] = ()
     owners: tuple[str, ...] = ()
-    config_schema: dict[str, Any] | None = None
+    takes_config: bool = False
     partitions: Partitions | None = None
 
 

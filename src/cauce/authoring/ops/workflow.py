@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from cauce.authoring.ops.arguments import number_in_tag
+from cauce.authoring.ops.config.forms import asks_of_job, asks_of_step
 from cauce.authoring.ops.events import RESULT
 from cauce.authoring.ops.execution import OpExecution
 from cauce.authoring.ops.hooks import HookDefinition
@@ -91,11 +92,11 @@ class JobWorkflow:
 
     def compile(self) -> WorkflowSpec:
         job = self.job
-        steps = job.plan.steps.values()
+        steps, schema = job.plan.steps.values(), self._config_schema()
         return WorkflowSpec(
             id=self.id,
             place=job.place or Place("<unknown>"),
-            nodes=tuple(map(self._node, steps)),
+            nodes=tuple(self._node(step, schema or {}) for step in steps),
             scopes={_scope_name(step.scope): ItemsOf(step.scope) for step in steps if step.scope},
             groups=tuple(job.plan.groups),
             starters=(
@@ -105,8 +106,10 @@ class JobWorkflow:
             timeout=number_in_tag(job.run_tags, "dagster/max_runtime", job.place) or None,
             max_active_tasks=own_limit(job.executor_def, job.config),
             config_limits=job.executor_def.config_limits,
-            config_schema=self._config_schema(),
+            config_schema=schema,
+            takes_config=asks_of_job(schema or {}),
             partitions=job.partitions_def.spec if job.partitions_def else None,
+            private_values=True,
             implicit=job.is_implicit,
             style="dagster",
             description=job.description,
@@ -115,7 +118,7 @@ class JobWorkflow:
             owners=tuple(job.owners),
         )
 
-    def _node(self, step: Step) -> NodeSpec:
+    def _node(self, step: Step, schema: dict[str, Any]) -> NodeSpec:
         op = step.definition
         policy = step.retry_policy or self.job.op_retry_policy
         inputs = []
@@ -152,6 +155,7 @@ class JobWorkflow:
             doc=op.description,
             place=step.place,
             function=function_place(op.function),
+            takes_config=asks_of_step(schema, step.id),
             loads=tuple(member.asset for member in fed if isinstance(member, Upstream)),
             **fields,
         )

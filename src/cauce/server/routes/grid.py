@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from typing_extensions import TypedDict
 
-from cauce.model.spec import WorkflowSpec
 from cauce.model.states import State
 from cauce.server.access import OF_WORKFLOW, VIEWER
 from cauce.server.first_load import AFTER_FIRST_LOAD
@@ -58,7 +57,7 @@ def show_grid(
         found = runs.search(connection, own, order=order, limit=limit, offset=offset)
         total = count_rows(connection, tables.run, own)
         serials = [one.serial for one in found]
-        members = _members(versions.spec_of(connection, version)) if group else {}
+        members = versions.spec_of(connection, version).members() if group else {}
         of_tasks = _cells(tallies.by_node(connection, serials, task))
         of_groups = _cells(
             tally
@@ -96,13 +95,3 @@ def _cells(counted: Iterable[tallies.Tally]) -> dict[int, dict[str, GridCell]]:
             first, last = spans[run, node] = min(first, start), max(last, end)
             cell["seconds"] = round(last - first, 4)
     return cells
-
-
-def _members(spec: WorkflowSpec) -> dict[str, list[str]]:
-    parents, members = {group.id: group.parent for group in spec.groups}, defaultdict(list)
-    for node in spec.nodes:
-        group = node.group
-        while group is not None:
-            members[group].append(node.id)
-            group = parents.get(group)
-    return members

@@ -192,7 +192,7 @@ def _summary(stored: StoredWorkflow, spec: WorkflowSpec | Heading) -> WorkflowSu
         "starters": list(map(_starter, stored.starters)),
         "next_run_at": iso(forecast.next_run_at(stored, time.time())),
         "changed_at": iso(stored.changed_at),
-        "takes_config": _takes_config(spec.config_schema or {}),
+        "takes_config": spec.takes_config,
         "partitioned": spec.partitions is not None,
     }
 
@@ -212,14 +212,6 @@ def _workflow(connection: Connection, id: str, tasks: bool) -> Workflow:
         "unconfirmed_catch_up": None if backlog is None else {"runs": backlog.runs, "exact": backlog.exact},
         "tasks": list(map(node_object, spec.nodes)) if tasks else [],
     }
-
-
-def _takes_config(schema: dict[str, Any]) -> bool:
-    """Every job has the same sections, even if they are empty or hold only the engine's own settings."""
-    return bool(schema.get("required")) or any(
-        "properties" not in entry or (entry["properties"] and name not in ("execution", "loggers"))
-        for name, entry in schema.get("properties", {}).items()
-    )
 
 
 def _starter(stored: StoredStarter) -> Starter:

@@ -25,7 +25,7 @@ def may_read(connection: Connection, job: Job, path: str) -> bool:
     """A large value's name cannot be guessed, so what counts most is which ones ``may_pull`` tells of."""
     attempt, graph = job.attempt, graph_of(connection, job.version)
     if found := _LARGE_VALUE.fullmatch(path):
-        return found[1] == attempt.run or _has_xcom(graph)
+        return found[1] == attempt.run or not graph.spec.private_values
     node = graph.links[attempt.node].spec
     # An output that is an asset's value is kept only as that.
     assets = {*node.loads, *_made_by([node, *(graph.links[name].spec for name in node.upstream)])}
@@ -48,11 +48,12 @@ def may_write(connection: Connection, job: Job, path: str) -> bool:
 
 
 def may_pull(connection: Connection, graph: Graph, query: ValueQuery) -> bool:
-    """`xcom_pull` may name any run of any DAG. Nothing else looks outside its own run."""
+    """A task may name another run, unless either workflow keeps its values private."""
     if not (query.workflow or query.run or query.earlier_runs):
         return True
     latest = runs.recent(connection, query.workflow, 1) if query.workflow else []
-    return _has_xcom(graph) and all(_has_xcom(graph_of(connection, one.version)) for one in latest)
+    graphs = (graph, *(graph_of(connection, one.version) for one in latest))
+    return not any(one.spec.private_values for one in graphs)
 
 
 def flaw_in(connection: Connection, job: Job, report: Report, value_store: str | None) -> str | None:
@@ -74,10 +75,6 @@ def flaw_in(connection: Connection, job: Job, report: Report, value_store: str |
                 "If the setting value_store has changed, restart the worker"
             )
     return None
-
-
-def _has_xcom(graph: Graph) -> bool:
-    return graph.spec.style != "dagster"
 
 
 def _made_by(nodes: Iterable[NodeSpec]) -> set[str]:
