@@ -11,7 +11,7 @@ from uuid import uuid4
 from cauce.cli.listing import counted
 from cauce.cli.locating import code_to_run
 from cauce.cli.output import printable, reader_may_leave, show_json, show_problems
-from cauce.cli.running import Session
+from cauce.cli.session import Session
 from cauce.model.asset_plans import AssetPlan
 from cauce.model.changes import Changes
 from cauce.model.messages import Code, Load
@@ -133,7 +133,7 @@ class Materializing(Session):
     def _next(self, course: "Course", room: int, ended: Sequence[str] = ()) -> "list[Launch]":
         from cauce.scheduler import launch
         from cauce.scheduler.assets.ledger import StoredLedger
-        from cauce.scheduler.assets.materializing import run_info
+        from cauce.scheduler.assets.materializing import PlannedRun
         from cauce.scheduler.graphs import graph_of
         from cauce.store import runs, versions
 
@@ -148,9 +148,8 @@ class Materializing(Session):
                     if workflow not in self._versions:
                         self._versions[workflow] = versions.save(connection, self._specs[workflow], code, now)
                     self._made[id := str(uuid4()) if self._made else self._run_id] = index
-                    info = run_info(
-                        ledger, id, workflow, target, "manual" if is_one else "backfill", self._config
-                    )
+                    run = PlannedRun(id, workflow, target, "manual" if is_one else "backfill", self._config)
+                    info = run.info(ledger)
                     owned = graph_of(connection, version := self._versions[workflow]), version, self.owner.id
                     launches.append(
                         launch.begin(connection, self.database.sealer, info, *owned, self._tracing)

@@ -15,7 +15,7 @@ from cauce.model.home import Home
 from cauce.model.problems import Problem, Refusal
 from cauce.model.settings import Secret, Settings
 from cauce.model.states import State
-from cauce.scheduler.edits import settle_abandoned
+from cauce.scheduler.abandoned import settle_abandoned
 from cauce.server.objects import iso
 from cauce.server.relay.keeping import catch_up
 from cauce.store import copying, runs, schema, tables

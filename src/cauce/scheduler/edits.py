@@ -3,7 +3,7 @@
 Each takes a connection in a write, and a run that was read in that same write. A dry run needs only a read.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,15 +14,13 @@ from cauce.engine import clearing
 from cauce.engine.run import Run
 from cauce.engine.sizes import sources_of
 from cauce.model.changes import Changes, TaskKey
-from cauce.model.errors import ErrorInfo
 from cauce.model.events import Event, EventKind, LoggedEvent
 from cauce.model.messages import Code
 from cauce.model.outbox import Tracing
 from cauce.model.problems import Conflict, NotFound, Refusal, suggest
 from cauce.model.runs import UNMAPPED, AttemptId, Outcome, RunRecord, TaskRecord
-from cauce.model.spec import RetryPolicy, WorkflowSpec
+from cauce.model.spec import WorkflowSpec
 from cauce.model.states import ACTIVE, UNSUCCESSFUL, State
-from cauce.scheduler.assets.recording import Recording
 from cauce.scheduler.graphs import graph_of, graph_of_run
 from cauce.scheduler.launch import Launch
 from cauce.store import handover, notices, runs, versions, workflows
@@ -59,7 +57,7 @@ def cancel(connection: Connection, stored: StoredRun, now: float, reason: str = 
             task.marked = State.CANCELLED
             run.changes.update(task)
     RunWriter.take_over(connection, stored, stored.version, stored.owner).apply(connection, run.changes)
-    _tell(connection, stored, stored.owner)
+    announce(connection, stored, stored.owner)
 
 
 def _owes_teardown(run: Run) -> bool:
@@ -212,7 +210,7 @@ class Edit:
             if not self._is_active:
                 self._changes.run = RunRecord(replace(self._stored.record.info, started_at=now), State.QUEUED)
             self.write(self._owner, now)
-            _tell(self._connection, self._stored, self._owner)
+            announce(self._connection, self._stored, self._owner)
         return touched
 
     def write(self, owner: str | None, now: float, record: RunRecord | None = None) -> RunWriter:
@@ -285,38 +283,6 @@ def retry_here(
         return Launch(record, edit.graph, writer, runs.tasks(connection, stored.serial))
 
 
-def settle_abandoned(database: Database, now: float) -> None:
-    """Mark as failed each run whose owner's process is gone."""
-    with database.read() as connection:
-        active = runs.active(connection, ~runs.SERVED)
-    for owner in {stored.owner for stored in active if stored.owner}:
-        if not database.is_alive(owner):
-            with database.write() as connection:
-                notices.take(connection, owner)
-                _fail(
-                    connection,
-                    (one for one in runs.active(connection, ~runs.SERVED) if one.owner == owner),
-                    now,
-                )
-
-
-def _fail(connection: Connection, abandoned: Iterable[StoredRun], now: float) -> None:
-    reason = "The process that ran it is gone"
-    for stored in abandoned:
-        writer = RunWriter.take_over(connection, stored, stored.version, stored.owner)
-        graph = graph_of_run(connection, stored)
-        run = Run(replace(stored.record, stopping=None), graph, runs.tasks(connection, stored.serial))
-        run.stop(State.FAILED, reason, now, unstarted=State.CANCELLED, teardowns_too=True)
-        for task in run.progress.tasks():
-            if task.state is State.RUNNING and run.node(task).products:
-                Recording(connection, run, task, now).failed(reason)
-            if task.state in ACTIVE:
-                run.settle(task, Outcome(State.FAILED, retry=RetryPolicy(), error=ErrorInfo(reason)), now)
-        run.advance(now)
-        writer.apply(connection, run.changes)
-        _tell(connection, stored, None)
-
-
-def _tell(connection: Connection, stored: StoredRun, owner: str | None) -> None:
+def announce(connection: Connection, stored: StoredRun, owner: str | None) -> None:
     notices.post(connection, owner or notices.SCHEDULER, "run", stored.record.info.id)
     notices.post(connection, notices.SCHEDULER, "workflow", stored.record.info.workflow)

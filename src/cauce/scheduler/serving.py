@@ -11,7 +11,7 @@ from cauce.executors.broker import Publisher
 from cauce.model.changes import Changes
 from cauce.model.events import EventKind
 from cauce.model.settings import Settings
-from cauce.scheduler.edits import settle_abandoned
+from cauce.scheduler.abandoned import settle_abandoned
 from cauce.scheduler.service import Service
 from cauce.store.database import Database, Unwritable
 from cauce.store.leases import Deposed

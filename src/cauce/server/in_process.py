@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from starlette.types import ASGIApp, Message
 
 from cauce.model.settings import Settings
-from cauce.scheduler.edits import settle_abandoned
+from cauce.scheduler.abandoned import settle_abandoned
 from cauce.server.app import application
 from cauce.store import tokens
 from cauce.store.database import Database, Unwritable

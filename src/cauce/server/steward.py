@@ -5,7 +5,6 @@ machine does, so that the attempts which were running finish, and count. Setting
 """
 
 import logging
-import os
 import sys
 import threading
 import time
@@ -28,12 +27,12 @@ from cauce.model.states import ACTIVE, State
 from cauce.scheduler import adoption
 from cauce.scheduler.ferrying import LastingFerry, lease_from
 from cauce.scheduler.spool import Spool, spooling
+from cauce.server import side_process
 from cauce.server.working.exchange import Exchange
 from cauce.store import facts, leases, tables, workers
 from cauce.store.bells import Bell
 from cauce.store.database import Database, Unwritable
 from cauce.store.owners import SERVER
-from cauce.store.settings import unpacked
 from cauce.worker.attaching import Quarters, try_lock
 from cauce.worker.ledger import Ledger
 
@@ -194,20 +193,13 @@ def _reports_among(
 
 
 def main() -> None:
-    logging.Formatter.converter = time.gmtime
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%SZ")
+    settings = side_process.begin()
     _log.setLevel(logging.INFO)
-    settings = unpacked(input())
     try:
         steward = Steward(Database.of(settings), settings)
     except Refusal as refusal:
         sys.exit(str(refusal))
-
-    def await_the_end() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        steward.orphaned.set()
-
-    threading.Thread(target=await_the_end, daemon=True).start()
+    side_process.set_on_hangup(steward.orphaned)
     steward.run()
 
 

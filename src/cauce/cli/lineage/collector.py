@@ -9,7 +9,7 @@ from cauce.cli.output import show, show_json, show_problems, show_table, stamp
 from cauce.lineage.transports import Undelivered, transport_from
 from cauce.model.problems import Problem, Refusal
 from cauce.model.settings import Settings
-from cauce.scheduler.edits import settle_abandoned
+from cauce.scheduler.abandoned import settle_abandoned
 from cauce.server.relay import working
 from cauce.server.relay.configuration import InForce, checked, in_force
 from cauce.server.relay.keeping import catch_up

@@ -98,7 +98,8 @@ def _request(connection: Connection, sealer: Sealer, ledger: StoredLedger, verdi
     plan = plan_assets(assets, ledger, checks)
     if len(plan.batches) <= _QUEUED_AT_ONCE and not any(batch.after for batch in plan.batches):
         for index in range(len(plan.batches)):
-            materializing.queue(connection, sealer, ledger, str(uuid4()), *plan.run(index), "asset", {})
+            run = materializing.PlannedRun(str(uuid4()), *plan.run(index), "asset", {})
+            materializing.queue(connection, sealer, ledger, run)
         return
     backfill = materializing.begin(connection, sealer, ledger, plan, {}, _QUEUED_AT_ONCE)
     if verdict.unprompted and len(plan.batches) > MOST_UNCONFIRMED:

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, Literal
 from uuid import NAMESPACE_OID, uuid4, uuid5
 
-from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from cauce.engine.assets.course import Course
@@ -54,31 +54,29 @@ def planned(wish: Wish, ledger: Ledger, runnable: AssetGraph, *, only_checks: bo
     return plan if found else AssetPlan()
 
 
-def run_info(
-    ledger: Ledger,
-    id: str,
-    workflow: str,
-    target: Target,
-    trigger: Trigger,
-    config: dict[str, Any],
-    partitions: Partitions | None = None,
-) -> RunInfo:
-    """A run of time partitions has their window as its interval. ``partitions`` are those of a job."""
-    now, choice = ledger.present.now, target.partition
-    prefix = "asset_triggered" if trigger == "asset" else trigger
-    info = RunInfo(
-        id, workflow, f"{prefix}__{now.isoformat()}", now, now, now, now.timestamp(), trigger, config
-    )
-    if choice is not None:
-        first, last = (choice.first, choice.last) if isinstance(choice, KeyRange) else (choice, choice)
-        if (label := first if first == last else f"{first}...{last}").isprintable():
-            info = replace(info, name=f"{prefix}__{label}"[:200])
-        specs = map(ledger.graph.assets.get, target.assets or ())
-        with suppress(Refusal):
-            if own := next((one.partitions for one in specs if one and one.partitions), partitions):
-                start, end = window_of(own, first).start, window_of(own, last).end
-                info = replace(info, logical_date=start, interval_start=start, interval_end=end)
-    return replace(info, target=target)
+@dataclass(frozen=True)
+class PlannedRun:
+    id: str
+    workflow: str
+    target: Target
+    trigger: Trigger
+    config: dict[str, Any]
+
+    def info(self, ledger: Ledger, partitions: Partitions | None = None) -> RunInfo:
+        """A run of time partitions has their window as its interval. ``partitions`` are those of a job."""
+        now, choice = ledger.present.now, self.target.partition
+        prefix = "asset_triggered" if self.trigger == "asset" else self.trigger
+        name, start, end = f"{prefix}__{now.isoformat()}", now, now
+        if choice is not None:
+            first, last = (choice.first, choice.last) if isinstance(choice, KeyRange) else (choice, choice)
+            if (label := first if first == last else f"{first}...{last}").isprintable():
+                name = f"{prefix}__{label}"[:200]
+            specs = map(ledger.graph.assets.get, self.target.assets or ())
+            with suppress(Refusal):
+                if own := next((one.partitions for one in specs if one and one.partitions), partitions):
+                    start, end = window_of(own, first).start, window_of(own, last).end
+        times = start, start, end, now.timestamp()
+        return RunInfo(self.id, self.workflow, name, *times, self.trigger, self.config, target=self.target)
 
 
 def submit(
@@ -93,7 +91,7 @@ def submit(
     if len(plan.batches) > 1:
         return begin(connection, sealer, ledger, plan, config, max_active_runs)
     if plan.batches:
-        queue(connection, sealer, ledger, id := str(uuid4()), *plan.run(0), "manual", config)
+        queue(connection, sealer, ledger, PlannedRun(id := str(uuid4()), *plan.run(0), "manual", config))
         return id
     return None
 
@@ -117,24 +115,14 @@ def begin(
 
 
 def queue(
-    connection: Connection,
-    sealer: Sealer,
-    ledger: Ledger,
-    id: str,
-    workflow: str,
-    target: Target,
-    trigger: Trigger,
-    config: dict[str, Any],
-    backfill: int | None = None,
+    connection: Connection, sealer: Sealer, ledger: Ledger, run: PlannedRun, backfill: int | None = None
 ) -> None:
-    version = workflows.find(connection, workflow).version
-    info = run_info(
-        ledger, id, workflow, target, trigger, config, graph_of(connection, version).spec.partitions
-    )
+    version = workflows.find(connection, run.workflow).version
+    info = run.info(ledger, graph_of(connection, version).spec.partitions)
     writer = launch.queue(connection, sealer, info, version)
     if backfill is not None:
         writer.join_backfill(connection, backfill)
-    notices.post(connection, notices.SCHEDULER, "workflow", workflow)
+    notices.post(connection, notices.SCHEDULER, "workflow", run.workflow)
 
 
 def feed(connection: Connection, sealer: Sealer, backfill: Backfill, now: float) -> bool:
@@ -149,8 +137,8 @@ def feed(connection: Connection, sealer: Sealer, backfill: Backfill, now: float)
             course.end(ids[id], succeeded=state == State.SUCCESS)
     room, ledger = backfill.plan.max_active_runs - len(course.started()), StoredLedger(connection, now)
     for index, workflow, target in course.start(ledger, min(room, _RUNS_PER_TURN)):
-        config, id = backfill.config(sealer), _run_id(backfill, index)
-        queue(connection, sealer, ledger, id, workflow, target, "backfill", config, backfill.id)
+        due = PlannedRun(_run_id(backfill, index), workflow, target, "backfill", backfill.config(sealer))
+        queue(connection, sealer, ledger, due, backfill.id)
     if bytes(course.progress) != backfill.progress:
         ending = {"state": "ended", "ended_at": now} if course.is_over else {}
         backfills.update(

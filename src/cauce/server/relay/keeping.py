@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from cauce.model.home import Home
 from cauce.model.problems import Problem, Refusal
 from cauce.model.settings import Settings
-from cauce.scheduler.edits import settle_abandoned
+from cauce.scheduler.abandoned import settle_abandoned
 from cauce.server.relay.configuration import in_force
 from cauce.server.relay.turns import LONGEST_HOLD, await_lull
 from cauce.store import bells, facts, notices, outbox, tables
