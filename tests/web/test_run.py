@@ -199,3 +199,20 @@ def test_hostile_text_stays_text_and_an_enormous_line_is_read_from_its_end(serve
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
     assert Path(download.value.path()).read_text().startswith("the start")
+
+
+def test_copies_that_are_not_listed_are_counted_and_found_by_the_filter(server, visit):
+    source = """
+        from airflow.sdk import DAG, task
+
+        with DAG("flow"):
+            task(lambda number: None, task_id="copy", pool="missing").expand(number=list(range(1500)))
+    """
+    page = visit(f"/runs/{start(server, source)}?task=copy[1400]")
+    expect(page.get_by_role("heading", name="copy[1400]")).to_be_visible()
+    expect(page.get_by_role("button", name="1,500 queued")).to_be_visible()
+    expect(page.get_by_text("499 not listed")).to_be_visible()
+    page.get_by_label("Filter tasks").fill("[1234")
+    expect(row(page, "copy[1234]")).to_contain_text("There is no pool missing.")
+    expect(page.get_by_role("button", name="1 queued")).to_be_visible()
+    expect(page.get_by_text("not listed")).to_be_hidden()

@@ -26,7 +26,7 @@ from cauce.model.times import to_the_second
 from cauce.scheduler import past, switching
 from cauce.scheduler.graphs import graph_of, graph_of_run
 from cauce.scheduler.tending import AUTOMATIC, sensor_due_at
-from cauce.store import assets, backfills, facts, owners, pools, runs, tables, workers, workflows
+from cauce.store import assets, backfills, facts, history, owners, pools, runs, tables, workers, workflows
 from cauce.store.database import Database
 from cauce.store.facts import Capacity
 from cauce.store.runs import StoredRun
@@ -113,7 +113,9 @@ class Why:
         run = Run(
             stored.unsealed(self._database.sealer),
             graph_of_run(self._connection, stored),
-            runs.tasks(self._connection, stored.serial),
+            history.around(self._connection, stored.serial, names)
+            if names
+            else runs.tasks(self._connection, stored.serial),
         )
         offered = {job.attempt: job.queue for job in workers.unclaimed(self._connection)}
         waiting = [

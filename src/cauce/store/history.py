@@ -1,50 +1,51 @@
-"""Reads a part of a run, at a cost that does not grow with the rest of it."""
+"""Reads a part of a run, and leaves the rest of it in the store."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, bindparam, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, func, select
 
 from cauce.model.runs import TaskRecord
 from cauce.store import runs
-from cauce.store.prepared import Prepared
 from cauce.store.queries import count_rows
-from cauce.store.tables import attempt, task
+from cauce.store.tables import task
 
-_states = Prepared(
-    select(task.c.node, task.c.idx, task.c.part_key, task.c.state)
-    .where(task.c.run == bindparam("run"))
-    .order_by(task.c.node, task.c.idx)
-)
-_spans = Prepared(
-    select(*attempt.c["node", "idx", "number", "state", "started_at", "ended_at"])
-    .where(attempt.c.run == bindparam("run"))
-    .order_by(attempt.c.node, attempt.c.idx, attempt.c.number)
-)
+_MOST_INDEXES = 1_000
 
 
-def states(connection: Connection, serial: int) -> Sequence[tuple[str, int, str | None, str]]:
-    """Return each task's node, index, key and state."""
-    return _states.all(connection, {"run": serial})
+def named(connection: Connection, serial: int, *names: str) -> list[TaskRecord]:
+    """Return the copies of the nodes with these ids, and those with these labels."""
+    found = runs.tasks(connection, serial, task.c.node.in_(names))
+    for node, keys in _as_labels(names).items():
+        indexes = [int(key) for key in keys if key.isascii() and key.isdigit() and len(key) < 10]
+        copies = runs.tasks(connection, serial, task.c.node == node, task.c.idx.in_(indexes))
+        # Finding a key takes a look at every copy.
+        if not copies or copies[0].key is not None:
+            copies = runs.tasks(connection, serial, task.c.node == node, task.c.part_key.in_(keys))
+        found += (one for one in copies if one.label in names)
+    return found
 
 
-def spans(connection: Connection, serial: int) -> Sequence[tuple[str, int, int, str, float, float | None]]:
-    """Return each attempt's node, index, number, state, start and end."""
-    return _spans.all(connection, {"run": serial})
+def around(connection: Connection, serial: int, names: Collection[str]) -> list[TaskRecord]:
+    """Return the named tasks, with enough of the others to tell what they wait for.
+
+    That is one copy of each node in each of its states, and the copies that share an index with any of these.
+    """
+    samples = select(func.min(task.c.idx)).where(task.c.run == serial).group_by(task.c.node, task.c.state)
+    indexes = {*connection.scalars(samples), *(one.index for one in named(connection, serial, *names))}
+    few = [task.c.idx.in_(indexes)] if len(indexes) <= _MOST_INDEXES else []
+    return runs.tasks(connection, serial, *few)
 
 
-def named(connection: Connection, serial: int, name: str) -> list[TaskRecord]:
-    """Return the copies of the node with this id, or the one with this label."""
-    ways = [task.c.node == name]
-    # An id may hold brackets too.
-    for at in [at for at, letter in enumerate(name[:251]) if letter == "[" and name.endswith("]")]:
-        key = name[at + 1 : -1]
-        same = task.c.part_key == key
-        if key.isascii() and key.isdigit() and len(key) < 10:
-            same |= task.c.idx == int(key)
-        ways.append((task.c.node == name[:at]) & same)
-    found = runs.tasks(connection, serial, or_(*ways))
-    return [one for one in found if name in (one.node, one.label)]
+def _as_labels(names: Collection[str]) -> dict[str, list[str]]:
+    """Return each node and key that these could stand for. An id may hold brackets too."""
+    keys = defaultdict(list)
+    for name in names:
+        for at, letter in enumerate(name[:251]):
+            if letter == "[" and name.endswith("]"):
+                keys[name[:at]].append(name[at + 1 : -1])
+    return keys
 
 
 def of_tasks(table: Table, chosen: Sequence[TaskRecord]) -> ColumnElement[bool]:

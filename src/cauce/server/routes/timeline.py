@@ -2,9 +2,10 @@
 
 import time
 from collections import defaultdict
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
-from msgspec import Struct, defstruct, msgpack, to_builtins
+from fastapi import APIRouter, Query, Response
+from msgspec import defstruct, msgpack, to_builtins
 from typing_extensions import TypedDict
 
 from cauce.model.errors import ErrorInfo
@@ -27,11 +28,13 @@ from cauce.server.run_objects import (
     run_summary,
     task_summary,
 )
-from cauce.store import history, runs, tables, versions
+from cauce.store import history, runs, tables, timelines, versions
 
 router = APIRouter(prefix="/api/runs", tags=["runs"])
 
 _AROUND = 2
+
+_Text = Annotated[str, Query(max_length=1000)]
 
 
 class TimelineBar(TypedDict):
@@ -55,13 +58,17 @@ _Row = defstruct("_Row", list(TimelineRow.__annotations__), gc=False)
 
 
 class Timeline(TypedDict):
-    """A run that is `stopping` will end in that state. `now` is the server's clock."""
+    """A run that is `stopping` will end in that state. `now` is the server's clock.
+
+    `unlisted` counts the copies that have the `text` and are left out. It is null if no task has so many.
+    """
 
     run: RunSummary
     version: str
     stopping: State | None
     now: float
     tasks: list[TimelineRow]
+    unlisted: dict[State, int] | None
 
 
 class Excerpt(TypedDict):
@@ -115,24 +122,33 @@ class TaskValue(TypedDict):
 
 
 @router.get("/{id}/timeline", response_model=Timeline, openapi_extra=VIEWER | OF_RUN)
-def show_timeline(database: Store, id: str) -> Response:
-    """Every task with its attempts, in the workflow's order."""
-    bars: dict[tuple[str, int], tuple[Struct, ...]] = defaultdict(tuple)
-    copies: dict[str, list[Struct]] = defaultdict(list)
+def show_timeline(
+    database: Store, id: str, text: _Text = "", state: State | None = None, task: _Text = ""
+) -> Response:
+    """Every task with its attempts, in the workflow's order.
+
+    Of a task with over 1,000 copies, it has the first 1,000 whose label holds `text` and that are in `state`,
+    the first 1,000 that are running or have failed, and the one whose label is `task`.
+    """
+    copies: dict[str, list[Any]] = defaultdict(list)
     with database.read() as connection:
         stored = runs.find(connection, id)
         nodes = graph_of_run(connection, stored).links
-        for span in history.spans(connection, stored.serial):
-            bars[span[:2]] += (_Bar(*span[2:]),)
-        for node, index, key, state in history.states(connection, stored.serial):
-            copies[node].append(_Row(task_label(node, index, key), state, bars[node, index]))
+        rows, unlisted = timelines.read(connection, stored.serial, timelines.Wanted(text, state, task))
+    last = None
+    for node, index, key, reached, *span in rows:
+        if last != (node, index):
+            last = node, index
+            copies[node].append(_Row(task_label(node, index, key), reached, ()))
+        if span[0] is not None:
+            copies[node][-1].attempts += (_Bar(*span),)
     # A queued run's tasks are stored when it starts.
     for node in nodes.keys() - copies.keys() if stored.record.state is State.QUEUED else ():
         copies[node].append(_Row(node, State.WAITING, ()))
     tasks = [row for node in nodes for row in copies.pop(node, ())]
     tasks += (row for rows in copies.values() for row in rows)
     about = {"run": run_summary(stored), "version": stored.version, "stopping": stored.record.stopping}
-    return unchecked(about | {"now": time.time(), "tasks": tasks})
+    return unchecked(about | {"now": time.time(), "tasks": tasks, "unlisted": unlisted})
 
 
 @router.get("/{id}/attempts", openapi_extra=VIEWER | OF_RUN)

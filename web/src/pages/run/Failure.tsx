@@ -12,6 +12,7 @@ type AttemptError = Schemas["AttemptError"];
 export function Failure({ failed, selected, select }: { failed: Task[]; selected?: Task; select: Select }) {
   const position = Math.max(selected ? failed.indexOf(selected) : 0, 0);
   const task = failed[position] as Task;
+  const { unlisted } = useRun();
   const { data } = useAttempts(task);
   const error = data?.attempts.at(-1)?.error;
   const next = failed[(position + 1) % failed.length] as Task;
@@ -23,7 +24,7 @@ export function Failure({ failed, selected, select }: { failed: Task[]; selected
           <span className="clip">{task.label} failed</span>
           {failed.length > 1 && (
             <button type="button" className="small quiet" onClick={() => select(next.label)}>
-              {position + 1} of {failed.length.toLocaleString()}: next
+              {position + 1} of {(failed.length + (unlisted?.failed ?? 0)).toLocaleString()}: next
             </button>
           )}
           {error && <TraceButton error={error} />}

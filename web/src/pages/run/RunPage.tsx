@@ -1,9 +1,11 @@
-import { useEffect, useRef } from "react";
+import { keepPreviousData } from "@tanstack/react-query";
+import { useEffect, useRef, useState } from "react";
 import { useParams } from "wouter";
 import { api, IDLE, LIVE, queries, type Schemas } from "../../api/client";
 import { Await } from "../../components/Feedback";
-import { isActive } from "../../components/State";
+import { isActive, STATES } from "../../components/State";
 import { useParam } from "../../lib/address";
+import { useSettled } from "../../lib/settled";
 import { Details } from "./Details";
 import { Failure } from "./Failure";
 import { Header } from "./Header";
@@ -15,12 +17,24 @@ import "./run.css";
 
 export default function RunPage() {
   const { id = "" } = useParams();
+  return <Loaded key={id} id={id} />;
+}
+
+function Loaded({ id }: { id: string }) {
+  // The page filters a whole run by itself. Only one with too many copies to list needs the server for that.
+  const [isAbridged, setAbridged] = useState(false);
+  const [[text], [state], [task]] = [useParam("name"), useParam("state"), useParam("task")];
+  const wanted = useSettled({ text, state: STATES.find((one) => one === state), task });
   const query = api.useQuery(
     "get",
     "/api/runs/{id}/timeline",
-    { params: { path: { id } } },
-    { refetchInterval: ({ state }) => (state.data && isActive(state.data.run.state) ? LIVE : IDLE) },
+    { params: { path: { id }, query: isAbridged ? wanted : {} } },
+    {
+      refetchInterval: ({ state }) => (state.data && isActive(state.data.run.state) ? LIVE : IDLE),
+      placeholderData: keepPreviousData,
+    },
   );
+  if (query.data?.unlisted && !isAbridged) setAbridged(true);
   return (
     <Await query={query}>
       {(timeline) => (
@@ -33,7 +47,7 @@ export default function RunPage() {
 }
 
 function Run() {
-  const { run, tasks } = useRun();
+  const { run, tasks, unlisted } = useRun();
   const ended = (task: Schemas["TimelineRow"]) => task.attempts.at(-1)?.end ?? Number.MAX_VALUE;
   const failed = tasks.filter((task) => task.state === "failed").sort((a, b) => ended(a) - ended(b));
   // An empty `task` is the whole run, by choice. Without one, a failed run opens on its first failure.
@@ -41,7 +55,9 @@ function Run() {
   const [, setAttempt] = useParam("attempt");
   const [, setPage] = useParam("page");
   const opening = chosen === UNCHOSEN && run.state === "failed" ? failed[0]?.label : undefined;
-  const selected = tasks.find((task) => task.label === (opening ?? chosen)) ?? copyAt(tasks, chosen);
+  const selected =
+    tasks.find((task) => task.label === (opening ?? chosen)) ??
+    (unlisted ? undefined : copyAt(tasks, chosen));
   const select = (label: string, attempt?: number) => {
     choose(label);
     setAttempt(attempt ? String(attempt) : "");

@@ -20,23 +20,24 @@ const MOMENT = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\+00:00/g;
 const isHeld = (task: Task) => task.state === "waiting" || task.state === "queued";
 
 export function Timeline({ selected, select }: { selected?: Task; select: Select }) {
-  const { tasks, now } = useRun();
+  const { tasks, now, unlisted } = useRun();
   const [name, setName] = useParam("name");
   const [state, setState] = useParam("state");
   const named = tasks.filter((task) => task.label.toLowerCase().includes(name.toLowerCase()));
   const rows = state ? named.filter((task) => task.state === state) : named;
+  const more = STATES.reduce((sum, one) => sum + (!state || one === state ? (unlisted?.[one] ?? 0) : 0), 0);
   return (
     <>
       <div className="toolbar">
         <input
           type="search"
           aria-label="Filter tasks"
-          placeholder={`Filter ${count(tasks.length, "task")}`}
+          placeholder={`Filter ${unlisted ? "tasks" : count(tasks.length, "task")}`}
           value={name}
           onChange={(event) => setName(event.target.value)}
         />
         {STATES.map((one) => {
-          const number = named.filter((task) => task.state === one).length;
+          const number = named.filter((task) => task.state === one).length + (unlisted?.[one] ?? 0);
           return (
             (number > 0 || one === state) && (
               <button
@@ -54,6 +55,7 @@ export function Timeline({ selected, select }: { selected?: Task; select: Select
             )
           );
         })}
+        {more > 0 && <span className="muted">{more.toLocaleString()} not listed: filter to find them</span>}
       </div>
       {rows.length ? (
         <Rows rows={rows} axis={axisOf(rows, now)} selected={selected} select={select} />
