@@ -7,7 +7,12 @@ from tests.support.processes import Stage
 from tests.support.serving import Server
 from tests.support.stores import each_shared_store, each_store, pytest_addoption, sqlite_store, use  # noqa: F401
 
-pytest_plugins = ["tests.support.api", "tests.support.servers", "tests.support.brokers"]
+pytest_plugins = [
+    "tests.support.api",
+    "tests.support.servers",
+    "tests.support.brokers",
+    "tests.support.starting",
+]
 
 
 @pytest.fixture(autouse=True)

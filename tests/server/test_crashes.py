@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -42,6 +43,12 @@ def is_gone(pid):
     return not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
 
+def send(number, processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
 @pytest.mark.parametrize("ends", ["after the restart", "before it"])
 def test_a_task_outlives_its_scheduler_and_finishes_once(cauce, server, stage, ends):
     run, task = begin(server, stage)
@@ -67,10 +74,12 @@ def test_after_everything_is_killed_the_lost_attempt_is_settled_and_a_live_run_i
     cauce, server, stage
 ):
     run, _ = begin(server, stage)
-    killed = stage.alive()
-    for sign in (signal.SIGSTOP, signal.SIGKILL):
-        for process in killed:
-            process.send_signal(sign)
+    # None may see another die. Some end by themselves meanwhile, and others are born.
+    frozen = set()
+    while awake := set(stage.alive()) - frozen:
+        send(signal.SIGSTOP, awake)
+        frozen |= awake
+    send(signal.SIGKILL, frozen)
     server.process.wait()
     path = cauce.write("""
         from dagster import job, op
@@ -108,6 +117,7 @@ def test_a_killed_task_is_noticed_and_its_signal_named(server, stage):
     assert "SIGKILL" in server.ended(run)["tasks"][0]["error"]["message"]
 
 
+@pytest.mark.cold
 def test_a_killed_worker_costs_only_the_running_attempt(cauce, server, stage):
     run, task = begin(server, stage, retries=1)
     workers = [one for one in stage.alive() if "cauce.worker.lasting" in one.cmdline()]

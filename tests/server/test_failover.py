@@ -155,6 +155,7 @@ only_postgres = pytest.mark.parametrize("each_shared_store", ["postgres"], indir
 
 
 @only_postgres
+@pytest.mark.cold
 def test_a_task_of_a_machine_that_hangs_is_dead_before_its_retry(cauce, pair, stage):
     leader, standby = pair
     run = begin(pair, stage, retries=1, env={"CAUCE_WORKER_LEASE": "12"})

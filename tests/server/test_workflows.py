@@ -1,4 +1,5 @@
 import psutil
+import pytest
 
 from cauce.server import checking
 from tests.support.api import guess_catch_up
@@ -64,6 +65,7 @@ def test_listing_pausing_and_the_catch_up_that_waits(api, load):
     assert api.post("/api/workflows/daily/pause")["next_run_at"] is None
 
 
+@pytest.mark.cold
 def test_a_worker_checks_a_config_only_when_it_could_be_wrong(api, load, monkeypatch):
     load(dags=DAGS, job=JOB)
     monkeypatch.setattr(checking, "_IDLE_SECONDS", 0.5)

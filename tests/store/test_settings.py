@@ -94,6 +94,7 @@ def test_every_secret_is_kept_from_tasks_environments():
     assert {f"CAUCE_{name.upper()}" for name in secrets} <= set(SECRET_VARIABLES)
 
 
+@pytest.mark.cold
 def test_secrets_reach_neither_output_nor_a_tasks_processes(cauce, file):
     file.write_text('smtp_password = "hunter2-file"\nairflow_defaults = 3')
     env = {"CAUCE_ALERT_WEBHOOK": "https://example.org/hunter2", "AIRFLOW__SMTP__SMTP_PASSWORD": "hunter2"}

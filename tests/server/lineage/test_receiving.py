@@ -216,6 +216,7 @@ def test_an_event_is_not_acknowledged_unless_it_was_stored(api):
     assert (api("POST", DOOR, event("load", 2)).status, api.get("/api/lineage/events")["total"]) == (201, 1)
 
 
+@pytest.mark.cold
 def test_the_clerk_is_replaced_when_it_dies_and_leaves_when_idle(api, monkeypatch):
     def clerks():
         found = []

@@ -7,6 +7,7 @@ import sys
 from contextlib import ExitStack
 
 import psutil
+import pytest
 
 from cauce.model.settings import Secret, Settings
 from cauce.server.metrics import exposition
@@ -109,6 +110,7 @@ def test_a_start_is_sent_while_the_task_runs_and_is_ended_after_a_kill(cauce, st
     assert_paired(collector.events)
 
 
+@pytest.mark.cold
 def test_a_server_keeps_events_across_a_restart_and_relays_those_of_commands(cauce, server):
     port, flow = free_port(), server.write(FLOW)
     env = {"OPENLINEAGE_URL": f"http://127.0.0.1:{port}", "OPENLINEAGE_API_KEY": "hunter2"}

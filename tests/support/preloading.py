@@ -1,0 +1,22 @@
+"""What each kind of fork server imports ahead."""
+
+from pathlib import Path
+
+import cauce
+
+_ROOT = Path(cauce.__file__).parent
+_IMPORTED_LATE = ["anyio._backends._asyncio", "uvicorn.protocols.http.h11_impl"]
+
+
+def _within(*packages):
+    for package in packages:
+        for file in sorted((_ROOT / package).rglob("[a-z]*.py")):
+            if "migrations" not in (parts := file.relative_to(_ROOT).with_suffix("").parts):
+                yield ".".join(["cauce", *parts])
+
+
+def modules(kind):
+    if kind == "worker":
+        # Nothing that a workflow's file imports: the worker watches those imports as they happen.
+        return ["cauce.worker.lasting", "cauce.worker.library_process"]
+    return [*_within("cli", "server", "scheduler", "store", "executors"), *_IMPORTED_LATE]
