@@ -102,7 +102,9 @@ class Publisher(_Broker):
             producer = app.amqp.Producer(connection, auto_declare=False)
             while not self._closed.is_set():
                 for id, queue in self._offers.get():
-                    message = app.amqp.create_task_message(id, _TASK, [id], ignore_result=True)
+                    message = app.amqp.create_task_message(
+                        id, _TASK, [id], ignore_result=True, argsrepr=repr([id]), kwargsrepr="{}"
+                    )
                     app.amqp.send_task_message(
                         producer, _TASK, message, queue=_queue(app, queue), retry=False, delivery_mode=1
                     )
@@ -126,16 +128,20 @@ class Consumer(_Broker):
     def _work(self, app: Any) -> None:
         arrived: deque[Any] = deque()
         queues = [_queue(app, name) for name in self._queues]
+        # Redis gives a message only when asked, and to acknowledge it there would take two more requests.
+        is_pushed = urlsplit(self._url).scheme.startswith("amqp")
         with (
             self._connected(app) as connection,
-            app.amqp.TaskConsumer(connection, queues, on_message=arrived.append, prefetch_count=1),
+            app.amqp.TaskConsumer(
+                connection, queues, on_message=arrived.append, prefetch_count=1, no_ack=not is_pushed
+            ),
         ):
             last = None
             while self._await_room():
                 id = None
                 try:
                     # The broker sends nothing more until this.
-                    if last:
+                    if last and is_pushed:
                         last.ack()
                     if not (last := self._next(connection, arrived)):
                         return

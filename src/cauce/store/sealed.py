@@ -31,7 +31,12 @@ def is_any(connection: Connection) -> bool:
 
 def agree(connection: Connection, digest: bytes, unseal: Callable[[bytes], bytes]) -> bool:
     """Say whether a key is the store's. The first that opens what is there already becomes so."""
+    # Once for each write, which may seal thousands of offers and reports.
+    if connection.info.get("agreed") == (connection.get_transaction(), digest):
+        return True
     if known := facts.get(connection, KeyInUse):
+        if known.digest == digest:
+            connection.info["agreed"] = connection.get_transaction(), digest
         return known.digest == digest
     try:
         for column in _COLUMNS:
