@@ -14,9 +14,10 @@ from cauce.model.settings import Secret
 from cauce.model.states import State
 from cauce.model.values import StoredValue
 from cauce.scheduler import offering, questions
+from cauce.server import authentication
 from cauce.server.working.exchange import Exchange
 from cauce.server.working.grouping import Groups
-from cauce.store import workers
+from cauce.store import tokens, workers
 from cauce.store.database import Database
 from cauce.store.settings import read_settings
 
@@ -152,3 +153,38 @@ def test_an_offer_is_repeated_once_it_is_overtaken_or_its_queue_stands_still(off
     office.published.clear()
     office.reports(after=4)
     assert sorted(office.published) == ["c", "e"]
+
+
+def test_workers_that_come_together_share_one_look_at_their_token(office, monkeypatch):
+    looked_up, look_up, served = [], authentication._of_token, []
+    monkeypatch.setattr(authentication, "time", office)
+    monkeypatch.setattr(office, "time", lambda: office.now, raising=False)
+    monkeypatch.setattr(authentication, "_of_token", lambda *given: looked_up.append(1) or look_up(*given))
+
+    async def app(scope, receive, send):
+        served.append(scope["auth"].role)
+
+    async def send(message):
+        if "status" in message:
+            served.append(message["status"])
+
+    async def ask(times):
+        scope = {"type": "http", "method": "POST", "path": "/api/work/exchange"}
+        scope["headers"] = [(b"authorization", b"Bearer key")]
+        looked_up.clear(), served.clear()
+        await asyncio.gather(*(door(dict(scope), None, send) for _ in range(times)))
+        return len(looked_up), served
+
+    async def story():
+        assert await ask(5) == (1, [401] * 5)
+        with office.database.write() as connection:
+            token = tokens.add(connection, "key", "", "worker", 0, None)
+        assert await ask(5) == (1, ["worker"] * 5)
+        with office.database.write() as connection:
+            tokens.revoke(connection, token.id)
+        assert await ask(1) == (0, ["worker"])
+        office.now += 1
+        assert await ask(1) == (1, [401])
+
+    door = authentication.Authentication(app, office.database, "owner")
+    asyncio.run(story())

@@ -26,6 +26,8 @@ from cauce.store.workers import Job, Report, Worker
 _log = logging.getLogger("cauce")
 
 _BETWEEN_SWEEPS = 0.5
+_PER_HUNDRED_WORKERS = 0.03
+"""Seconds between two sweeps at the least, as each reads every worker."""
 _BETWEEN_OFFERS = 3.0
 _GRACE = 0.25
 """The part of a lease that a new scheduler waits in any case: the silence may have been the servers'."""
@@ -49,7 +51,7 @@ class Offering:
         """By queue, the last sweep that found offers taken, and when the oldest of those went."""
         self._unpublished: list[tuple[str, str]] = []
         self._variables = time.time_ns()
-        self._sweep_at = 0.0
+        self._sweep_at = self._earliest_sweep = 0.0
 
     def recover(self, connection: Connection) -> set[AttemptId]:
         """Return the attempts that are offered or held, or whose end is reported and not yet taken."""
@@ -62,7 +64,7 @@ class Offering:
         self._jobs |= jobs
 
     def workers_changed(self) -> None:
-        self._sweep_at = 0.0
+        self._sweep_at = self._earliest_sweep
 
     def collect(self, connection: Connection, engine: Engine) -> list[Report]:
         """Return what has been reported, and tell the engine what room there is."""
@@ -127,7 +129,8 @@ class Offering:
 
     def _sweep(self, connection: Connection, engine: Engine) -> None:
         listed, clock, now = workers.listed(connection), leases.now(connection), time.monotonic()
-        self._sweep_at = now + _BETWEEN_SWEEPS
+        self._earliest_sweep = now + _PER_HUNDRED_WORKERS * (len(listed) // 100)
+        self._sweep_at = max(now + _BETWEEN_SWEEPS, self._earliest_sweep)
         self._heard = {one.id: (one.seen_at, self._last_heard(one, clock, now)) for one in listed}
         alive = []
         for one in listed:

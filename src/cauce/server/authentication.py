@@ -1,6 +1,8 @@
 """Finds out who is calling. It stands before the router, so that no new path is open by accident."""
 
+import asyncio
 import time
+from functools import partial
 from hmac import compare_digest
 
 from starlette.concurrency import run_in_threadpool
@@ -12,7 +14,7 @@ from cauce.model import bounds
 from cauce.server import cookies
 from cauce.server.airflow_api import basic, dialects
 from cauce.server.callers import STRANGER, Identity
-from cauce.server.express import is_event
+from cauce.server.express import is_event, is_exchange
 from cauce.server.failures import handle
 from cauce.store import roles, sessions, tokens, users
 from cauce.store.database import Database, Unwritable
@@ -29,7 +31,7 @@ class Authentication:
         self._database = database
         self._basic = basic.Basic(database)
         self._owner_token = owner_token.encode()
-        self._senders: dict[str, tuple[Identity, float]] = {}
+        self._senders: dict[str, tuple[asyncio.Task[Identity | None], float]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
@@ -48,13 +50,19 @@ class Authentication:
 
     async def _of_token(self, scope: Scope, text: str) -> Identity | None:
         """Looking up a token costs more than taking an event or a report, so it is kept for a moment."""
-        now, sends = time.monotonic(), is_event(scope) or scope["path"] == "/api/work/exchange"
-        if sends and (known := self._senders.get(text)) and now < known[1]:
-            return known[0]
-        caller = await run_in_threadpool(_of_token, self._database, text)
-        if sends and caller:
-            self._senders[text] = caller, now + _REMEMBERED
-        return caller
+        if not (is_event(scope) or is_exchange(scope)):
+            return await run_in_threadpool(_of_token, self._database, text)
+        lookup, until = self._senders.get(text, (None, 0.0))
+        if lookup is None or until <= time.monotonic():
+            # Those who come while it is under way wait for this one.
+            lookup = asyncio.create_task(run_in_threadpool(_of_token, self._database, text))
+            lookup.add_done_callback(partial(self._forget_if_refused, text))
+            self._senders[text] = lookup, time.monotonic() + _REMEMBERED
+        return await asyncio.shield(lookup)
+
+    def _forget_if_refused(self, text: str, lookup: asyncio.Task[Identity | None]) -> None:
+        if lookup.cancelled() or lookup.exception() or lookup.result() is None:
+            self._senders.pop(text, None)
 
     async def _identify(self, request: Request) -> Identity:
         if request.scope["path"] in _OPEN_PATHS:

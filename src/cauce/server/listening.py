@@ -12,6 +12,7 @@ from cauce.model.settings import Settings
 from cauce.server.address import Address, published
 from cauce.store import tokens
 from cauce.store.database import Database
+from cauce.worker.process_tree import allow_many_descriptors
 
 _LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -62,6 +63,8 @@ class Api:
         self._stack.close()
 
     def _serve(self, listener: socket.socket, stop: socket.socket) -> None:
+        # Each worker keeps a connection open.
+        allow_many_descriptors()
         with listener:
             from cauce.server.app import application
             from cauce.server.web import serve

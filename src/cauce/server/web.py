@@ -29,6 +29,8 @@ def serve(app: ASGIApp, listener: socket.socket, stop: socket.socket, proxies: t
         proxy_headers=bool(proxies),
         forwarded_allow_ips=list(proxies),
         server_header=False,
+        # Longer than a worker is silent, or each renewal would need a new connection.
+        timeout_keep_alive=15,
         timeout_graceful_shutdown=5,
     )
     server = _Server(config)

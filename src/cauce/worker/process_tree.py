@@ -1,6 +1,7 @@
 """Keeps hold of every process that a task starts, and ends them."""
 
 import os
+import resource
 import signal
 import sys
 import time
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 OUT_OF_MEMORY = 204
 """The exit code of a task that has too little memory left to say so."""
 
+_MOST_DESCRIPTORS = 10_240
 _PR_SET_PDEATHSIG = 1
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
@@ -27,6 +29,12 @@ else:
 
     def _prctl(*_: int) -> int:
         return 0
+
+
+def allow_many_descriptors() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _MOST_DESCRIPTORS)), hard))
 
 
 def adopt_orphans() -> None:

@@ -1,7 +1,6 @@
 """The worker itself: takes the scheduler's messages, and outlives every process that it starts."""
 
 import os
-import resource
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -33,8 +32,6 @@ from cauce.worker.loop import Loop
 from cauce.worker.watches import Watches
 from cauce.worker.workshop import Workshop
 
-_MOST_DESCRIPTORS = 10_240
-
 
 class Supervisor:
     def __init__(
@@ -48,9 +45,7 @@ class Supervisor:
         for secret in environment_secrets():
             self.context.masker.add(secret)
         # Each running task takes two descriptors here.
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _MOST_DESCRIPTORS)), hard))
+        process_tree.allow_many_descriptors()
         process_tree.adopt_orphans()
         self._alarm, bell = os.pipe()
         os.set_blocking(bell, False)

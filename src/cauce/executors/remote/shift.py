@@ -15,6 +15,8 @@ from cauce.worker.loop import Loop
 
 _log = logging.getLogger("cauce")
 
+IDLE_SILENCE = 5.0
+"""Seconds between the requests of a worker that has no job."""
 _TICK = 0.2
 _ASK_AGAIN = 0.005
 _BACKLOG = 1 << 16
@@ -161,7 +163,8 @@ class Shift:
         self._timer = self._loop.after(_TICK, self._tick)
         silence, jobs = time.monotonic() - self._renewed_at, self._bench.jobs.values()
         # Cancels come with replies, so a worker with jobs asks more often.
-        self._is_due |= silence > min(1 if jobs else 3, self._lease / 8) or any(job.unsent for job in jobs)
+        pause = min(1, self._lease / 8) if jobs else min(IDLE_SILENCE, self._lease / 5)
+        self._is_due |= silence > pause or any(job.unsent for job in jobs)
         if silence > self._patience:
             self.stop_all(
                 f"The attempt was stopped, because its worker reached no server for {silence:.0f} s"
