@@ -5,55 +5,47 @@ Both systems get PostgreSQL, Redis and one worker with its default number of slo
 
 import os
 import sys
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import count
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import pairwise
 from pathlib import Path
-from queue import Empty, SimpleQueue
-from statistics import median
 from typing import Any
 
 import psutil
 from cryptography.fernet import Fernet
-from msgspec import msgpack
 
 from benchmarks import peers
 from benchmarks.measuring import SIZES, Figure, figure, service, timed
 from benchmarks.ours import recorded
 from benchmarks.serving import folder, served
-from cauce.executors.broker import Consumer
-from cauce.executors.remote.api import Api, Unreachable
-from cauce.model.api_url import ApiUrl
-from cauce.model.messages import Ended, Recorded
-from cauce.model.remote import Join, Offer, Reply, Request, Terms
-from cauce.model.runs import Outcome
-from cauce.model.settings import Secret
-from cauce.model.states import State
+from cauce.executors.remote.shift import IDLE_SILENCE
 from tests.support.brokers import running_redis
-from tests.support.servers import running_postgres
+from tests.support.servers import Database, running_postgres
 
 OURS, AIRFLOW = "Cauce, a worker, PostgreSQL, Redis", "Airflow 3, CeleryExecutor, PostgreSQL, Redis"
-CROWDS = (1, 10, 100, 300, 1_000)
+CROWDS = (1, 10, 100, 300, 1_000, 3_000)
 
 _RESULTS = {"chain": SIZES["chain"], "fanout": sum(range(SIZES["fanout"]))}
-_WIDE, _SLOTS, _WATCHED = 2_000, 32, 10
+_WIDE = 2_000
+_PATIENCE = 20.0
+"""Seconds for a crowd to join, and for its run. The first crowd that needs more is the last."""
 
 
 @contextmanager
-def _cluster(programs: Path, *workloads: str) -> Iterator[tuple[Any, dict[str, str]]]:
-    """Yield a server that runs no task itself, and the environment of its workers."""
+def _cluster(programs: Path, *workloads: str) -> Iterator[tuple[Any, dict[str, str], Database]]:
+    """Yield a server that runs no task itself, the environment of its workers, and its database."""
     with running_postgres(durable=True) as postgres, running_redis() as broker:
         store = {
-            "CAUCE_DATABASE_URL": postgres.sibling().uri,
+            "CAUCE_DATABASE_URL": (database := postgres.sibling()).uri,
             "CAUCE_SECRET_KEY": Fernet.generate_key().decode(),
         }
         env = {"CAUCE_BROKER_URL": broker.url}
         with served(programs, folder(0, *workloads), CAUCE_LOCAL_QUEUES="local", **env, **store) as server:
             server.loaded(len(workloads))
             token = server.call("tokens", {"role": "worker"})["token"]
-            yield server, env | {"CAUCE_API_URL": server.url, "CAUCE_TOKEN": token}
+            yield server, env | {"CAUCE_API_URL": server.url, "CAUCE_TOKEN": token}, database
 
 
 def _run(server: Any, workload: str, size: int) -> tuple[float, object]:
@@ -64,7 +56,7 @@ def _run(server: Any, workload: str, size: int) -> tuple[float, object]:
 
 def cauce(programs: Path, runs: int) -> Iterator[Figure]:
     with (
-        _cluster(programs, *SIZES) as (server, env),
+        _cluster(programs, *SIZES) as (server, env, _),
         service(programs / "cauce", "worker", CAUCE_HOME=Path("worker").resolve(), **env),
     ):
         for workload, size in SIZES.items():
@@ -88,81 +80,66 @@ def airflow(programs: Path, runs: int) -> Iterator[Figure]:
 
 
 def simulated(programs: Path, runs: int) -> Iterator[Figure]:
-    """The workers use the real broker and API, and report success for each attempt at once."""
-    for crowd in CROWDS:
-        with (
-            _cluster(programs, "wide") as (server, env),
-            service(
-                sys.executable, "-m", __name__, crowd, PYTHONPATH=Path(__file__).parents[1], **env
-            ) as workers,
-        ):
-            yield from _against(server, psutil.Process(workers.pid), crowd, runs)
+    """One leader, under a crowd that grows. Each size gets one run, whatever ``runs`` says."""
+    with _cluster(programs, "wide") as (server, env, database), ExitStack() as stack:
+        parts = {server.process.pid: "server"}
+        for before, crowd in pairwise((0, *CROWDS)):
+            command = sys.executable, "-m", "benchmarks.simulation", before, crowd
+            more = stack.enter_context(service(*command, PYTHONPATH=Path(__file__).parents[1], **env))
+            parts[more.pid] = "simulation"
+            if not (yield from _against(server, database, parts, crowd)):
+                return
 
 
-def _against(server: Any, workers: psutil.Process, crowd: int, runs: int) -> Iterator[Figure]:
-    def joined() -> set[int]:
-        return {one["id"] for one in server.call("workers")["workers"]}
+def _against(
+    server: Any, database: Database, parts: dict[int, str], crowd: int
+) -> Generator[Figure, None, bool]:
+    """Return whether the leader held this crowd."""
 
-    def seconds() -> list[float]:
-        # In its sandbox, only this benchmark's own processes can be seen. Those of PostgreSQL come and go,
-        # and the time of one that has ended passes to its parent.
-        seen = [one.info for one in psutil.process_iter(["name", "cpu_times"])]
-        database = sum(sum(one["cpu_times"][:4]) for one in seen if one["name"] == "postgres")
-        return [
-            sum(psutil.Process(server.process.pid).cpu_times()[:2]),
-            database,
-            sum(workers.cpu_times()[:2]),
-        ]
+    def within(seconds: float, condition: Callable[[], object]) -> bool:
+        end = time.monotonic() + seconds
+        while not (holds := bool(condition())) and time.monotonic() < end:
+            time.sleep(0.25)
+        return holds
 
-    def used(what: str, before: list[float], factor: float, unit: str) -> Iterator[Figure]:
-        for part, first, last in zip(("server", "PostgreSQL", "simulation"), before, seconds(), strict=True):
-            yield Figure(system, f"{what}: {part}", None, (last - first) * factor, unit=unit)
+    def count(rows: str) -> int:
+        with line.cursor() as cursor:
+            return int(cursor.execute(f"SELECT count(*) FROM {rows}").fetchone()[0])
 
-    system = f"Cauce, {crowd:,} simulated workers"
-    server.slowly_until(lambda: len(joined()) == crowd)
-    _run(server, "wide", _WIDE)
-    everyone = joined()
-    before = seconds()
-    took = [_run(server, "wide", _WIDE)[0] for _ in range(runs - 1)]
-    yield Figure(system, "wide", _WIDE, median(took))
-    yield from used("processor time a task", before, 1000 / (_WIDE * len(took)), "ms")
-    before = seconds()
-    time.sleep(_WATCHED)
-    yield from used("processor while idle", before, 100 / _WATCHED, "% of a core")
-    yield Figure(system, "leases lost", None, len(everyone - joined()), unit="workers")
+    def shares(what: str, began: float, before: Counter[str]) -> Iterator[Figure]:
+        after, took = _seconds(parts), time.monotonic() - began
+        for part in ("server", "PostgreSQL", "simulation", "the rest"):
+            yield Figure(
+                system, f"{what}: {part}", None, 100 * (after[part] - before[part]) / took, unit=unit
+            )
 
+    system, unit, joined = f"Cauce, {crowd:,} simulated workers", "% of a core", "worker WHERE slots > 0"
+    with database.connect() as line:
+        has_joined = within(_PATIENCE, lambda: count(joined) == crowd)
+        # The last run's lineage is no part of idling.
+        within(_PATIENCE / 2, lambda: not count("outbox"))
+        began, before = time.monotonic(), _seconds(parts)
+        time.sleep(IDLE_SILENCE)
+        yield from shares("idle", began, before)
 
-def _simulate(name: str) -> None:
-    def post(route: str, body: object, kind: type) -> Any:
-        while True:
-            with suppress(Unreachable):
-                return api.post(route, body, kind)
-            time.sleep(0.2)
-
-    api = Api([ApiUrl(os.environ["CAUCE_API_URL"])], os.environ["CAUCE_TOKEN"])
-    ids: SimpleQueue[str] = SimpleQueue()
-    reports: list[tuple[str, Recorded | Ended]] = []
-    with Consumer(Secret.of(os.environ["CAUCE_BROKER_URL"]), ["default"], _SLOTS, ids.put) as consumer:
-        post("join", Join(name, ("default",), _SLOTS), Terms)
-        for number in count(1):
-            claims = []
-            with suppress(Empty):
-                claims.append(ids.get(timeout=0 if reports else 3))
-                while True:
-                    claims.append(ids.get_nowait())
-            grants = post("exchange", Request(number, claims, reports=reports), Reply).grants
-            attempts = {one.job: msgpack.decode(one.offer, type=Offer).job.attempt.id for one in grants}
-            reports = [(id, Ended(Recorded(one), Outcome(State.SUCCESS))) for id, one in attempts.items()]
-            for _ in claims:
-                consumer.free()
+        began, before = time.monotonic(), _seconds(parts)
+        run = server.call("workflows/wide/trigger", {})["run_id"]
+        has_ended = within(_PATIENCE, lambda: not count("run WHERE ended_at IS NULL"))
+        yield from shares("at work", began, before)
+        done = count(f"task WHERE state = 'success' AND run = (SELECT serial FROM run WHERE id = '{run}')")
+        took = recorded(server.call(f"runs/{run}"), _WIDE)[0] if has_ended else time.monotonic() - began
+        yield Figure(system, "wide", max(done, 1), took)
+        yield Figure(system, "missing", None, missing := crowd - count(joined), unit="workers")
+    return has_joined and has_ended and not missing
 
 
-if __name__ == "__main__":
-    import resource
-
-    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    for number in range(int(sys.argv[1])):
-        threading.Thread(target=_simulate, args=[f"simulated{number}"]).start()
-        time.sleep(0.01)
-    # Once this thread has ended, others cannot import all that they need.
-    threading.Event().wait()
+def _seconds(parts: dict[int, str]) -> Counter[str]:
+    """In its sandbox, only this benchmark's own processes can be seen."""
+    used = Counter[str]()
+    for one in psutil.process_iter(["name", "cpu_times"]):
+        part = parts.get(one.pid) or ("PostgreSQL" if one.info["name"] == "postgres" else "the rest")
+        if times := one.info["cpu_times"]:
+            # The time of a process that has ended passes to its parent.
+            used[part] += sum(times[:2])
+            used[part if part == "PostgreSQL" else "the rest"] += sum(times[2:4])
+    return used
