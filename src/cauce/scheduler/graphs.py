@@ -11,6 +11,8 @@ from cauce.store import versions
 from cauce.store.runs import StoredRun
 
 _NODES_KEPT = 20_000
+_VERSIONS_KEPT = 8
+"""Of one workflow. A file that is edited often would otherwise fill the room with what nobody runs."""
 
 _graphs: OrderedDict[str, Graph] = OrderedDict()
 _lock = threading.Lock()
@@ -24,6 +26,8 @@ def graph_of(connection: Connection, version: str) -> Graph:
     graph = Graph(versions.spec_of(connection, version))
     with _lock:
         _graphs[version] = graph
+        for older in [id for id, kept in _graphs.items() if kept.spec.id == graph.spec.id][:-_VERSIONS_KEPT]:
+            del _graphs[older]
         nodes = sum(len(kept.links) + 1 for kept in _graphs.values())
         while nodes > _NODES_KEPT and len(_graphs) > 1:
             nodes -= len(_graphs.popitem(last=False)[1].links) + 1
