@@ -32,7 +32,8 @@ def zone(name: str) -> tzinfo:
         if name.startswith(("+", "-")):
             return datetime.strptime(name, "%z").tzinfo or UTC
         return ZoneInfo(name)
-    except (ValueError, ZoneInfoNotFoundError):
+    # The name is looked up as a path, and then as a package.
+    except (ValueError, ZoneInfoNotFoundError, OSError, RecursionError):
         raise Refusal(f"{name!r} is not a time zone. Use a name such as 'Europe/Madrid'.") from None
 
 

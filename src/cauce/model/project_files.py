@@ -43,3 +43,5 @@ def _read(file: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         line = re.search(r"at line (\d+)", str(error))
         raise Refusal(f"This is not valid TOML: {error}.", Place(str(file), line and int(line[1]))) from None
+    except (ValueError, RecursionError):
+        raise Refusal("This is nested too deeply, or has too long a number.", Place(str(file))) from None

@@ -1,20 +1,28 @@
 """Reads a selection of assets, such as ``*orders`` or ``group:sales and not tag:tier=gold``."""
 
 import re
-from typing import NoReturn
+from collections.abc import Callable, Sequence
+from typing import Literal, NoReturn
 
 from cauce.model.asset_selections import Filter, Selection
 from cauce.model.problems import Refusal
 
 _SHORT = re.compile(r"(\*|\+*)([^\s*+:(),\"]+)(\*|\+*)")
 _TOKEN = re.compile(r'"[^"]*"|[^\s():=+,"]+|\S')
+_CLAUSE = re.compile(r',((?:"[^"]*"|[^,])*+)')
+_DEEPEST = 12
+"""A level with `+` on both sides doubles the work."""
 _FILTERS: dict[str, Filter] = {"group": "group", "kind": "kind", "owner": "owner", "tag": "tag"}
 
 
 def parse_selection(text: str) -> Selection:
     """Commas join selections, as ``or`` does."""
-    clauses = [_clause(one.strip()) for one in re.split(r',(?=(?:[^"]*"[^"]*")*[^"]*$)', text)]
-    return clauses[0] if len(clauses) == 1 else Selection("or", parts=tuple(clauses))
+    clauses = [_clause(one.strip()) for one in _CLAUSE.findall(f",{text}")]
+    return _joined("or", clauses)
+
+
+def _joined(how: Literal["and", "or"], parts: Sequence[Selection]) -> Selection:
+    return parts[0] if len(parts) == 1 else Selection(how, parts=tuple(parts))
 
 
 def _clause(text: str) -> Selection:
@@ -29,34 +37,34 @@ def _widened(selection: Selection, up: int | None, down: int | None) -> Selectio
     """A depth of None has no limit."""
     above = Selection("upstream", parts=(selection,), depth=up)
     below = Selection("downstream", parts=(selection,), depth=down)
-    parts = tuple(part for part in (above, below) if part.depth != 0) or (selection,)
-    return parts[0] if len(parts) == 1 else Selection("or", parts=parts)
+    return _joined("or", [part for part in (above, below) if part.depth != 0] or [selection])
 
 
 class _Parser:
     def __init__(self, text: str) -> None:
         self._text = text
         self._left = _TOKEN.findall(text)[::-1]
+        self._depth = 0
 
     def whole(self) -> Selection:
         selection = self._either()
         return self._refuse("'and', 'or' or the end") if self._left else selection
 
     def _either(self) -> Selection:
-        selection = self._both()
+        parts = [self._both()]
         while self._take("or"):
-            selection = Selection("or", parts=(selection, self._both()))
-        return selection
+            parts.append(self._both())
+        return _joined("or", parts)
 
     def _both(self) -> Selection:
-        selection = self._term()
+        parts = [self._term()]
         while self._take("and"):
-            selection = Selection("and", parts=(selection, self._term()))
-        return selection
+            parts.append(self._term())
+        return _joined("and", parts)
 
     def _term(self) -> Selection:
         if self._take("not"):
-            return Selection("minus", parts=(Selection("all"), self._term()))
+            return Selection("minus", parts=(Selection("all"), self._inner(self._term)))
         up = self._number()
         if not self._take("+"):
             up = 0 if up is None else self._refuse("'+'")
@@ -67,13 +75,13 @@ class _Parser:
         if self._take("*"):
             return Selection("all")
         if self._take("("):
-            selection = self._either()
+            selection = self._inner(self._either)
             self._expect(")")
             return selection
         if self._take("sinks"):
-            return Selection("sinks", parts=(self._atom(),))
+            return Selection("sinks", parts=(self._inner(self._atom),))
         if self._take("roots"):
-            return Selection("roots", parts=(self._atom(),))
+            return Selection("roots", parts=(self._inner(self._atom),))
         if self._take("key"):
             key = self._value(":")
             return Selection("pattern" if "*" in key else "keys", (key,))
@@ -85,6 +93,14 @@ class _Parser:
                 return Selection(how, (name,))
         return self._refuse("key:, group:, kind:, owner:, tag:, sinks(), roots() or *")
 
+    def _inner(self, read: Callable[[], Selection]) -> Selection:
+        self._depth += 1
+        if self._depth > _DEEPEST:
+            raise Refusal(f"A selection may be nested {_DEEPEST} levels deep at most.")
+        selection = read()
+        self._depth -= 1
+        return selection
+
     def _value(self, after: str) -> str:
         self._expect(after)
         if not self._left or self._left[-1] in '():=+"':
@@ -92,7 +108,7 @@ class _Parser:
         return str(self._left.pop().strip('"'))
 
     def _number(self) -> int | None:
-        return int(self._left.pop()) if self._left and self._left[-1].isdecimal() else None
+        return int(self._left.pop()) if self._left and re.fullmatch(r"\d{1,9}", self._left[-1]) else None
 
     def _take(self, token: str) -> bool:
         if found := bool(self._left) and self._left[-1].lower() == token:

@@ -39,7 +39,7 @@ class IgnoreFile:
                 if line and (self._is_glob or self._guessed):
                     GitIgnoreSpec.from_lines([line])
                     globs.append(line)
-            except (re.error, ValueError) as error:
+            except (re.error, ValueError, OverflowError, RecursionError) as error:
                 kind = "glob" if self._is_glob else "regular expression"
                 message = f"{line!r} is not a valid {kind}, so it ignores nothing: {error}."
                 warnings.append(Problem(message, Place(self._file, number)))

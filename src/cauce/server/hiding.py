@@ -9,14 +9,16 @@ from cauce.model.secrets import is_sensitive
 
 MASK = "***"
 
-_IN_URL = re.compile(r"(://[^\s:/]*:)(?!//)\S+(?=@)")
+# In two steps: to look for an @ after each of many URLs takes quadratic time, in which no other thread runs.
+_TO_LAST_AT = re.compile(r"(?<!\S)\S+(?=@)")
+_IN_URL = re.compile(r"(://[^\s:/]*:)(?!//).+")
 _ASSIGNED = re.compile(r"(?<![\w-])([\w-]+)=")
 _VALUE = re.compile(r"""("[^"]*"|'[^']*'|[^\s&;]+)""")
 _QUOTED = re.compile(
     r"""(?<![\w-])([\w-]+)(["']?(?:\]? *(?::[\w |]+=|[:=])|(?<=["']),) *(?:\(\s*)?[rbfu]{0,2})"""
     r"""("{3}(?s:.*?)"{3}|'{3}(?s:.*?)'{3}|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
 )
-_ENTRY = re.compile(r"""^([ \t-]*([\w.-]+) *[:=] +)[^\s"'].*""", re.MULTILINE)
+_ENTRY = re.compile(r"""^([ \t-]*+([\w.-]++) *[:=] +)[^\s"'].*""", re.MULTILINE)
 _MASKED = re.compile(r""""\*{3}"|'\*{3}'|:\*{3}@|=\*{3}|[:=] +\*{3}$""", re.MULTILINE)
 
 
@@ -45,7 +47,7 @@ def _hidden_quote(match: re.Match[str]) -> str:
 
 def _hidden_pairs(text: str) -> str:
     """A pair may lie in the value of another, as in ``url=https://host/?token=...``."""
-    text, kept, end = _IN_URL.sub(rf"\1{MASK}", text), [], 0
+    text, kept, end = _TO_LAST_AT.sub(lambda word: _IN_URL.sub(rf"\1{MASK}", word[0]), text), [], 0
     for name in _ASSIGNED.finditer(text):
         if name.start() >= end and is_sensitive(name[1]) and (value := _VALUE.match(text, name.end())):
             kept.append(text[end : value.start()])

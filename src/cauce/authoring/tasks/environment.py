@@ -24,11 +24,11 @@ WHOLE_EXTRA = "__extra__"
 _URI_FORM = "Write it as TYPE://LOGIN:PASSWORD@HOST:PORT/DATABASE, and percent-encode any of : / ? # [ ] @ %."
 
 # These find a password as it was typed, also in text that does not parse.
-_TYPED_SECRETS = (
+_TYPED_IN_URI = (
     r"(?s)://(?:[\w+.-]+://)?[^:/]*:(?!//)(.+)@",
     r"://(?:[\w+.-]+://)?[^:/]*:([^/?#]+)@",
-    r"""["']password["']\s*:\s*["'](.+?)["']\s*(?:[,}"]|$)""",
 )
+_TYPED_IN_JSON = r"""["']password["']\s*:\s*["'](.+?)["']\s*(?:[,}"]|$)"""
 
 
 def parse_connection(text: str, where: str) -> dict[str, Any]:
@@ -67,6 +67,8 @@ def parse_json(text: str, where: str) -> dict[str, Any]:
         fields = json.loads(text)
     except json.JSONDecodeError as error:
         raise Refusal(f"{where} is not valid JSON: {error}. Correct it, or use a URI.") from None
+    except (ValueError, RecursionError):
+        raise Refusal(f"{where} is nested too deeply, or has too long a number.") from None
     if not isinstance(fields, dict):
         raise Refusal(f"{where} must be a JSON object with some of the keys {', '.join(FIELDS)}.")
     if "uri" in fields and len(fields) == 1:
@@ -75,7 +77,7 @@ def parse_json(text: str, where: str) -> dict[str, Any]:
         if key not in FIELDS:
             hint = suggest(key, FIELDS) or f" The keys are {', '.join(FIELDS)}."
             raise Refusal(f"{where} has the unknown key {key!r}.{hint}")
-    if (port := fields.get("port")) and not str(port).isdecimal():
+    if (port := fields.get("port")) and not re.fullmatch(r"\d{1,9}", str(port)):
         raise Refusal(f"{where} has a port that is not a whole number. Correct it, or leave it out.")
     kind = fields.get("conn_type")
     return fields | {"port": int(port) if port else None, "conn_type": kind and _type_name(str(kind))}
@@ -116,8 +118,9 @@ def environment_secrets() -> Iterator[str]:
         if name.startswith(VARIABLE_PREFIX):
             yield from variable_secrets(name.removeprefix(VARIABLE_PREFIX), text)
         elif name.startswith(CONNECTION_PREFIX):
-            for pattern in _TYPED_SECRETS:
-                yield from re.findall(pattern, text)
+            for pattern in _TYPED_IN_URI:
+                yield from re.findall(pattern, text[: text.rfind("@") + 1])
+            yield from re.findall(_TYPED_IN_JSON, text)
             typed_query = dict(re.findall(r"[?&]([^=&]+)=([^&]+)", text))
             yield from secrets_in(typed_query)
             with suppress(Refusal, ValueError, RecursionError):

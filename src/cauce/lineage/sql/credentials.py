@@ -18,9 +18,10 @@ _OPENS = re.compile(
     r"|(?:AES_(?:EN|DE)CRYPT|PGP_(?:SYM|PUB)_\w+|CRYPT|HMAC|ENCRYPT|DECRYPT|PASSWORD)\s*\(",
     re.I,
 )
+_TO_LAST_AT = re.compile(r"""(?<![^\s'"])[^\s'"]+(?=@)""")
+_IN_URL = re.compile(r"(://[^/:@]*:).+")
 _IN_TEXT = re.compile(
-    rf"""(://[^\s/:@'"]*:)[^\s'"]+(?=@)"""
-    rf"""|((?:{_SENSITIVE}|\bsig|signature)"?\s*[=:]\s*)(?:''.*?''|"[^"]*"|[^\s;&'",)]+)"""
+    rf"""((?:{_SENSITIVE}|\bsig|signature)"?\s*[=:]\s*)(?:''.*?''|"[^"]*"|[^\s;&'",)]+)"""
     r"""|((?:PASSWORD|IDENTIFIED\s+BY)\s+)(?:''.*?''(?!')|'[^']*'(?=.))""",
     re.I | re.S,
 )
@@ -46,7 +47,8 @@ def publishable(sql: str, dialect: str = "") -> str:
         elif kind == "string" and text[0] == "$":
             shown = "$" + publishable(text[1:-1], dialect) + "$"
         elif kind in ("string", "comment"):
-            shown = _IN_TEXT.sub(lambda found: f"{found[1] or found[2] or found[3]}***", text)
+            shown = _TO_LAST_AT.sub(lambda word: _IN_URL.sub(r"\1***", word[0]), text)
+            shown = _IN_TEXT.sub(lambda found: f"{found[1] or found[2]}***", shown)
         if shown != text:
             parts += sql[at : token.start()], shown
             at = token.end()

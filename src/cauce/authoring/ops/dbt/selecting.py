@@ -13,8 +13,8 @@ from cauce.model.problems import suggest
 EVERYTHING = "fqn:*"
 
 _TERM = re.compile(
-    r"(?P<childrens_parents>@)?(?P<parents>(?P<parents_depth>\d*)\+)?((?P<method>[\w.]+):)?"
-    r"(?P<value>.*?)(?P<children>\+(?P<children_depth>\d*))?"
+    r"(?P<childrens_parents>@)?(?P<parents>(?P<parents_depth>\d{0,9})\+)?((?P<method>[\w.]+):)?"
+    r"(?P<value>.*?)(?P<children>\+(?P<children_depth>\d{0,9}))?"
 )
 _TESTS = ("test", "unit_test")
 
