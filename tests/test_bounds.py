@@ -12,7 +12,7 @@ from cauce.model import bounds
 from cauce.model.problems import Refusal
 from cauce.scheduler.config_file import Config
 from tests.support.api import Caller
-from tests.support.command import Cauce
+from tests.support.command import Cauce, Run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the cap.")
 
@@ -220,6 +220,38 @@ def test_a_generator_that_never_ends_fails_its_op(cauce):
     assert f"Op 'parts' gave more than {most('MOST_COPIES'):,} parts of 'result'" in run.output
     assert f"events | Refusal: An attempt may record {most('MOST_RECORDS'):,} events" in run.output
     assert "large | Refusal: An event is larger than 16 MiB" in run.output
+
+
+@pytest.mark.timeout(0 if FULL_SIZE else 300)
+def test_a_long_map_and_a_large_value_are_within_the_bounds(tmp_path):
+    copies, size = (100_000, 1 << 30) if FULL_SIZE else (100, 1 << 20)
+    cauce = Cauce(tmp_path)
+    flow = cauce.write(f"""
+        from airflow.sdk import DAG, task
+
+        with DAG("flow"):
+            large = task(task_id="large")(lambda: b"x" * {size})()
+            task(task_id="size")(lambda value: value.count(b"x"))(large)
+            doubled = task(task_id="double")(lambda n: 2 * n).expand(n=range({copies}))
+            task(task_id="total")(lambda numbers: sum(numbers))(doubled)
+    """)
+    with cauce.start("run", flow, "--json") as process:
+        values = Run(json.loads(process.communicate()[0])).task_values
+    assert (values["size"], values["total"]) == (size, copies * (copies - 1))
+
+
+def test_a_run_with_too_many_copies_in_all_fails_the_last_map(cauce):
+    cauce.write("import cauce.model.bounds as bounds; bounds.MOST_TASKS_OF_RUN = 10", "site/sitecustomize.py")
+    flow = cauce.write("""
+        from airflow.sdk import DAG, task
+
+        with DAG("flow"):
+            first, second = (task(task_id=id)(lambda n: n).expand(n=range(6)) for id in ("first", "second"))
+            first >> second
+    """)
+    run = cauce.run(flow, env={"PYTHONPATH": str(cauce.folder / "site")})
+    assert run.states == {f"first[{n}]": "success" for n in range(6)} | {"second": "failed"}
+    assert "second would have 6 copies, and a run may have 10 tasks in all" in run.output
 
 
 def test_a_sensor_that_never_ends_is_refused():
