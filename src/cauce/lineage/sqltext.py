@@ -157,6 +157,15 @@ def pattern(sql: str, dialect: str) -> re.Pattern[str]:
     return re.compile(value.join([*parts, re.escape(sql[at:])]), re.S)
 
 
+def before_only_row(sql: str) -> str | None:
+    """What comes before the last bracket of an insert, if that opens its only row.
+
+    With no later bracket there is no subquery, so every such insert that starts alike has the same lineage.
+    """
+    start = sql.rpartition("(")[0]
+    return start if sql.endswith(")") and _TO_VALUES.fullmatch(start.rstrip()) else None
+
+
 def names(sql: str, dialect: str) -> set[str]:
     """Each word that could name a table or its schema, as it is written."""
     return {unquoted(one[0]) for one in tokens(sql, dialect) if one.lastgroup in ("word", "quoted")}

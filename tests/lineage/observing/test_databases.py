@@ -440,6 +440,28 @@ def test_sqlite_counts_only_the_repeats_that_were_committed(driver):
     assert driver.database.query("SELECT count(*) FROM b") == [(30,)]
 
 
+@only("sqlite3")
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "(SELECT max(id) FROM orders), 'a')",
+        "999, 'it''s' || (SELECT max(id) FROM orders))",
+        "999, (SELECT '(' || max(id) FROM orders))",
+    ],
+)
+@pytest.mark.parametrize("ending", ["commit", "rollback", "autocommit"])
+def test_sqlite_sees_a_query_among_inserts_that_start_alike(driver, rest, ending):
+    with watching() as seen, closing(driver.connect(autocommit=ending == "autocommit")) as connection:
+        for key in range(40):
+            connection.execute("INSERT INTO a VALUES (" + (rest if key == 30 else f"{-key}, 'FROM b')"))
+        if ending != "autocommit":
+            getattr(connection, ending)()
+    [(rows,)] = driver.database.query("SELECT count(*) FROM a")
+    assert {name: one.rows for name, one in seen.outputs.items()} == ({"a": rows} if rows else {})
+    assert set(seen.inputs) - {"orders"} == set()
+    assert ending == "rollback" or "orders" in seen.inputs
+
+
 def test_databases_in_memory_or_in_temporary_files_are_left_out():
     with watching() as seen, tempfile.TemporaryDirectory() as folder:
         for path in (":memory:", f"{folder}/scratch.db", "file:x?mode=memory"):

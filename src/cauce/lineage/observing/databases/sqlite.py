@@ -37,7 +37,7 @@ class _Journal(Journal):
     def __init__(self, plain_cursor: type) -> None:
         super().__init__()
         self.hot: dict[str, _Tally] = {}
-        """Statements that have run since the transaction last changed."""
+        """Statements that have run since the transaction last changed, and the starts of such inserts."""
         self.alike: list[tuple[Matcher, _Tally]] = []
         self._tallies: list[_Tally] = []
         self.path = IN_MEMORY
@@ -48,8 +48,15 @@ class _Journal(Journal):
         self._autocommits = False
         """Whether the repeats in hand ran outside a transaction."""
 
-    @harmless
     def missed(self, connection: Any, sql: str, cursor: Any) -> None:
+        for matches, tally in self.alike:
+            if matches(sql):
+                tally.rows += cursor.rowcount
+                return
+        self._note(connection, sql, cursor)
+
+    @harmless
+    def _note(self, connection: Any, sql: str, cursor: Any) -> None:
         if (
             not (entry := self.ran(connection, sql, cursor, cursor.rowcount))
             or entry.reshapes
@@ -60,7 +67,9 @@ class _Journal(Journal):
             self.gather()
         self.log.book.gatherers.add(self.gather)
         self._tallies.append(tally := _Tally(entry))
-        if entry.matches and entry.matches(sql):
+        if entry.variants and (start := sqltext.before_only_row(sql)):
+            self.hot[start] = tally
+        elif entry.matches and entry.matches(sql):
             self.alike.append((entry.matches, tally))
         elif len(sql) < 10_000:
             self.hot[sql] = tally
@@ -196,15 +205,11 @@ def _classes(plain_connection: Any, plain_cursor: Any) -> tuple[type, type]:
             except BaseException as error:
                 self.connection._cauce.failed(self.connection, error, sql)
                 raise
-            journal = self.connection._cauce
-            if (tally := journal.hot.get(sql)) is not None:
+            hot = self.connection._cauce.hot
+            if (tally := hot.get(sql)) or ((tally := hot.get(sql.rpartition("(")[0])) and sql[-1] == ")"):
                 tally.rows += self.rowcount
-                return self
-            for matches, tally in journal.alike:
-                if matches(sql):
-                    tally.rows += self.rowcount
-                    return self
-            journal.missed(self.connection, sql, self)
+            else:
+                self.connection._cauce.missed(self.connection, sql, self)
             return self
 
         def executemany(self, sql: str, rows: Any, /) -> Any:
@@ -237,15 +242,11 @@ def _classes(plain_connection: Any, plain_cursor: Any) -> tuple[type, type]:
             except BaseException as error:
                 self._cauce.failed(self, error, sql)
                 raise
-            journal = self._cauce
-            if (tally := journal.hot.get(sql)) is not None:
+            hot = self._cauce.hot
+            if (tally := hot.get(sql)) or ((tally := hot.get(sql.rpartition("(")[0])) and sql[-1] == ")"):
                 tally.rows += cursor.rowcount
-                return cursor
-            for matches, tally in journal.alike:
-                if matches(sql):
-                    tally.rows += cursor.rowcount
-                    return cursor
-            journal.missed(self, sql, cursor)
+            else:
+                self._cauce.missed(self, sql, cursor)
             return cursor
 
         def executemany(self, sql: str, rows: Any, /) -> Any:
