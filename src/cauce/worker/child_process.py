@@ -47,7 +47,7 @@ from cauce.worker.runtime import FileServices, ImportServices, RunServices, Task
 from cauce.worker.sources import Sources
 from cauce.worker.values import Pickles
 
-_decoder = msgpack.Decoder(ToChild)
+decoder = msgpack.Decoder(ToChild)
 
 
 @dataclass
@@ -73,7 +73,7 @@ def serve(connection: socket.socket, heritage: Heritage | None) -> NoReturn:
     try:
         process_tree.adopt_orphans()
         process_tree.die_with_parent()
-        channel: Channel[ToChild] = Channel(connection, _decoder)
+        channel: Channel[ToChild] = Channel(connection, decoder)
         if heritage is None:
             briefing = channel.receive()
             assert isinstance(briefing, Briefing)
@@ -149,12 +149,13 @@ class _Child:
     def _run_attempt(self, compiled: loader.Compiled, job: RunAttempt) -> Ended:
         heritage = self._heritage
         assert heritage.run is not None
-        known_secrets.update(secrets_in(heritage.run.config))
+        if heritage.run.config:
+            known_secrets.update(secrets_in(heritage.run.config))
         plan = heritage.plan
         notebook = Notebook(plan.settings.home, plan.code.roots) if plan.settings.lineage else None
         runtime = TaskServices(self.link, heritage.sources, heritage.keeper, job.attempt.id, job.inputs)
         attempt = self._attempt = jobs.AttemptJob(compiled, heritage.run, job.attempt, runtime)
-        signal.signal(signal.SIGTERM, self._on_sigterm)
+        forking.set_handler(signal.SIGTERM, self._on_sigterm)
         if attempt.node.timeout is not None or heritage.file is None:
             self.link.exchange(Began(attempt.node.timeout, attempt.spent))
         with using(runtime):

@@ -5,6 +5,7 @@ import atexit
 import fcntl
 import gc
 import io
+import logging
 import os
 import random
 import signal
@@ -14,6 +15,7 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +101,9 @@ class Inheritance:
                 finalizer.atexit = False
                 _template_finalizers.append(finalizer)
         # Or each child would write what is buffered again.
-        _flush_files()
+        flush_files()
+        # `_close_log_handlers` calls it, where there is a need.
+        atexit.unregister(logging.shutdown)
         # The collector would otherwise write to every shared page.
         gc.freeze()
 
@@ -113,6 +117,9 @@ class Inheritance:
 
 
 _template_finalizers: list[Any] = []
+
+set_handler = import_module("_signal").signal
+"""``signal.signal`` without its search of an enum for the old handler, which costs a child 30 pages."""
 
 
 def let_forks_die_of_sigterm() -> None:
@@ -139,9 +146,12 @@ def let_forks_die_of_sigterm() -> None:
 
 def finish_interpreter() -> None:
     """Do what ``os._exit`` skips: join threads, run exit handlers, flush files."""
-    threading._shutdown()  # type: ignore[attr-defined]
+    # Code that is not run copies none of the pages that it shares with the template.
+    if _thread._count() or threading._threading_atexits:  # type: ignore[attr-defined]
+        threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
-    _flush_files()
+    _close_log_handlers()
+    flush_files()
     _close_archives()
 
 
@@ -149,10 +159,21 @@ def finish_template() -> None:
     for finalizer in reversed(_template_finalizers):
         finalizer()
     atexit._run_exitfuncs()
-    _flush_files()
+    _close_log_handlers()
+    flush_files()
 
 
-def _flush_files() -> None:
+def _close_log_handlers() -> None:
+    for reference in logging._handlerList:  # type: ignore[attr-defined]
+        if type(reference()) not in _HOLD_NOTHING_BACK:
+            logging.shutdown()
+            return
+
+
+_HOLD_NOTHING_BACK = frozenset({logging.StreamHandler, logging.NullHandler, type(logging.lastResort)})
+
+
+def flush_files() -> None:
     # Frozen objects are not listed, so in a child this sees only what the task made.
     files = [found for found in gc.get_objects() if type(found) in _BUFFERED]
     for file in (*files, sys.stdout, sys.stderr):
@@ -171,7 +192,7 @@ def _close_archives() -> None:
             with suppress(Exception):
                 archive.close()
         if archives:
-            _flush_files()
+            flush_files()
 
 
 _ARCHIVES = (("gzip", "GzipFile"), ("bz2", "BZ2File"), ("lzma", "LZMAFile"), ("zipfile", "ZipFile"))
@@ -192,8 +213,6 @@ def _is_stateful(descriptor: int) -> bool:
 
 def _belongs_to_logging(descriptor: int) -> bool:
     """A log handler appends and flushes each record, so sharing its file is harmless."""
-    import logging
-
     handlers = (reference() for reference in logging._handlerList)  # type: ignore[attr-defined]
     return any(
         isinstance(handler, logging.FileHandler) and handler.stream and handler.stream.fileno() == descriptor

@@ -13,14 +13,18 @@ from functools import partial
 from types import FrameType
 from typing import Any, cast
 
+from msgspec import msgpack
+
 from cauce.lineage.observing.notebook import Notebook, noting
 from cauce.model.errors import is_ours, is_standard
-from cauce.model.messages import Fetched
+from cauce.model.messages import Ended, Fetched, Prepare, RunAttempt, Start
 from cauce.model.runs import UNMAPPED, Attempt, AttemptId, RunInfo
 from cauce.model.runtime import using
 from cauce.model.states import State
 from cauce.model.workflow import Workflow
-from cauce.worker import footprints, jobs
+from cauce.worker import footprints, forking, jobs
+from cauce.worker.channel import frame
+from cauce.worker.child_process import decoder
 from cauce.worker.loader import Compiled, compile_workflow
 from cauce.worker.runtime import Link, TaskServices
 from cauce.worker.sources import Sources
@@ -37,8 +41,14 @@ def prepare(workflow: Workflow, sources: Sources, keeper: Keeper) -> Callable[[]
         if stand_in := workflow.stand_in():
             perform = partial(_perform, compile_workflow(stand_in), sources, keeper)
             with _only_our_code():
-                return perform if perform() else None
+                return partial(_rehearse, perform) if perform() else None
     return None
+
+
+def _rehearse(perform: Callable[[], bool]) -> None:
+    perform()
+    # The task then makes its objects where these were, in pages that have been copied.
+    gc.collect()
 
 
 @contextmanager
@@ -65,7 +75,9 @@ def _perform(compiled: Compiled, sources: Sources, keeper: Keeper) -> bool:
     run = RunInfo("rehearsal", compiled.spec.id, "rehearsal", now, now, now, 0.0)
     inputs: list[Fetched] = []
     for node in compiled.nodes:
-        attempt = Attempt(AttemptId(run.id, node, UNMAPPED, 1), 0.0)
+        order = Start(run.id, RunAttempt(Attempt(AttemptId(run.id, node, UNMAPPED, 1), 0.0), inputs))
+        _, start = (decoder.decode(msgpack.encode(message)) for message in (Prepare(run), order))
+        attempt = start.job.attempt
         # With no link, nothing of it can leave the process.
         with using(runtime := TaskServices(cast(Link, None), sources, keeper, attempt.id, inputs)):
             job, notebook = jobs.AttemptJob(compiled, run, attempt, runtime), Notebook()
@@ -73,6 +85,8 @@ def _perform(compiled: Compiled, sources: Sources, keeper: Keeper) -> bool:
                 outcome = job.run()
         if outcome.state is not State.SUCCESS:
             return False
-        footprints.close(notebook, job.node, outcome, sources)
-        inputs = [Fetched(node, value.name, None, None, [value]) for value in runtime.take().values]
+        ended = Ended(runtime.take(), outcome, True, footprints.close(notebook, job.node, outcome, sources))
+        frame(ended)
+        inputs = [Fetched(node, value.name, None, None, [value]) for value in ended.recorded.values]
+    forking.flush_files()
     return True

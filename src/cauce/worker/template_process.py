@@ -143,7 +143,7 @@ class _Template:
         self._alarm, self._bell = os.pipe()
         os.set_blocking(self._bell, False)
         signal.set_wakeup_fd(self._bell, warn_on_full_buffer=False)
-        self._on_sigchld = signal.signal(signal.SIGCHLD, lambda *_: None)
+        self._on_sigchld = forking.set_handler(signal.SIGCHLD, lambda *_: None)
         poller = select.poll()
         poller.register(self._alarm, select.POLLIN)
         poller.register(self._channel.socket, select.POLLIN)
@@ -182,7 +182,7 @@ class _Template:
             try:
                 os.setpgid(0, 0)
                 signal.set_wakeup_fd(-1)
-                signal.signal(signal.SIGCHLD, self._on_sigchld)
+                forking.set_handler(signal.SIGCHLD, self._on_sigchld)
                 for descriptor in (
                     *self._guards,
                     self._alarm,
