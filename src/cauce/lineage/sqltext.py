@@ -158,12 +158,12 @@ def pattern(sql: str, dialect: str) -> re.Pattern[str]:
 
 
 def before_only_row(sql: str) -> str | None:
-    """What comes before the last bracket of an insert, if that opens its only row.
+    """An insert up to and with its last opening bracket, if that opens its only row.
 
     With no later bracket there is no subquery, so every such insert that starts alike has the same lineage.
     """
     start = sql.rpartition("(")[0]
-    return start if sql.endswith(")") and _TO_VALUES.fullmatch(start.rstrip()) else None
+    return f"{start}(" if sql.endswith(")") and _TO_VALUES.fullmatch(start.rstrip()) else None
 
 
 def names(sql: str, dialect: str) -> set[str]:

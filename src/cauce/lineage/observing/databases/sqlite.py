@@ -25,10 +25,17 @@ _MOST_ALIKE = 16
 
 
 class _Tally:
-    __slots__ = ("entry", "rows")
+    """The rows of an entry's repeats, which are known by their text or, for an insert, by its start."""
+
+    __slots__ = ("entry", "rows", "sql", "start")
 
     def __init__(self, entry: Entry) -> None:
         self.entry, self.rows = entry, 0
+        self.sql = self.start = ""
+        """Both are emptied when it stops counting."""
+
+
+_NO_TALLY = _Tally(Entry("", "observed", only_reads=True, reshapes=False))
 
 
 class _Journal(Journal):
@@ -38,6 +45,7 @@ class _Journal(Journal):
         super().__init__()
         self.hot: dict[str, _Tally] = {}
         """Statements that have run since the transaction last changed, and the starts of such inserts."""
+        self.last = _NO_TALLY
         self.alike: list[tuple[Matcher, _Tally]] = []
         self._tallies: list[_Tally] = []
         self.path = IN_MEMORY
@@ -48,31 +56,33 @@ class _Journal(Journal):
         self._autocommits = False
         """Whether the repeats in hand ran outside a transaction."""
 
-    def missed(self, connection: Any, sql: str, cursor: Any) -> None:
-        for matches, tally in self.alike:
-            if matches(sql):
-                tally.rows += cursor.rowcount
-                return
-        self._note(connection, sql, cursor)
+    def missed(self, connection: Any, sql: str, cursor: Any) -> _Tally:
+        """Count a statement that is not like the last, and give the tally to try for the next."""
+        tally = self.hot.get(sql) or (sql[-1:] == ")" and self.hot.get(sql[: sql.rfind("(") + 1]))
+        if tally := tally or next((tally for matches, tally in self.alike if matches(sql)), None):
+            tally.rows += cursor.rowcount
+            return tally
+        return self._note(connection, sql, cursor) or _NO_TALLY
 
     @harmless
-    def _note(self, connection: Any, sql: str, cursor: Any) -> None:
+    def _note(self, connection: Any, sql: str, cursor: Any) -> _Tally | None:
         if (
             not (entry := self.ran(connection, sql, cursor, cursor.rowcount))
             or entry.reshapes
             or not self.log
         ):
-            return
+            return None
         if len(self._tallies) >= _MOST_HOT or len(self.alike) >= _MOST_ALIKE:
             self.gather()
         self.log.book.gatherers.add(self.gather)
         self._tallies.append(tally := _Tally(entry))
         if entry.variants and (start := sqltext.before_only_row(sql)):
-            self.hot[start] = tally
+            self.hot[start], tally.start = tally, start
         elif entry.matches and entry.matches(sql):
             self.alike.append((entry.matches, tally))
         elif len(sql) < 10_000:
-            self.hot[sql] = tally
+            self.hot[sql], tally.sql = tally, sql
+        return tally
 
     @harmless
     def count(self, connection: Any, entry: Entry | None, rows: int) -> None:
@@ -94,6 +104,7 @@ class _Journal(Journal):
         if self._tallies:
             tallies, self._tallies = self._tallies, []
             for tally in tallies:
+                tally.sql = tally.start = ""
                 if tally.rows > 0:
                     self.transaction.add(tally.entry, tally.rows)
             self.hot.clear()
@@ -196,7 +207,7 @@ def _classes(plain_connection: Any, plain_cursor: Any) -> tuple[type, type]:
     new_cursor, commit, run = plain_connection.cursor, plain_connection.commit, plain_cursor.execute
 
     class Cursor(plain_cursor):  # type: ignore[misc]
-        __slots__ = ()
+        __slots__ = ("_cauce_last",)
         __module__, __qualname__ = "sqlite3", "Cursor"
 
         def execute(self, sql: str, parameters: Any = (), /) -> Any:
@@ -205,11 +216,16 @@ def _classes(plain_connection: Any, plain_cursor: Any) -> tuple[type, type]:
             except BaseException as error:
                 self.connection._cauce.failed(self.connection, error, sql)
                 raise
-            hot = self.connection._cauce.hot
-            if (tally := hot.get(sql)) or ((tally := hot.get(sql.rpartition("(")[0])) and sql[-1] == ")"):
-                tally.rows += self.rowcount
+            try:
+                last = self._cauce_last
+            except AttributeError:
+                last = _NO_TALLY
+            if sql == last.sql or (
+                (row := sql.removeprefix(last.start)) != sql and "(" not in row and sql[-1] == ")"
+            ):
+                last.rows += self.rowcount
             else:
-                self.connection._cauce.missed(self.connection, sql, self)
+                self._cauce_last: _Tally = self.connection._cauce.missed(self.connection, sql, self)
             return self
 
         def executemany(self, sql: str, rows: Any, /) -> Any:
@@ -242,11 +258,13 @@ def _classes(plain_connection: Any, plain_cursor: Any) -> tuple[type, type]:
             except BaseException as error:
                 self._cauce.failed(self, error, sql)
                 raise
-            hot = self._cauce.hot
-            if (tally := hot.get(sql)) or ((tally := hot.get(sql.rpartition("(")[0])) and sql[-1] == ")"):
-                tally.rows += cursor.rowcount
+            last = self._cauce.last
+            if sql == last.sql or (
+                (row := sql.removeprefix(last.start)) != sql and "(" not in row and sql[-1] == ")"
+            ):
+                last.rows += cursor.rowcount
             else:
-                self._cauce.missed(self, sql, cursor)
+                self._cauce.last = self._cauce.missed(self, sql, cursor)
             return cursor
 
         def executemany(self, sql: str, rows: Any, /) -> Any:
