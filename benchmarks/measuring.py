@@ -5,9 +5,10 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import cycle, islice, permutations
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -37,6 +38,23 @@ def figure(system: str, workload: str, size: int, runs: Sequence[Sequence[Any]],
     seconds, _, *whole = zip(*runs[1:], strict=True)
     tasks = size + {"fanout": 1, "mapped": 2}.get(workload, 0)
     return Figure(system, workload, tasks, median(seconds), median(whole[0]) if whole else None)
+
+
+def in_turns(turns: Mapping[str, Callable[[], Sequence[Any]]], rounds: int) -> dict[str, list[Sequence[Any]]]:
+    """Run each once a round, going through every order, so that none gains by what it follows."""
+    done: dict[str, list[Sequence[Any]]] = {name: [] for name in turns}
+    for order in islice(cycle(permutations(turns)), rounds):
+        for name in order:
+            done[name].append(turns[name]())
+    return done
+
+
+def paired(system: str, what: str, runs: Sequence[Sequence[Any]], others: Sequence[Sequence[Any]]) -> Figure:
+    """Return the median of the rounds' ratios, and between which of them it lies with 95% confidence."""
+    ratios = sorted(one[0] / other[0] for one, other in zip(runs[1:], others[1:], strict=True))
+    outside = max(int(len(ratios) / 2 - 0.98 * len(ratios) ** 0.5) - 1, 0)
+    interval = f"({ratios[outside]:.2f} to {ratios[-1 - outside]:.2f}, in {len(ratios)} rounds)"
+    return Figure(system, what, None, median(ratios), unit=interval)
 
 
 def _with(env: dict[str, object]) -> dict[str, str]:

@@ -60,11 +60,9 @@ def targets(figures: Sequence[Figure]) -> Iterator[Target]:
         yield Target(
             f"{ours}, {shape}: cost per task at {large:,} over that at {small:,}", growth, 1.5, at_least=False
         )
-    off = {found.workload: found.value for found in figures if found.system == emitting.OFF}
     for found in figures:
-        if found.system in (emitting.ON, emitting.SENDING):
-            what = f"{found.system}, {found.workload}: time over that with it off"
-            yield Target(what, found.value / off[found.workload], 1.1, at_least=False)
+        if found.workload.endswith(emitting.OVER_OFF):
+            yield Target(f"{found.system}, {found.workload}", found.value, 1.1, at_least=False)
     for start in ("authoring import", "--help"):
         yield Target(
             f"Airflow's {start} over ours", ratio(cost("Airflow 3", start), cost("Cauce", start)), 10

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.measuring import Figure, figure
+from benchmarks.measuring import Figure, figure, in_turns, paired
 from benchmarks.ours import STYLES
 from benchmarks.peers import AIRFLOW, LUIGI
 from benchmarks.report import table, targets
@@ -34,3 +34,10 @@ def test_each_target_compares_its_own_two_figures():
 
 def test_a_target_without_its_figures_is_not_a_pass():
     assert {str(target).rpartition(": ")[2] for target in targets([])} == {"not measured"}
+
+
+def test_a_ratio_pairs_each_round_so_that_a_slow_spell_cancels_out():
+    spells = iter([1, 1, *(slowness for slowness in range(1, 21) for _ in range(2))])
+    done = in_turns({"off": lambda: [next(spells)], "on": lambda: [1.25 * next(spells)]}, 21)
+    found = paired("x", "what", done["on"], done["off"])
+    assert (found.value, found.unit) == (1.25, "(1.25 to 1.25, in 20 rounds)")

@@ -37,7 +37,11 @@ def test_tasks_share_nothing_and_lose_nothing(cauce, stage, method):
         sys.stdout.write("said at import")
     """
     body = """
-        import atexit
+        import atexit, logging, logging.handlers
+        printer = logging.StreamHandler(sys.stdout)
+        logging.getLogger("held").addHandler(logging.handlers.MemoryHandler(10, target=printer))
+        logging.getLogger("held").propagate = False
+        logging.getLogger("held").info("said to a buffer")
         SEEN.append(1)
         global unclosed
         unclosed = open("notes", "a")
@@ -53,7 +57,7 @@ def test_tasks_share_nothing_and_lose_nothing(cauce, stage, method):
     assert {(value["seen"], value["imported_here"]) for value in values} == {(1, method != "fork")}
     assert len({draw for value in values for draw in value["draws"]}) == 9
     assert (cauce.folder / "notes").read_text() == "buffered\n" * 3
-    for words in ("said at exit", "said by a thread", "said without a newline"):
+    for words in ("said at exit", "said by a thread", "said without a newline", "said to a buffer"):
         assert run.output.count(words) == 3
     assert run.output.count("said at import") == (1 if method == "fork" else 4)
     assert "said at import" in run.output.splitlines()

@@ -7,7 +7,7 @@ to a time when nothing is waiting for it.
 import gc
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from types import FrameType
@@ -75,14 +75,15 @@ def _perform(compiled: Compiled, sources: Sources, keeper: Keeper) -> bool:
     run = RunInfo("rehearsal", compiled.spec.id, "rehearsal", now, now, now, 0.0)
     inputs: list[Fetched] = []
     for node in compiled.nodes:
-        order = Start(run.id, RunAttempt(Attempt(AttemptId(run.id, node, UNMAPPED, 1), 0.0), inputs))
-        _, start = (decoder.decode(msgpack.encode(message)) for message in (Prepare(run), order))
-        attempt = start.job.attempt
+        attempt = Attempt(AttemptId(run.id, node, UNMAPPED, 1), 0.0)
+        for order in (Prepare(run), Start(run.id, RunAttempt(attempt, inputs))):
+            decoder.decode(msgpack.encode(order))
         # With no link, nothing of it can leave the process.
         with using(runtime := TaskServices(cast(Link, None), sources, keeper, attempt.id, inputs)):
             job, notebook = jobs.AttemptJob(compiled, run, attempt, runtime), Notebook()
             with noting(notebook):
                 outcome = job.run()
+                _use_sqlite()
         if outcome.state is not State.SUCCESS:
             return False
         ended = Ended(runtime.take(), outcome, True, footprints.close(notebook, job.node, outcome, sources))
@@ -90,3 +91,14 @@ def _perform(compiled: Compiled, sources: Sources, keeper: Keeper) -> bool:
         inputs = [Fetched(node, value.name, None, None, [value]) for value in ended.recorded.values]
     forking.flush_files()
     return True
+
+
+def _use_sqlite() -> None:
+    """The one driver whose statements are so quick that the first use of it, and of its observer, shows."""
+    if sqlite3 := sys.modules.get("sqlite3"):
+        with closing(sqlite3.connect(":memory:")) as connection, connection:
+            cursor = connection.cursor()
+            cursor.execute("CREATE TABLE t (n integer, word text)")
+            for number in range(3):
+                cursor.execute(f"INSERT INTO t VALUES ({number}, 'a')")
+            cursor.execute("SELECT * FROM t WHERE n > ?", (0,)).fetchall()

@@ -462,6 +462,22 @@ def test_sqlite_sees_a_query_among_inserts_that_start_alike(driver, rest, ending
     assert ending == "rollback" or "orders" in seen.inputs
 
 
+@only("sqlite3")
+def test_sqlite_counts_the_repeats_of_each_cursor_across_a_rollback(driver):
+    with watching() as seen, closing(driver.connect()) as connection:
+        first, second = connection.cursor(), connection.execute("")
+        for key in range(40):
+            first.execute("INSERT INTO a VALUES (?, 0)", [key])
+            second.execute(f"INSERT INTO b VALUES ({key}, 'x')")
+            if key == 9:
+                connection.rollback()
+        second.execute("INSERT INTO b VALUES (100, 'x') UNION SELECT 101, 'y' FROM orders")
+        connection.commit()
+    assert driver.database.query("SELECT count(*) FROM b") == [(32,)]
+    assert {name: one.rows for name, one in seen.outputs.items()} == {"a": 30, "b": 32}
+    assert "orders" in seen.inputs
+
+
 def test_databases_in_memory_or_in_temporary_files_are_left_out():
     with watching() as seen, tempfile.TemporaryDirectory() as folder:
         for path in (":memory:", f"{folder}/scratch.db", "file:x?mode=memory"):

@@ -35,7 +35,7 @@ _NEEDS_COLUMNS = re.compile(
 _MAKES_TEMPORARY = re.compile(
     r"CREATE\s[\w\s]*?\bTEMP\w*\s+(?:TABLE|VIEW)\s+(?:IF\s+NOT\s+EXISTS\s+)?([^\s(]+)", re.I
 )
-_OPERATORS = ("cauce.operators.sql.", "airflow.providers.")
+_OPERATORS = ("cauce.operators.sql", "airflow.providers")
 
 Table = tuple[str, str, str | None]
 """A row of a lookup: a table's dataset name, one of its columns, and that column's type."""
@@ -252,7 +252,7 @@ class Journal:
 
 
 def _origin() -> Origin:
-    frame: FrameType | None = sys._getframe()
+    frame: FrameType | None = sys._getframe() if sys.modules.keys() & _OPERATORS else None
     while frame:
         module = str(frame.f_globals.get("__name__"))
         if module.startswith(_OPERATORS) and (".sql." in module or ".hooks." in module):
