@@ -1,15 +1,18 @@
 """Cauce with its default settings, and the floor beneath it."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.measuring import SIZES, WORKLOADS, Figure, figure, printed, start_up, timed
+from benchmarks.measuring import SIZES, WORKLOADS, Figure, figure, in_turns, printed, start_up, timed
 
 STYLES = {"airflow": "Cauce, Airflow style", "dagster": "Cauce, Dagster style"}
+BARE_FORK, WITH_PANDAS = "A bare fork", "chain, in a file that imports pandas"
+LONG_CHAIN = 300
 SCALES = (1_000, 10_000)
 SHAPES = ("fanout", "chain", "mapped")
 
@@ -56,6 +59,18 @@ def scaling(style: str, programs: Path, runs: int) -> Iterator[Figure]:
 
 def dataframe(programs: Path, runs: int) -> Iterator[Figure]:
     return _measure(programs, "airflow", "dataframe", [2], runs, expected=125_000_000)
+
+
+def with_pandas(programs: Path, runs: int) -> Iterator[Figure]:
+    """The chain is long, so that few of its tasks find a process that was forked before the run."""
+    size, chain = LONG_CHAIN, WORKLOADS / "airflow_style" / "chain.py"
+    with TemporaryDirectory() as home:
+        turns: dict[str, Callable[[], Sequence[Any]]] = {
+            STYLES["airflow"]: partial(run_once, programs, chain, size, home, BENCHMARK_PANDAS=1),
+            BARE_FORK: partial(printed, programs / "python", WORKLOADS / "other" / "bare_fork.py", size),
+        }
+        for system, done in in_turns(turns, runs).items():
+            yield figure(system, WITH_PANDAS, size, done, size)
 
 
 def floor(programs: Path, runs: int) -> Iterator[Figure]:

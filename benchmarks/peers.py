@@ -20,6 +20,7 @@ from tests.support.servers import Database, running_postgres
 
 AIRFLOW = "Airflow 3, LocalExecutor, PostgreSQL"
 LUIGI = "Luigi, two workers"
+DBOS_SQLITE, DBOS_POSTGRES = "DBOS, SQLite", "DBOS, PostgreSQL"
 OTHER = WORKLOADS / "other"
 
 
@@ -139,9 +140,9 @@ def dbos(programs: Path, runs: int) -> Iterator[Figure]:
             f"{system}, child workflows", "fanout", 200, printed(*command, "children", runs, url), 201
         )
 
-    yield from measure("DBOS, SQLite", "sqlite:///dbos.db")
+    yield from measure(DBOS_SQLITE, "sqlite:///dbos.db")
     with running_postgres(durable=True) as server:
-        yield from measure("DBOS, PostgreSQL", _url(server.sibling(), "postgresql"))
+        yield from measure(DBOS_POSTGRES, _url(server.sibling(), "postgresql"))
 
 
 def prefect(programs: Path, runs: int) -> Iterator[Figure]:

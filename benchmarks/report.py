@@ -6,8 +6,8 @@ from itertools import product
 
 from benchmarks import assets, cluster, emitting, lineage_graph, serving, web
 from benchmarks.measuring import SIZES, Figure
-from benchmarks.ours import SCALES, SHAPES, STYLES
-from benchmarks.peers import AIRFLOW, LUIGI
+from benchmarks.ours import BARE_FORK, LONG_CHAIN, SCALES, SHAPES, STYLES, WITH_PANDAS
+from benchmarks.peers import AIRFLOW, DBOS_POSTGRES, DBOS_SQLITE, LUIGI
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,21 @@ def targets(figures: Sequence[Figure]) -> Iterator[Target]:
     def ratio(above: float | None, below: float | None) -> float | None:
         return above / below if above and below else None
 
+    unrivalled = (*STYLES.values(), cluster.OURS, DBOS_POSTGRES, emitting.OFF, emitting.ON, emitting.SENDING)
+    rivals = (one for one in figures if one.workload == "fanout" and one.system not in unrivalled)
+    best = min((one.value / one.tasks for one in rivals if one.tasks and one.tasks < SCALES[0]), default=None)
     for ours in STYLES.values():
         hop, fanout = cost(ours, "chain", 20), cost(ours, "fanout", 200)
-        yield Target(f"{ours}: Airflow's time per hop over ours", ratio(cost(AIRFLOW, "chain", 20), hop), 100)
+        yield Target(f"{ours}: Airflow's time per hop over ours", ratio(cost(AIRFLOW, "chain", 20), hop), 200)
         yield Target(f"{ours}: Luigi's time per hop over ours", ratio(cost(LUIGI, "chain", 20), hop), 3)
-        yield Target(
-            f"{ours}: our fan-out rate over Airflow's", ratio(cost(AIRFLOW, "fanout", 200), fanout), 50
-        )
+        over_dbos = ratio(hop, cost(DBOS_SQLITE, "chain", 20))
+        yield Target(f"{ours}: our time per hop over DBOS's on SQLite", over_dbos, 1.5, at_least=False)
+        over_airflow = ratio(cost(AIRFLOW, "fanout", 200), fanout)
+        yield Target(f"{ours}: our fan-out rate over Airflow's", over_airflow, 70)
+        what = "our fan-out rate over the best peer's, DBOS on PostgreSQL aside"
+        yield Target(f"{ours}: {what}", ratio(best, fanout), 1)
+    heavy = ratio(*(cost(one, WITH_PANDAS, LONG_CHAIN) for one in (STYLES["airflow"], BARE_FORK)))
+    yield Target("In a file that imports pandas: a task's time over a bare fork's", heavy, 3, at_least=False)
     for workload, what in (("chain", "time per hop"), ("fanout", "time per task of a fan-out")):
         theirs, ours_remote = (
             cost(one, workload, SIZES[workload]) for one in (cluster.AIRFLOW, cluster.OURS)

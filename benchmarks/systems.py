@@ -52,6 +52,7 @@ SYSTEMS = {
     "dagster-backfill": System(assets.dagster_backfill, _DAGSTER),
     "scaling": System(partial(ours.scaling, "airflow")),
     "scaling-ops": System(partial(ours.scaling, "dagster")),
+    "pandas": System(ours.with_pandas),
     "dataframe": System(ours.dataframe),
 }
 

@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.measuring import Figure, figure, in_turns, paired
 from benchmarks.ours import STYLES
-from benchmarks.peers import AIRFLOW, LUIGI
+from benchmarks.peers import AIRFLOW, DBOS_POSTGRES, DBOS_SQLITE, LUIGI
 from benchmarks.report import table, targets
 
 OURS = STYLES["airflow"]
@@ -24,11 +24,22 @@ def test_each_target_compares_its_own_two_figures():
         Figure(AIRFLOW, "chain", 20, 20.0),
         Figure(AIRFLOW, "fanout", 201, 40.0),
         Figure(LUIGI, "chain", 20, 0.5),
+        Figure(DBOS_SQLITE, "chain", 20, 0.05),
+        Figure(DBOS_SQLITE, "fanout", 201, 1.25),
+        Figure(DBOS_POSTGRES, "fanout", 201, 0.5),
         Figure("Cauce", "--help", None, 0.25),
         Figure("Airflow 3", "--help", None, 3.0),
     ]
     measured = [(round(target.ratio, 2), target.missed) for target in targets(figures) if target.ratio]
-    assert measured == [(200, False), (5, False), (40, True), (1.6, True), (12, False)]
+    assert measured == [
+        (200, False),
+        (5, False),
+        (2, True),
+        (40, True),
+        (1.25, False),
+        (1.6, True),
+        (12, False),
+    ]
     assert f"| chain | 20 | {OURS} | 0.100 | 5.00 | 200.0 |  |" in table(figures).splitlines()
 
 

@@ -6,6 +6,9 @@ from airflow.sdk import dag, task
 
 SIZE = int(os.environ.get("BENCHMARK_SIZE", 20))
 
+if os.environ.get("BENCHMARK_PANDAS"):
+    import pandas  # noqa: F401
+
 
 @task
 def inc(x):

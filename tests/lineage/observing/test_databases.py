@@ -471,10 +471,10 @@ def test_sqlite_counts_the_repeats_of_each_cursor_across_a_rollback(driver):
             second.execute(f"INSERT INTO b VALUES ({key}, 'x')")
             if key == 9:
                 connection.rollback()
-        second.execute("INSERT INTO b VALUES (100, 'x') UNION SELECT 101, 'y' FROM orders")
+        second.execute("INSERT INTO b VALUES (100, (SELECT max(id) FROM orders))")
         connection.commit()
-    assert driver.database.query("SELECT count(*) FROM b") == [(32,)]
-    assert {name: one.rows for name, one in seen.outputs.items()} == {"a": 30, "b": 32}
+    assert driver.database.query("SELECT count(*) FROM b") == [(31,)]
+    assert {name: one.rows for name, one in seen.outputs.items()} == {"a": 30, "b": 31}
     assert "orders" in seen.inputs
 
 
