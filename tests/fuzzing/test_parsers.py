@@ -21,14 +21,14 @@ from cauce.authoring.tasks import environment
 from cauce.authoring.tasks.connection import Connection
 from cauce.cli.connections import _read_env
 from cauce.cli.exchange import json_object
-from cauce.lineage import naming
+from cauce.lineage import naming, sqltext, transactions
 from cauce.lineage.sql import analyse
 from cauce.lineage.sql.credentials import publishable
 from cauce.model.api_url import ApiUrl
 from cauce.model.asset_graph import AssetGraph
 from cauce.model.asset_selections import Selection, resolve
 from cauce.model.cron import Cron, zone
-from cauce.model.lineage import Session, Statement
+from cauce.model.lineage import Footprint, Session, Statement
 from cauce.model.partition_keys import Present
 from cauce.model.partitions import MultiPartitions, StaticPartitions, TimePartitions
 from cauce.model.problems import Refusal
@@ -238,6 +238,16 @@ STATEMENTS = (
 
 
 @parser(SQL, *STATEMENTS)
+def sql_text(text):
+    for dialect in DIALECTS:
+        assert all(part in text for part in sqltext.split(text, dialect))
+        sqltext.shape(text, dialect)
+        transactions.control(text)
+        sqltext.names(text, dialect)
+        publishable(text, dialect)
+
+
+@parser(SQL, *STATEMENTS)
 def sql_lineage(text):
     dialect = DIALECTS[len(text) % len(DIALECTS)]
     analyse(Session(dialect, "postgres://host:5432", statements=(Statement(text, "observed"),)))
@@ -305,8 +315,19 @@ HARD = {
     "URLs in a connection": (connection, "://a:" * 20_000),
     "URLs in a file": (hidden, "://a:" * 50_000),
     "dashes": (hidden, "-" * 100_000),
+    "open comments": (sql_text, "SELECT token; " + "/* " * 20_000),
+    "open parameters": (publishable, "token " + "%(" * 60_000),
     "URLs in SQL": (publishable, f"'{'://a:' * 50_000}'"),
 }
+
+
+def test_a_comment_that_is_never_closed_is_neither_dropped_nor_shown():
+    assert sqltext.split("SELECT 1; /* a; DELETE FROM b", "") == ["SELECT 1", "/* a; DELETE FROM b"]
+    assert publishable("CREATE USER a /* PASSWORD 'b'") == "CREATE USER a /* ***"
+    masker = Masker()
+    masker.add("sesame")
+    session = Session("", "a", statements=(Statement("SELECT 1 /* 'sesame'", "observed"),))
+    assert masker.footprint(Footprint(sessions=(session,))).sessions[0].statements[0].sql.endswith("'***'")
 
 
 @pytest.mark.parametrize("name", HARD)

@@ -47,11 +47,13 @@ def _lexer(dialect: str) -> re.Pattern[str]:
     if dialect in _DOUBLE_QUOTES_TEXT:
         string += f"|{_DOUBLE}"
     if dialect in ("sqlite", "tsql"):
-        quoted += r"|\[[^\]]*\]"
+        quoted += r"|\[[^\]]{0,1000}+\]"
     return re.compile(
         rf"(?P<comment>{comment})|(?P<string>{string})|(?P<quoted>{quoted})"
-        r"|(?P<parameter>%\([^)]*\)[sbt]|%[sbt]\b|\?\d+|\$\d+|(?<![\w:\]]):\d+(?![\d\]]))"
-        rf"|(?P<number>(?:0[xX][\da-fA-F]++|{NUMBER})(?!\w))|(?P<word>\w[\w$]*)|(?P<sign>%%|\S)",
+        r"|(?P<parameter>%\([^()]*+\)[sbt]|%[sbt]\b|\?\d+|\$\d+|(?<![\w:\]]):\d+(?![\d\]]))"
+        rf"|(?P<number>(?:0[xX][\da-fA-F]++|{NUMBER})(?!\w))|(?P<word>\w[\w$]*)"
+        # A comment that is never closed is taken whole, or its end would be looked for at each /* in it.
+        r"|(?P<unclosed>/\*.*)|(?P<sign>%%|\S)",
         re.S,
     )
 
@@ -62,7 +64,7 @@ def prepare(dialect: str) -> None:
 
 
 def tokens(sql: str, dialect: str) -> Iterator[re.Match[str]]:
-    """Each one's ``lastgroup`` is comment, string, quoted, parameter, number, word or sign."""
+    """Each one's ``lastgroup`` is comment, string, quoted, parameter, number, word, unclosed or sign."""
     return _lexer(dialect).finditer(sql)
 
 

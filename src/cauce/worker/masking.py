@@ -174,7 +174,7 @@ class Masker:
         kept: list[str] = []
         sql, end = self._name(sql), 0
         for token in sqltext.tokens(sql, dialect):
-            if token.lastgroup in ("string", "comment") and not _PATH.match(token[0]):
+            if token.lastgroup in ("string", "comment", "unclosed") and not _PATH.match(token[0]):
                 kept += sql[end : token.start()], self.text(token[0])
                 end = token.end()
         return "".join(kept) + sql[end:]

@@ -44,6 +44,8 @@ def publishable(sql: str, dialect: str = "") -> str:
             or (kind == "quoted" and named and last == "=" and dialect in ("", "sqlite"))
         ):
             shown = _HIDDEN
+        elif kind == "unclosed":
+            shown = "/* ***"
         elif kind == "string" and text[0] == "$":
             shown = "$" + publishable(text[1:-1], dialect) + "$"
         elif kind in ("string", "comment"):
