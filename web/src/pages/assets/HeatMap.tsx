@@ -18,7 +18,7 @@ const SIGNS: Partial<Record<Status, string>> = {
 const CORNER = "m8 1h7v7Z";
 
 export type Ends = [from: Cell, to: Cell];
-export type Known = { status: Map<string, Status>; doubted: Set<string> };
+type Known = { status: Map<string, Status>; doubted: Set<string> };
 
 type Props = { sheet: Sheet; known: Known; ends?: Ends; onChoose: (ends?: Ends) => void };
 

@@ -77,7 +77,7 @@ export function Checks({ asset }: AssetProps) {
   const chosen = checks.find((one) => one.name === name) ?? checks[0];
   return (
     <div className="beside">
-      <nav className="namespaces asset-checks" aria-label="Checks">
+      <nav className="side-list namespaces asset-checks" aria-label="Checks">
         {checks.map((check) => (
           <button
             type="button"

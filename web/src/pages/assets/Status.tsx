@@ -4,7 +4,7 @@ import type { Schemas, State } from "../../api/client";
 import { StateBadge } from "../../components/State";
 import type { Asset, Status } from "./data";
 
-export type CheckStatus = Schemas["AssetCheck"]["status"];
+type CheckStatus = Schemas["AssetCheck"]["status"];
 
 export const STATUSES: Record<Status, [name: string, like: State]> = {
   materialized: ["materialized", "success"],

@@ -5,7 +5,7 @@ import { Numeral, read, unquoted, writeInline } from "./document";
 import { MASK } from "./draft";
 import type { Plain } from "./schema";
 
-export type Control = {
+type Control = {
   id: string;
   "aria-invalid": boolean;
   "aria-required": boolean;

@@ -13,7 +13,7 @@ export const PAUSE = 250;
 
 /** What is `due` has only not been filled in yet, which is no mistake. */
 export type Finding = Fault & { due: boolean };
-export type Choice = { tasks: string[] | null; upstream: boolean };
+type Choice = { tasks: string[] | null; upstream: boolean };
 export type Draft = ReturnType<typeof useDraft>;
 
 export function useDraft(workflow: Schemas["Workflow"], earlier?: Schemas["RunConfig"], partition?: string) {

@@ -13,7 +13,7 @@ import { boxWords, statusWords } from "../assets/Status";
 import { type Job, jobWords, ORIGINS, type Origin } from "./boxes";
 import "./marks.css";
 
-export type Run = Schemas["JobRun"];
+type Run = Schemas["JobRun"];
 
 /** One that is not `known` has only been declared, and has no page. */
 export type Linked = Named & { id: string; known?: boolean };

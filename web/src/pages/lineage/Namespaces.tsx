@@ -37,7 +37,7 @@ export function Namespaces({ kind }: { kind: "dataset" | "job" }) {
     </button>
   );
   return (
-    <nav className="namespaces" aria-label="Namespaces">
+    <nav className="side-list namespaces" aria-label="Namespaces">
       {choice("All namespaces", undefined, "")}
       {groups.length > 0 &&
         choice(

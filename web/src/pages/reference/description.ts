@@ -17,7 +17,7 @@ export type Schema = {
   additionalProperties?: Schema | boolean;
   patternProperties?: Record<string, Schema>;
 };
-export type Content = Record<string, { schema?: Schema }>;
+type Content = Record<string, { schema?: Schema }>;
 type Parameter = { name: string; in: string; required?: boolean; schema: Schema };
 type Operation = {
   operationId: string;
@@ -48,7 +48,7 @@ export const routesOf = ({ paths }: Description): Route[] =>
 
 export const bodyOf = (route: Route) => route.requestBody?.content["application/json"]?.schema;
 
-export const resolve = (schema: Schema, named: Named): Schema =>
+const resolve = (schema: Schema, named: Named): Schema =>
   named[schema.$ref?.split("/").pop() ?? ""] ?? schema;
 
 /** What each entry is, in an object whose keys are the caller's own. */

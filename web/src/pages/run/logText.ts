@@ -3,7 +3,7 @@
 import { useCallback, useEffect, useRef, useState } from "react";
 import { client, IDLE, type Schemas } from "../../api/client";
 
-export type Piece = Schemas["LogText"];
+type Piece = Schemas["LogText"];
 
 const PIECE = 128 * 1024;
 const MOST_BYTES = 16 * PIECE;

@@ -74,7 +74,7 @@ function Source({ files }: { files: Schemas["SourceFile"][] }) {
   return (
     <div className="beside">
       {(files.length > 1 || !file) && (
-        <nav className="code-files" aria-label="Files">
+        <nav className="side-list code-files" aria-label="Files">
           {files.map((one) => (
             <button
               key={one.path}
