@@ -15,18 +15,15 @@ from cauce.cli.client import Refused, connect
 from cauce.cli.listing import counted, note
 from cauce.cli.output import show
 from cauce.model.problems import ManyRefusals, Place, Refusal
+from cauce.model.text_files import ENCODING, refusing_unreadable
 
 Source = Annotated[Path, Argument(metavar="FILE", help="What Airflow or Cauce exported, or - to read it in.")]
 Target = Annotated[Path, Argument(metavar="FILE", help="Only you can read it. - prints it.")]
 
 
 def read_text(file: Path) -> str:
-    try:
-        return (sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()).decode("utf-8-sig")
-    except OSError as error:
-        raise Refusal(f"This cannot be read: {error.strerror}.", Place(str(file))) from None
-    except UnicodeDecodeError:
-        raise Refusal("This is not UTF-8 text. Save it as UTF-8.", Place(str(file))) from None
+    with refusing_unreadable(file):
+        return (sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()).decode(ENCODING)
 
 
 def read_mapping(file: Path) -> dict[str, Any]:

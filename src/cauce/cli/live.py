@@ -12,7 +12,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from cauce.cli.output import duration, printable
+from cauce.cli.output import duration, printable, tally
 from cauce.model.states import ACTIVE, State
 
 _MARKS = {
@@ -53,10 +53,11 @@ class LiveScreen:
     def refresh(self, counts: Counter[State], running: dict[str, float]) -> None:
         total, now = counts.total(), time.time()
         ended = total - sum(counts[state] for state in ACTIVE)
-        tally = ", ".join(f"{counts[state]} {state}" for state in State if counts[state])
         bar = Table.grid(padding=(0, 1))
         bar.add_row(
-            ProgressBar(total or 1, ended, width=24), Text(f"{ended}/{total}", "bold"), Text(tally, "dim")
+            ProgressBar(total or 1, ended, width=24),
+            Text(f"{ended}/{total}", "bold"),
+            Text(tally(counts), "dim"),
         )
         tasks = Table.grid(padding=(0, 1))
         for label, started_at in islice(running.items(), _RUNNING_SHOWN):

@@ -4,12 +4,14 @@ import json
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 from cauce.model.problems import Problem, Refusal
+from cauce.model.states import State
 
 # Colour codes are dropped. Any other control character could rewrite what the terminal shows.
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -64,6 +66,10 @@ def nearby(text: str) -> str:
 
 def stamp(moment: float) -> str:
     return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def tally(counts: Counter[State]) -> str:
+    return ", ".join(f"{counts[state]} {state}" for state in State if counts[state])
 
 
 def duration(start: float | None, end: float | None) -> str:

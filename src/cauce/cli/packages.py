@@ -67,7 +67,7 @@ def parse(text: str) -> Wanted:
     """A name with neither ``airflow`` nor ``dagster`` in it is short for one of Airflow's own providers."""
     if not (found := _REQUIREMENT.fullmatch(text.strip())):
         raise Refusal(f"{text!r} is not a provider. Write it like amazon, amazon==9.2.0 or 'amazon[s3fs]'.")
-    package = _canonical(found[1].removeprefix("airflow.providers."))
+    package = canonical_name(found[1].removeprefix("airflow.providers."))
     package = package if _family(package) else _PROVIDER + package
     return Wanted(_short(package), package, (found[2] or "") + found[3])
 
@@ -80,7 +80,7 @@ def installed() -> list[Installed]:
     found = {
         Installed(_short(package), each.version, package)
         for each in metadata.distributions()
-        if (package := _canonical(each.name or "")).startswith("dagster-") or each.name in announced
+        if (package := canonical_name(each.name or "")).startswith("dagster-") or each.name in announced
     }
     return sorted(each for each in found if not Wanted(each.name, each.package, "").is_built_in)
 
@@ -116,7 +116,7 @@ def uninstall(unwanted: Sequence[Wanted]) -> None:
 
 def _needs(package: str, other: str, leaving: set[str]) -> bool:
     names = (re.split(r"[^\w.-]", line)[0] for line in _requirements(package))
-    return package not in leaving and other in map(_canonical, names)
+    return package not in leaving and other in map(canonical_name, names)
 
 
 def _requirements(package: str) -> Iterable[str]:
@@ -145,7 +145,7 @@ def _family(package: str) -> Family | None:
     return next((family for family in _FAMILIES if family.word in package.split("-")), None)
 
 
-def _canonical(name: str) -> str:
+def canonical_name(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from cauce.cli.output import duration, nearby, printable, show, show_json, show_table, stamp
+from cauce.cli.output import duration, nearby, printable, show, show_json, show_table, stamp, tally
 from cauce.model.errors import ErrorInfo
 from cauce.model.problems import Place
 from cauce.model.states import State
@@ -66,9 +66,8 @@ def _ending(run: "Run") -> str:
         lines += [f"{label} failed:", textwrap.indent(_headline(error), "  "), ""]
     if len(failed) > _FAILURES_SHOWN:
         lines += [f"{len(failed) - _FAILURES_SHOWN} more tasks failed.", ""]
-    counts = Counter(task["state"] for task in tasks)
-    tally = ", ".join(f"{counts[state]} {state}" for state in State if counts[state]) or "no tasks"
-    lines.append(f"{run['workflow']}: {run['state']}{took(run) and f' in {took(run)}'} ({tally})")
+    counts = tally(Counter(task["state"] for task in tasks)) or "no tasks"
+    lines.append(f"{run['workflow']}: {run['state']}{took(run) and f' in {took(run)}'} ({counts})")
     if run["reason"]:
         lines.append(f"{run['reason']}.")
     if run["state"] in (State.FAILED, State.CANCELLED):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import quote
 
+from cauce.model.problems import Refusal
 from cauce.model.runs import UNMAPPED, AttemptId
 
 _LONGEST_NAME = 160
@@ -28,6 +29,15 @@ class Home:
     def create(self) -> None:
         """Logs and values are as private as the data that tasks handle."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    @contextmanager
+    def preparing(self) -> Iterator[None]:
+        """Create it, and refuse to go on if what a process needs there cannot be made."""
+        try:
+            self.create()
+            yield
+        except OSError as error:
+            raise Refusal(f"The home {self.path} cannot be written: {error}. Set CAUCE_HOME.") from None
 
     def bell(self, reader: str) -> Path:
         return self.owners / f"{reader}.bell"

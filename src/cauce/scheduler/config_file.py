@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from cauce.model import bounds
 from cauce.model.merging import merged
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal
+from cauce.model.text_files import ENCODING, refusing_unreadable
 
 Key = tuple[str | int, ...]
 
@@ -76,13 +77,8 @@ class Config:
         return replace(problem, place=self._places[key])
 
     def _read(self, file: Path) -> dict[str, Any]:
-        try:
-            with file.open(encoding="utf-8-sig") as opened:
-                text = opened.read(bounds.LARGEST_DATA + 1)
-        except OSError as error:
-            raise Refusal(f"The config cannot be read: {error.strerror}.", Place(str(file))) from None
-        except UnicodeDecodeError:
-            raise Refusal("The config is not UTF-8 text. Save it as UTF-8.", Place(str(file))) from None
+        with refusing_unreadable(file, "The config"), file.open(encoding=ENCODING) as opened:
+            text = opened.read(bounds.LARGEST_DATA + 1)
         bounds.check_data("The config", text, Place(str(file)))
         return self._parse(text, file)
 

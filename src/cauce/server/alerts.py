@@ -14,7 +14,7 @@ from cauce.store import alerts, bells, notices
 from cauce.store.alerts import Channel, Owed
 from cauce.store.database import Database, Unwritable
 
-_log = logging.getLogger(__name__)
+_log = logging.getLogger("cauce")
 
 # Doubling from 5 s up to an hour, this is about a day.
 TRIES = 34

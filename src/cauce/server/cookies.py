@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from cauce.store.tokens import digest
+from cauce.store.queries import digest
 
 SESSION, FLOW = "session", "flow"
 

@@ -16,7 +16,7 @@ from joserfc.jwk import KeySet
 
 from cauce.model.problems import Refusal
 from cauce.model.settings import Settings
-from cauce.store.tokens import digest
+from cauce.store.queries import digest
 
 _SECONDS, _LEEWAY = 10, 60
 _ALGORITHMS = [*(f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)), "EdDSA"]

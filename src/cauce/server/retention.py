@@ -7,7 +7,7 @@ import time
 from cauce.model.settings import Settings
 from cauce.store.database import Database, Unwritable
 
-_log = logging.getLogger(__name__)
+_log = logging.getLogger("cauce")
 
 _EVERY = 3600.0
 _AFTER_A_FAULT = 60.0

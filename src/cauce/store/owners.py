@@ -18,12 +18,9 @@ class Owner:
         self.id = id or uuid4().hex
         self.spool = home.spool_of(self.id)
         self._path = home.owners / self.id
-        try:
-            home.create()
+        with home.preparing():
             home.owners.mkdir(exist_ok=True)
             self.lock = self._path.open("w")
-        except OSError as error:
-            raise Refusal(f"The home {home.path} cannot be written: {error}. Set CAUCE_HOME.") from None
         # Someone who only asks whether it is alive holds the lock for an instant.
         for _ in range(20):
             with suppress(BlockingIOError):

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def digest(text: str) -> str:
-    """Return a key for text that may be too long for an index."""
+    """Return a key for text that is a secret, or may be too long for an index."""
     return sha256(text.encode()).hexdigest()
 
 

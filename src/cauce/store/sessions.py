@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from cauce.store import users
+from cauce.store.queries import digest
 from cauce.store.tables import account, session, sign_in_link
-from cauce.store.tokens import digest
 
 LINK_SECONDS = 900
 

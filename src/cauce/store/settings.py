@@ -14,6 +14,7 @@ from cauce.model import foreign_variables
 from cauce.model.home import Home
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal
 from cauce.model.settings import Secret, Settings
+from cauce.model.text_files import read_text
 from cauce.store.setting_values import TYPES, Given, convert
 
 _VARIABLES = {f"CAUCE_{name.upper()}": name for name in TYPES}
@@ -123,13 +124,9 @@ def _from_file(file: Path, required: bool) -> Iterator[Given]:
         return
     import tomllib
 
+    text = read_text(file, "The settings")
     try:
-        text = file.read_text(encoding="utf-8-sig")
         table = tomllib.loads(text)
-    except OSError as error:
-        raise Refusal(f"The settings cannot be read: {error.strerror}.", Place(str(file))) from None
-    except UnicodeDecodeError:
-        raise Refusal("This is not UTF-8 text. Save it as UTF-8.", Place(str(file))) from None
     except tomllib.TOMLDecodeError as error:
         raise Refusal(f"This is not valid TOML: {error}.", Place(str(file))) from None
     for name, value in table.items():

@@ -2,10 +2,10 @@
 
 import secrets
 from dataclasses import dataclass
-from hashlib import sha256
 
 from sqlalchemy import Connection, select
 
+from cauce.store.queries import digest
 from cauce.store.tables import token
 
 _columns = select(*token.c["serial", "name", "role", "created_at", "expires_at", "account"])
@@ -53,7 +53,3 @@ def listed(connection: Connection) -> list[Token]:
 
 def revoke(connection: Connection, id: int) -> bool:
     return bool(connection.execute(token.delete().where(token.c.serial == id)).rowcount)
-
-
-def digest(text: str) -> str:
-    return sha256(text.encode()).hexdigest()

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cauce.cli.migration.reading import Import
+from cauce.cli.packages import canonical_name
 from cauce.dropin.importer import Table
 from cauce.model.problems import Place
 
@@ -65,7 +66,9 @@ class Project:
         for folder in self._folders:
             with suppress(OSError):
                 text = (folder / "requirements.txt").read_text("utf-8-sig", errors="replace")
-                self._required.update(map(_canonical, re.findall(r"^\w[\w.-]*(?![^#\n]*[@/])", text, re.M)))
+                self._required.update(
+                    map(canonical_name, re.findall(r"^\w[\w.-]*(?![^#\n]*[@/])", text, re.M))
+                )
 
     def needs(self, imports: Iterable[Import], is_loaded: bool) -> list[Need]:
         found: dict[tuple[Kind, str], Need] = {}
@@ -88,7 +91,7 @@ class Project:
             return "library", known
         if top in self._own or any(os.path.isdir(one / top) for one in self._folders):  # noqa: PTH112
             return "local", top
-        name = _canonical(".".join(path.split(".")[:3]) if path.startswith("google.cloud.") else absent)
+        name = canonical_name(".".join(path.split(".")[:3]) if path.startswith("google.cloud.") else absent)
         return "library" if name in self._required else "guess", name
 
 
@@ -147,10 +150,6 @@ def _absent_part(path: str) -> str | None:
 
 def _prefixes(path: str) -> Iterator[str]:
     return accumulate(path.split("."), "{}.{}".format)
-
-
-def _canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 @cache

@@ -18,7 +18,6 @@ from cauce.executors.remote.mirror import Mirror
 from cauce.executors.remote.shift import Shift
 from cauce.model.api_url import ApiUrl
 from cauce.model.home import Home
-from cauce.model.problems import Refusal
 from cauce.model.remote import Join, Terms
 from cauce.model.settings import Settings
 from cauce.worker.attaching import try_lock
@@ -120,12 +119,9 @@ def _quarters(home: Home) -> Iterator[Path]:
     """Yield the first of the home's folders for workers that no other is using."""
     for number in count(1):
         folder = home.path / "workers" / str(number)
-        try:
-            home.create()
+        with home.preparing():
             folder.mkdir(parents=True, exist_ok=True)
             lock = (folder / "lock").open("ab")
-        except OSError as error:
-            raise Refusal(f"The home {home.path} cannot be written: {error}. Set CAUCE_HOME.") from None
         with lock:
             if try_lock(lock.fileno()):
                 yield folder.resolve()

@@ -20,7 +20,7 @@ from cauce.server.working import rights
 from cauce.server.working.exchange import Exchange
 from cauce.server.working.folders import Folders
 from cauce.server.working.grouping import Groups
-from cauce.store import tokens, versions
+from cauce.store import queries, versions
 from cauce.store.workers import Job
 
 T = TypeVar("T")
@@ -108,7 +108,7 @@ def _worker(request: Request) -> str:
         raise Refusal("Only `cauce worker` calls this.")
     if release != cauce.__version__:
         raise Conflict(f"The server is Cauce {cauce.__version__}, and the worker {release}. They must match.")
-    return tokens.digest(f"{request.auth.name} {key}")
+    return queries.digest(f"{request.auth.name} {key}")
 
 
 def _code(request: Request, version: str) -> Code:

@@ -11,7 +11,7 @@ from cauce.store.lineage.merging import Keyed, Merge, Row, raise_to
 from cauce.store.lineage.reports import ENDS, STAGES, Mention, Report, Spell
 from cauce.store.prepared import Prepared
 
-_log = logging.getLogger(__name__)
+_log = logging.getLogger("cauce")
 
 _JOBS = Keyed(tables.job, facets=bodies.unpack_facets)
 _DATASETS = Keyed(tables.dataset, facets=bodies.unpack_facets)
