@@ -94,10 +94,12 @@ def test_a_cancel_reaches_a_task_and_what_it_started(cluster, server, stage):
     server.write(FLOW)
     cluster.start().worker("one", "a")
     run = server.trigger("flow")
-    pids = stage.reached("try1"), stage.reached("try1-helper")
+    task, helper = stage.reached("try1"), stage.reached("try1-helper")
     cluster.api.post(f"/api/runs/{run}/cancel")
     assert server.ended(run).states == {"work": "cancelled"}
-    assert all(map(is_gone, pids))
+    assert is_gone(helper)
+    # The task's own process reports first, and then exits.
+    until(lambda: is_gone(task))
 
 
 @pytest.mark.parametrize("cluster", ["redis", "rabbitmq"], indirect=True)
