@@ -41,7 +41,7 @@ run: .venv/examples.installed $(UI)
 ui: $(UI)
 
 test: .venv/dev.installed .venv/providers.installed .venv/dagster.installed $(UI)
-	$(BIN)/pytest --numprocesses auto $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
 lint: .venv/dev.installed $(NODE_MODULES)
 	$(BIN)/ruff check .

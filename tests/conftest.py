@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -11,8 +12,20 @@ pytest_plugins = [
     "tests.support.api",
     "tests.support.servers",
     "tests.support.brokers",
+    "tests.support.missing",
     "tests.support.starting",
 ]
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More than there are cores, since many tests wait for a lease, a tick or a timeout."""
+    return (os.cpu_count() or 1) + 2
+
+
+def pytest_collection_finish():
+    # Or each full collection would walk all that every test file has imported.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -15,6 +15,7 @@ from cauce.model.messages import Answer, Ask, Ended, Evaluate, GetVariable, Retu
 from cauce.model.starters import Occasion
 from tests.support.command import until
 from tests.support.driving import attempt, collect, opening, result, settings_in, shown, start
+from tests.support.servers import NotInstalled, program
 
 FLOW = """
     import os, subprocess
@@ -232,6 +233,6 @@ with lasting(folder) as executor:
 
 
 def test_a_full_disk_keeps_the_worker_and_its_reports(flow, tmp_path):
-    if sys.platform != "linux" or subprocess.run(["unshare", "-rm", "true"]).returncode:
-        pytest.skip("needs a mount namespace")
+    if subprocess.run([program("unshare"), "-rm", "true"]).returncode:
+        raise NotInstalled("this user cannot make a mount namespace")
     subprocess.run(["unshare", "-rm", sys.executable, "-c", FULL_DISK, tmp_path], check=True, timeout=200)

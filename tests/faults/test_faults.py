@@ -5,11 +5,13 @@ from pathlib import Path
 import pytest
 
 from tests.faults.judging import breaches
+from tests.support.servers import program
 
 
 @pytest.mark.timeout(900)
-def test_a_short_fault_run_breaks_no_promise(postgres_server, redis_broker):
-    """The fixtures only show that the programs are installed: it starts its own."""
+def test_a_short_fault_run_breaks_no_promise():
+    for needed in ("initdb", "redis-server", "unshare", "nsenter", "ip"):
+        program(needed)
     short = ["--tasks", "140", "--rounds", "1", "--lease", "8", "--untimed"]
     done = subprocess.run(
         [sys.executable, "-m", "tests.faults", *short],

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from tests.support.command import until
+from tests.support.servers import NotInstalled
 
 FLOW = """
 from airflow.sdk import DAG, task
@@ -161,7 +162,7 @@ def small_disk(server):
         server.home,
     ]
     if subprocess.run(command, capture_output=True).returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("mounting a small file system needs root")
+        raise NotInstalled("mounting a small file system needs root")
     yield server.home
     subprocess.run([*as_root, "umount", "--lazy", server.home], check=True)
 

@@ -6,20 +6,22 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.servers import NotInstalled
+
 # Only so that a broken test ends. Nothing here is a measure of speed.
 _PATIENCE = 60_000
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-
-
-def find_chromium():
-    return next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+# The first is the same engine without windows and toolbars, which cost more than most pages do.
+_PROGRAMS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 
 
 @contextmanager
 def chromium():
+    if not (found := next(filter(None, map(shutil.which, _PROGRAMS)), None)):
+        raise NotInstalled("Chromium is not installed (.ci/run names the Debian packages)")
     expect.set_options(timeout=_PATIENCE)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=_QUIET)
+        browser = playwright.chromium.launch(executable_path=found, args=_QUIET)
         yield browser
         browser.close()
 

@@ -18,7 +18,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from importlib import import_module
+from importlib import import_module, reload
 from pathlib import Path
 
 from tests.support import preloading, warm
@@ -155,6 +155,8 @@ def main(folder, kind, listener, _padding):
     if kind == warm.COMMAND:
         subprocess.Popen = warm.popen_for(folder)
     become(*serve(socket.socket(fileno=int(listener)), prepare))
+    for name in preloading.REPEATED:
+        reload(import_module(name))
     run(sys.argv[0])
 
 

@@ -6,6 +6,8 @@ import cauce
 
 _ROOT = Path(cauce.__file__).parent
 _IMPORTED_LATE = ["anyio._backends._asyncio", "uvicorn.protocols.http.h11_impl"]
+REPEATED = ["cauce.authoring.tasks.environment"]
+"""These note the environment as they are imported, so each new process runs them again."""
 
 
 def _within(*packages):

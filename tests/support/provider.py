@@ -1,14 +1,11 @@
 """npm's `oidc-provider`, on loopback."""
 
-import os
 import shutil
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
-from tests.support.servers import free_port
+from tests.support.servers import NotInstalled, free_port
 
 SECRET = "the-client-secret"
 _FOLDER = Path(__file__).parents[1] / "server" / "provider"
@@ -18,8 +15,7 @@ _FOLDER = Path(__file__).parents[1] / "server" / "provider"
 def providing(url, monkeypatch):
     """Run it for the server that will be at `url`, and put that server's settings in the environment."""
     if not (shutil.which("node") and shutil.which("npm")):
-        # In CI a skip would pass for a success.
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("The OIDC provider needs Node.js and npm")
+        raise NotInstalled("The OIDC provider needs Node.js and npm")
     if not (_FOLDER / "node_modules").exists():
         subprocess.run(["npm", "ci", "--ignore-scripts", "--no-audit"], cwd=_FOLDER, check=True)
     port = free_port()

@@ -1,20 +1,17 @@
-import os
 from contextlib import ExitStack
 
 import pytest
 
 from cauce.server.pages import BUNDLE
-from tests.support.browser import chromium, find_chromium, visiting
+from tests.support.browser import chromium, visiting
+from tests.support.servers import NotInstalled
 
 
 @pytest.fixture(scope="module")
 def browser():
     """One for each module: while Playwright is running, no other test could start an event loop."""
-    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-    if not find_chromium():
-        give_up("Chromium is not installed")
     if not BUNDLE.exists():
-        give_up("the web UI has not been built: run `make ui`")
+        raise NotInstalled("the web UI has not been built: run `make ui`")
     with chromium() as browser:
         yield browser
 

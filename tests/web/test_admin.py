@@ -145,10 +145,11 @@ def test_the_reference_shows_every_route_and_its_curl_line_works(owner, visit):
     page = visit("/reference")
     links = page.get_by_role("navigation", name="Routes").get_by_role("link")
     expect(links).to_have_count(sum(map(len, owner.get("/openapi.json")["paths"].values())))
-    for link in links.all():
+    # Each search by role walks the whole page.
+    for link in links.element_handles():
         link.dispatch_event("click")
         method, path, _ = link.inner_text().split()
-        assert page.get_by_role("heading", level=2).inner_text() == f"{method} {path}"
+        assert page.inner_text("h2", strict=True) == f"{method} {path}"
     page.get_by_label("Search the routes").fill("post pools")
     expect(links).to_have_count(1)
     links.click()

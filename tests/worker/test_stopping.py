@@ -126,6 +126,7 @@ def test_a_task_that_dies_says_how_and_takes_its_children_along(cauce, stage):
 
 
 @pytest.mark.parametrize("victim", ["template", "worker"])
+@pytest.mark.cold
 def test_a_killed_template_or_worker_loses_only_its_running_attempts(cauce, stage, victim):
     flow = cauce.write("""
         import subprocess

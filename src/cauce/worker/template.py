@@ -167,6 +167,8 @@ class Template:
         self._cause = cause
         if self.pid not in self._context.processes:
             return
+        # Or an import that waits for a process would go on, and might succeed, when that is killed.
+        os.kill(self.pid, signal.SIGSTOP)
         process_tree.kill_descendants(self.pid)
         os.kill(self.pid, signal.SIGKILL)
 
