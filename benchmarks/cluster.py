@@ -25,11 +25,11 @@ from tests.support.brokers import running_redis
 from tests.support.servers import Database, running_postgres
 
 OURS, AIRFLOW = "Cauce, a worker, PostgreSQL, Redis", "Airflow 3, CeleryExecutor, PostgreSQL, Redis"
-CROWDS = (1, 10, 100, 300, 1_000, 3_000)
+CROWDS = (1, 10, 100, 1_000, 3_000, 6_000, 9_000)
 
 _RESULTS = {"chain": SIZES["chain"], "fanout": sum(range(SIZES["fanout"]))}
 _WIDE = 2_000
-_PATIENCE = 20.0
+_PATIENCE = 30.0
 """Seconds for a crowd to join, and for its run. The first crowd that needs more is the last."""
 
 
@@ -117,7 +117,7 @@ def _against(
     with database.connect() as line:
         has_joined = within(_PATIENCE, lambda: count(joined) == crowd)
         # The last run's lineage is no part of idling.
-        within(_PATIENCE / 2, lambda: not count("outbox"))
+        within(_PATIENCE / 3, lambda: not count("outbox"))
         began, before = time.monotonic(), _seconds(parts)
         time.sleep(IDLE_SILENCE)
         yield from shares("idle", began, before)

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -184,6 +185,28 @@ def running_mariadb():
             yield database
 
 
+@contextmanager
+def running_mysql(server):
+    database = Database("mysql", "mysql", free_port())
+    with _scratch() as (folder, options):
+        common = ["--no-defaults", f"--datadir={folder}/data", "--performance-schema=0"]
+        _prepare([server, *common, "--initialize-insecure"], options)
+        user = f"{database.user}@'{database.host}'"
+        (folder / "init.sql").write_text(
+            f"CREATE USER IF NOT EXISTS {user} IDENTIFIED BY '{database.password}';\n"
+            f"GRANT ALL ON *.* TO {user};\n"
+        )
+        (folder / "init.sql").chmod(0o644)
+        command = [
+            *(server, *common, f"--init-file={folder}/init.sql", f"--socket={folder}/socket", "--mysqlx=0"),
+            *(f"--bind-address={database.host}", f"--port={database.port}", "--skip-name-resolve"),
+            "--tls-version=",
+            *("--skip-log-bin", "--innodb-flush-log-at-trx-commit=0", "--innodb-file-per-table=0"),
+        ]
+        with _serving(command, database, folder, options, signal.SIGTERM):
+            yield database
+
+
 def or_skip(running):
     try:
         with running() as server:
@@ -199,8 +222,9 @@ def postgres_server():
 
 
 @pytest.fixture(scope="session")
-def mariadb_server():
-    yield from or_skip(running_mariadb)
+def mariadb_server(request):
+    mysqld = request.config.getoption("mysqld")
+    yield from or_skip(partial(running_mysql, mysqld) if mysqld else running_mariadb)
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ KINDS = ["sqlite", "postgres", "mariadb"]
 
 def pytest_addoption(parser):
     parser.addoption("--store", choices=KINDS, default="sqlite", help="The store of tests that name none.")
+    parser.addoption("--mysqld", help="The path of MySQL's server, to run in place of MariaDB's.")
 
 
 def use(request, monkeypatch, kind):
