@@ -63,7 +63,8 @@ def pack(ti: TaskInstance, attempt: Attempt, deferred: TaskDeferred) -> Deferral
     then = _Then(deferred.method_name, deferred.kwargs or {}, ti.produced, ti.skipped)
     try:
         waiter = Waiter(carrying.dumps(recipe), _names_users_code(recipe) or environment.has_changed())
-        rest = carrying.dumps(then)
+        # Not the class, which a later release could not find if it had moved.
+        rest = carrying.dumps(tuple(then))
     except (pickle.PicklingError, TypeError, AttributeError) as error:
         raise TaskDeferralError(
             f"The deferral to {type(trigger).__name__} cannot be passed to another process: {error}. "
@@ -83,7 +84,7 @@ def resume(ti: TaskInstance, attempt: Attempt, deferral: Deferral) -> Any:
     if limit is not None and time.time() >= attempt.started_at + limit:
         task.on_kill()
         raise TimedOut(f"The task ran and waited for longer than its timeout of {limit:g} s")
-    then: _Then = carrying.loads(deferral.then)
+    then = _Then(*carrying.loads(deferral.then))
     ti.produced |= then.produced
     ti.skipped |= then.skipped
     if deferral.event is None:
