@@ -51,7 +51,9 @@ def convert(given: Given) -> Any:
         if given.name == "broker_url" and given.value and not _has_clear_host(given.value):
             raise ValueError(f"{label} cannot be read. In a password, write / as %2F, ? as %3F and # as %23.")
         return Secret.of(given.value) if given.value else None
-    if given.value == "" or (isinstance(given.value, str) and not given.value.isprintable()):
+    if given.value == "":
+        raise ValueError(f"{label} cannot be '': Give it a value, or leave it out.")
+    if isinstance(given.value, str) and not given.value.isprintable():
         raise ValueError(f"{label} cannot be {given.value!r}: Expected one line of text.")
     value = given.value
     if given.name == "value_store" and not re.fullmatch(r"[a-z][a-z0-9+]*://[^@?]+", str(value)):
