@@ -11,6 +11,7 @@ import pytest
 from uv import find_uv_bin
 
 ROOT = Path(__file__).parents[1]
+PACKAGES_OF_DAGSTER = 68
 
 BOTH_STYLES = """
 import json
@@ -120,8 +121,11 @@ def test_a_build_without_node_says_what_it_needs(source):
     assert "needs Node.js" in done.stderr
 
 
-def test_an_editable_install_serves_both_import_paths(source, tmp_path):
-    check_plain_python(install(tmp_path, "--editable", source), tmp_path, installed_in=source)
+def test_an_editable_install_is_lean_and_serves_both_import_paths(source, tmp_path):
+    programs = install(tmp_path, "--editable", source)
+    check_plain_python(programs, tmp_path, installed_in=source)
+    packages = [path.name for path in programs.parent.glob("lib/*/site-packages/*.dist-info")]
+    assert 0 < len(packages) < PACKAGES_OF_DAGSTER, sorted(packages)
 
 
 def test_the_constraints_hold_pins_and_no_addresses():
