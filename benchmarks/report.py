@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from benchmarks import assets, cluster, emitting, lineage_graph, serving, web
+from benchmarks import assets, cluster, emitting, lineage_graph, scale, serving, web
 from benchmarks.measuring import SIZES, Figure
 from benchmarks.ours import BARE_FORK, LONG_CHAIN, SCALES, SHAPES, STYLES, WITH_PANDAS
 from benchmarks.peers import AIRFLOW, DBOS_POSTGRES, DBOS_SQLITE, LUIGI
@@ -68,8 +68,12 @@ def targets(figures: Sequence[Figure]) -> Iterator[Target]:
         yield Target(
             f"{ours}, {shape}: cost per task at {large:,} over that at {small:,}", growth, 1.5, at_least=False
         )
+    few, many = scale.COPIES
+    growth = ratio(cost(serving.OURS, scale.MAPPED, many), cost(serving.OURS, scale.MAPPED, few))
+    yield Target(f"mapped: cost per task at {many:,} over that at {few:,}", growth, 1.5, at_least=False)
+    yield Target(f"{scale.MEMORY}, in MiB", cost(serving.OURS, scale.MEMORY), 1024, at_least=False)
     for found in figures:
-        if found.workload.endswith(emitting.OVER_OFF):
+        if found.workload.endswith((emitting.OVER_OFF, scale.OVER_EMPTY)):
             yield Target(f"{found.system}, {found.workload}", found.value, 1.1, at_least=False)
     for start in ("authoring import", "--help"):
         yield Target(
@@ -93,7 +97,7 @@ def targets(figures: Sequence[Figure]) -> Iterator[Target]:
     yield Target("a backfill: Dagster's time per partition over ours", theirs, 50)
     for kind, unit, most in (
         *((web.PAGE, "s", 1), (web.CALL, "ms", 100), (lineage_graph.GRAPH, "ms", 200)),
-        *((assets.LOAD, "s", 3), (assets.STATUS, "ms", 200)),
+        *((assets.LOAD, "s", 3), (assets.STATUS, "ms", 200), (scale.CALL, "ms", 1000)),
     ):
         alike = (found for found in figures if found.workload.startswith(kind))
         worst = max(alike, key=lambda found: found.value, default=None)

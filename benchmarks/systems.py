@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks import assets, cluster, emitting, lineage_graph, ours, peers, serving, web
+from benchmarks import assets, cluster, emitting, lineage_graph, ours, peers, scale, serving, web
 from benchmarks.measuring import Figure
 
 
@@ -52,6 +52,8 @@ SYSTEMS = {
     "dagster-backfill": System(assets.dagster_backfill, _DAGSTER),
     "scaling": System(partial(ours.scaling, "airflow")),
     "scaling-ops": System(partial(ours.scaling, "dagster")),
+    "mapped": System(scale.mapped),
+    "past": System(scale.past, repeats=10),
     "pandas": System(ours.with_pandas),
     "dataframe": System(ours.dataframe),
 }
