@@ -1,4 +1,4 @@
-"""Builds the web UI into each distribution, so that those who install one need no Node.js."""
+"""Adds the drop-in's import paths to a wheel, and the web UI to each distribution."""
 
 import shutil
 import subprocess
@@ -8,9 +8,12 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
-class BuildUi(BuildHookInterface):
+class Additions(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         root = Path(self.root)
+        # An editable install gets the drop-in folder from `dev-mode-dirs`, and has none where this points.
+        if self.target_name == "wheel" and version != "editable":
+            build_data["force_include"]["src/cauce/dropin/cauce-dropin.pth"] = "cauce-dropin.pth"
         # A source distribution has the bundle already. In a checkout, `make ui` keeps it up to date.
         if (root / "PKG-INFO").exists() or version == "editable":
             return
