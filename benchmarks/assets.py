@@ -19,7 +19,8 @@ from cauce.model.asset_records import AssetRecord
 from cauce.model.events import AssetReport
 from cauce.model.home import Home
 from cauce.scheduler.assets import recording
-from cauce.store import asset_records, tables
+from cauce.store import tables
+from cauce.store.assets import records as asset_records
 from cauce.store.database import Database
 from cauce.store.queries import digest
 

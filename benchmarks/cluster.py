@@ -20,7 +20,7 @@ from benchmarks import peers
 from benchmarks.measuring import SIZES, Figure, figure, service, timed
 from benchmarks.ours import recorded
 from benchmarks.serving import folder, served
-from cauce.executors.remote.shift import IDLE_SILENCE
+from cauce.executors.remote.membership import IDLE_SILENCE
 from tests.support.brokers import running_redis
 from tests.support.servers import Database, running_postgres
 

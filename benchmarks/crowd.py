@@ -36,12 +36,13 @@ from cauce.model.settings import Settings
 from cauce.model.spec import NodeSpec, WorkflowSpec
 from cauce.model.states import State
 from cauce.scheduler.catalog import Catalog
-from cauce.server.links import owner_link
-from cauce.server.listening import Api
-from cauce.store import files, tables, versions, workflows
+from cauce.server.process.listening import Api
+from cauce.server.security.links import owner_link
+from cauce.store import tables
+from cauce.store.catalog import files, versions, workflows
 from cauce.store.database import Database
+from cauce.store.execution.writer import event_row
 from cauce.store.prepared import Prepared
-from cauce.store.writer import event_row
 
 RUNS_EACH = 100
 LOG_BYTES = 100_000_000

@@ -11,9 +11,10 @@ from typing import Any
 from benchmarks import ours, serving
 from benchmarks.measuring import SIZES, WORKLOADS, Figure, figure, in_turns, paired, timed
 from cauce.model.home import Home
-from cauce.store import outbox, tables
+from cauce.store import tables
 from cauce.store.database import Database
 from cauce.store.lineage.tables import event
+from cauce.store.owed import outbox
 from tests.support.command import until
 from tests.support.openlineage import Collector
 from tests.support.servers import running_postgres

@@ -18,7 +18,7 @@ from redis.asyncio import Connection
 from redis.asyncio.connection import parse_url
 
 import cauce
-from cauce.executors.remote.shift import IDLE_SILENCE
+from cauce.executors.remote.membership import IDLE_SILENCE
 from cauce.model.messages import Ended, Recorded
 from cauce.model.remote import KEY_HEADER, RELEASE_HEADER, Join, Offer, Reply, Request
 from cauce.model.runs import Outcome

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
-from cauce.server.listening import Api
+from cauce.server.process.listening import Api
 from cauce.store.settings import read_settings
 from tests.support.api import Caller
 from tests.support.history import History

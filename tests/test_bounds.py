@@ -10,7 +10,7 @@ import pytest
 
 from cauce.model import bounds
 from cauce.model.problems import Refusal
-from cauce.scheduler.config_file import Config
+from cauce.scheduler.files.configs import Config
 from tests.support.api import Caller
 from tests.support.command import Cauce, Run
 

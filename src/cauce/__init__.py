@@ -3,7 +3,7 @@
 ``from cauce import DAG, task, op, job`` gives the same objects as the ``airflow`` and ``dagster`` paths.
 """
 
-__version__ = "0.1.0.dev0"
+__version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> object:

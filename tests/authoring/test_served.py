@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from cauce.store import workflows
+from cauce.store.catalog import workflows
 from tests.support.noting import noted, settled, start
 
 

@@ -13,8 +13,9 @@ from cryptography.fernet import Fernet
 from cauce.cli.airflow_import import command, source
 from cauce.model.problems import Refusal
 from cauce.model.states import ACTIVE
-from cauce.store import runs, workflows
+from cauce.store.catalog import workflows
 from cauce.store.database import Database
+from cauce.store.execution import runs
 from cauce.store.settings import read_settings
 from tests.data.airflow_databases.record import NEW_KEY, OLD_KEY
 from tests.support.simulated import Simulated

@@ -42,7 +42,7 @@ def test_another_homes_server_is_called_directly_whatever_the_proxy(api, cauce):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "unwanted"), [(["--help"], "cauce.cli.dags"), (["dags", "list"], "yaml")]
+    ("arguments", "unwanted"), [(["--help"], "cauce.cli.commands.dags"), (["dags", "list"], "yaml")]
 )
 def test_help_and_calls_to_a_server_import_nothing_heavy(api, arguments, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "cauce", *arguments]

@@ -7,9 +7,10 @@ import pytest
 
 from cauce.model.home import Home
 from cauce.model.problems import Refusal
-from cauce.store import tables, variables
-from cauce.store.backup import back_up
+from cauce.store import tables
 from cauce.store.database import Database
+from cauce.store.resources import variables
+from cauce.store.upkeep.backup import back_up
 from tests.support.history import History
 
 FLOW = """

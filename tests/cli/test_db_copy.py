@@ -13,10 +13,13 @@ from cauce.model.problems import Refusal
 from cauce.model.runs import TaskRecord
 from cauce.model.settings import Secret
 from cauce.model.starters import AssetUpdate
-from cauce.store import assets, copying, tables, variables
+from cauce.store import tables
+from cauce.store.assets import updates
+from cauce.store.coordination.owners import SERVER, Owner
 from cauce.store.database import Database
-from cauce.store.owners import SERVER, Owner
+from cauce.store.resources import variables
 from cauce.store.settings import read_settings
+from cauce.store.upkeep import copying
 from tests.support.command import until
 from tests.support.history import History
 from tests.support.specs import run_info
@@ -73,7 +76,7 @@ def test_a_history_goes_through_every_kind_of_store_unchanged(
 def test_a_serial_that_was_deleted_is_not_given_out_again(each_store, postgres, mariadb, tmp_path):
     def update(store):
         with store.write() as connection:
-            assets.record(connection, AssetUpdate("a"), run_info(), TaskRecord("a"), 1)
+            updates.record(connection, AssetUpdate("a"), run_info(), TaskRecord("a"), 1)
             serial = connection.scalar(select(tables.asset_event.c.serial))
             connection.execute(tables.asset_event.delete())
         return serial

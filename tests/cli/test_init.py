@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from cauce.cli.starting import Style, init
+from cauce.cli.commands.init import Style, init
 from cauce.model.problems import Refusal
 
 

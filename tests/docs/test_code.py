@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from cauce.server import address
+from cauce.server.process import address
 from cauce.server.relay.configuration import checked
 from cauce.store.settings import read_configuration
 from tests.support.command import Cauce, until

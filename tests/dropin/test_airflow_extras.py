@@ -12,7 +12,7 @@ from airflow.operators.empty import EmptyOperator
 from airflow.utils.dag_cycle_tester import check_cycle
 from airflow.utils.task_group import TaskGroup
 
-from cauce.authoring.tasks import environment
+from cauce.authoring.tasks.services import environment
 from cauce.dropin.airflow_extras import TABLE
 from cauce.dropin.importer import load
 from tests.support.dags import errors, values

@@ -9,8 +9,8 @@ from cauce.model.messages import Code
 from cauce.model.runs import UNMAPPED
 from cauce.model.states import ACTIVE, UNSUCCESSFUL, Rule
 from cauce.scheduler import edits
-from cauce.store import runs
 from cauce.store.database import Database
+from cauce.store.execution import runs
 from tests.support import random_runs
 from tests.support.random_runs import Simulation, random_workflow
 from tests.support.specs import RECORDED_RULES

@@ -19,7 +19,7 @@ from http.client import HTTPException
 from itertools import count
 from pathlib import Path
 
-from cauce.server import address
+from cauce.server.process import address
 from tests.faults import hosts
 from tests.faults.judging import LOAD_TASKS, STEP, breaches
 from tests.support.api import Caller

@@ -17,9 +17,9 @@ from hypothesis import strategies as st
 from msgspec import msgpack
 
 from cauce.authoring.ops.dbt import manifest, selecting
-from cauce.authoring.tasks import environment
-from cauce.authoring.tasks.connection import Connection
-from cauce.cli.connections import _read_env
+from cauce.authoring.tasks.services import environment
+from cauce.authoring.tasks.services.connection import Connection
+from cauce.cli.commands.connections import _read_env
 from cauce.cli.exchange import json_object
 from cauce.lineage import naming, sqltext, transactions
 from cauce.lineage.sql import analyse
@@ -35,9 +35,9 @@ from cauce.model.problems import Refusal
 from cauce.model.selection_text import parse_selection
 from cauce.model.targets import read_choice
 from cauce.operators.mail.addresses import entries_of
-from cauce.scheduler import ignoring, projects
-from cauce.scheduler.config_file import Config
-from cauce.server import hiding
+from cauce.scheduler.files import ignoring, projects
+from cauce.scheduler.files.configs import Config
+from cauce.server.security import hiding
 from cauce.store.settings import read_settings
 from cauce.store.shared.address import dialect_for
 from cauce.worker.masking import Masker
@@ -190,7 +190,7 @@ def connection(text):
     with patch.dict(os.environ, AIRFLOW_CONN_A=text.replace("\0", "")):
         for secret in environment.environment_secrets():
             masker.add(secret)
-    with patch("cauce.authoring.tasks.connection.current"):
+    with patch("cauce.authoring.tasks.services.connection.current"):
         Connection("a", **environment.parse_connection(text, "It")).get_uri()
 
 

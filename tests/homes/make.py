@@ -17,7 +17,7 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
 
-from cauce.server import address
+from cauce.server.process import address
 from tests.support.api import Caller
 from tests.support.command import Cauce, until
 

@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from cauce.authoring.tasks import providers
+from cauce.authoring.tasks.services import providers
 from cauce.dropin import former_paths
 
 _KINDS = {"operators", "hooks", "sensors", "transfers", "triggers", "decorators", "notifications", "secrets"}

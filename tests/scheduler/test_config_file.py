@@ -1,7 +1,7 @@
 import pytest
 
 from cauce.model.problems import Problem, Refusal
-from cauce.scheduler.config_file import Config
+from cauce.scheduler.files.configs import Config
 
 CLEAN = "ops:\n  load:\n    config:\n      host: localhost\n      note: |\n        Łódź\n        two\n"
 

@@ -7,9 +7,10 @@ from cauce.model.runs import Deferral
 from cauce.model.spec import Fixed, ItemsOf, Source
 from cauce.model.starters import Schedule
 from cauce.model.states import Rule, State
-from cauce.scheduler import backfills, edits, switching
+from cauce.scheduler import edits
 from cauce.scheduler.edits import Selection
-from cauce.store import backfills as stored_backfills
+from cauce.scheduler.service import backfills, pausing
+from cauce.store.execution import backfills as stored_backfills
 from tests.support.simulated import at
 from tests.support.specs import node, workflow
 
@@ -137,7 +138,7 @@ def test_a_backfill_reruns_only_what_it_is_asked_to_and_the_schedule_does_not_re
     sim.end("a", "failed")
     sim.end("a")
     with sim.editing() as connection:
-        switching.unpause(connection, "flow", sim.now)
+        pausing.unpause(connection, "flow", sim.now)
         previews = [
             backfills.preview(connection, request(2, rerun=rerun), sim.now) for rerun in ("none", "failed")
         ]

@@ -4,7 +4,7 @@ import pytest
 
 from cauce.model.problems import Refusal
 from cauce.model.settings import Settings
-from cauce.scheduler.folder import survey
+from cauce.scheduler.files.finding import survey
 
 SYNTAX = "AIRFLOW__CORE__DAG_IGNORE_FILE_SYNTAX"
 FILES = {"a.py", "a_test.py", "old/b.py", "team/c.py", "team/old/d.py", "golden.py"}

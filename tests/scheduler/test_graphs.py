@@ -1,5 +1,5 @@
 from cauce.scheduler.graphs import graph_of
-from cauce.store import versions
+from cauce.store.catalog import versions
 from cauce.store.database import Database
 from tests.support.driving import code_of
 from tests.support.specs import node, workflow

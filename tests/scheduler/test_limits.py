@@ -9,7 +9,8 @@ from cauce.model.spec import Deadline, Fixed, RetryPolicy
 from cauce.model.starters import Schedule
 from cauce.scheduler import edits
 from cauce.scheduler.edits import Selection
-from cauce.store import pools, tables
+from cauce.store import tables
+from cauce.store.resources import pools
 from tests.support.specs import node, workflow
 
 

@@ -13,10 +13,12 @@ from cauce.model.spec import Combined, Deadline, InputSpec, ItemsOf, RetryPolicy
 from cauce.model.starters import Evaluation, RunRequest, Schedule, Sensor
 from cauce.model.states import Rule
 from cauce.model.values import ValueQuery
-from cauce.scheduler import backfills, edits, switching
+from cauce.scheduler import edits
 from cauce.scheduler.edits import Selection
-from cauce.store import runs, workflows
+from cauce.scheduler.service import backfills, pausing
+from cauce.store.catalog import workflows
 from cauce.store.database import Unwritable
+from cauce.store.execution import runs
 from tests.support.simulated import at
 from tests.support.specs import node, workflow
 
@@ -119,7 +121,7 @@ def test_a_paused_workflows_queued_run_stays_queued(sim, event):
     sim.add(spec)
     sim.wait(DAY)
     with sim.editing() as connection:
-        switching.pause(connection, "flow", sim.now)
+        pausing.pause(connection, "flow", sim.now)
         if event == "file gone":
             workflows.withdraw(connection, "flow")
     sim.wait(DAY if event == "deadline" else 0)

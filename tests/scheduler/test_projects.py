@@ -3,7 +3,7 @@ import textwrap
 import pytest
 
 from cauce.model.settings import Settings
-from cauce.scheduler.folder import survey
+from cauce.scheduler.files.finding import survey
 from tests.support.projects import ASSETS, DG, PACKAGE
 
 

@@ -13,7 +13,7 @@ from cauce.model.spec import Fixed, InputSpec, ItemsOf, RetryPolicy, Source
 from cauce.model.states import ACTIVE, Rule, State
 from cauce.scheduler import edits
 from cauce.scheduler.edits import Selection
-from cauce.store import pools
+from cauce.store.resources import pools
 from tests.support.specs import node, workflow
 
 NAMES = "abcde"

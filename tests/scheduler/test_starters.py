@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from cauce.model.messages import Evaluate
 from cauce.model.problems import NotFound, Problem
 from cauce.model.starters import AssetUpdate, Condition, Evaluation, OnAssets, RunRequest, Schedule, Sensor
-from cauce.scheduler import switching
-from cauce.store import workflows
+from cauce.scheduler.service import pausing
+from cauce.store.catalog import workflows
 from tests.support.simulated import at
 from tests.support.specs import node, workflow
 
@@ -21,12 +21,12 @@ def flow(*starters, **fields):
 
 def unpause(sim, **options):
     with sim.editing() as connection:
-        switching.unpause(connection, "flow", sim.now, **options)
+        pausing.unpause(connection, "flow", sim.now, **options)
 
 
 def pause(sim, name="flow"):
     with sim.editing() as connection:
-        switching.pause(connection, name, sim.now)
+        pausing.pause(connection, name, sim.now)
 
 
 @pytest.mark.parametrize(

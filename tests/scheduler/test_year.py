@@ -19,9 +19,12 @@ from cauce.model.settings import Secret
 from cauce.model.spec import Deadline, RetryPolicy
 from cauce.model.starters import AssetUpdate, Condition, Evaluation, OnAssets, RunRequest, Schedule
 from cauce.model.states import State
-from cauce.scheduler.service import Service
-from cauce.store import notices, pools, runs, tables
+from cauce.scheduler.service.scheduler import Service
+from cauce.store import tables
+from cauce.store.coordination import notices
 from cauce.store.database import Database
+from cauce.store.execution import runs
+from cauce.store.resources import pools
 from tests.support.simulated import ScriptedWorker, Simulated, at, key_of
 from tests.support.specs import node, workflow
 

@@ -12,7 +12,7 @@ from cauce.model.home import Home
 from cauce.server import sections
 from cauce.server.app import application
 from cauce.server.in_process import without_server
-from cauce.store import tokens
+from cauce.store.access import tokens
 from cauce.store.database import Database
 from cauce.store.settings import read_settings
 from tests.support.api import Browser, Caller
@@ -182,7 +182,7 @@ def test_a_mask_that_is_sent_back_in_changed_text_never_replaces_its_secret(api)
 
 def test_a_store_that_cannot_be_written_answers_503():
     with Database.of(read_settings()) as database:
-        from cauce.server.listening import Api
+        from cauce.server.process.listening import Api
 
         with database.write() as connection:
             driver: sqlite3.Connection = connection.connection.driver_connection

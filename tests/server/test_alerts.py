@@ -15,8 +15,9 @@ from cauce.model.alerts import Alert
 from cauce.model.errors import ErrorInfo
 from cauce.model.problems import Place
 from cauce.model.settings import Secret, Settings
-from cauce.server import alerts as sending
-from cauce.store import alerts, tables
+from cauce.server.alerts import delivery as sending
+from cauce.store import tables
+from cauce.store.owed import alerts
 from tests.support.command import until
 from tests.support.history import History, running
 from tests.support.receivers import Mailbox, Receiver

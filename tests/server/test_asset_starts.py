@@ -1,6 +1,8 @@
 """What starts assets under a real server, and what they start."""
 
-from cauce.store import asset_records, notices, workflows
+from cauce.store.assets import records as asset_records
+from cauce.store.catalog import workflows
+from cauce.store.coordination import notices
 from tests.support.api import Caller
 
 DAGS = """

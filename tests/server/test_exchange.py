@@ -13,11 +13,13 @@ from cauce.model.runs import Attempt, AttemptId, Outcome, RunInfo
 from cauce.model.settings import Secret
 from cauce.model.states import State
 from cauce.model.values import StoredValue
-from cauce.scheduler import offering, questions
-from cauce.server import authentication
+from cauce.scheduler import questions
+from cauce.scheduler.cluster import offers as offering
+from cauce.server.security import authentication
 from cauce.server.working.exchange import Exchange
 from cauce.server.working.grouping import Groups
-from cauce.store import tokens, workers
+from cauce.store.access import tokens
+from cauce.store.coordination import workers
 from cauce.store.database import Database
 from cauce.store.settings import read_settings
 

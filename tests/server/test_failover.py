@@ -7,7 +7,7 @@ from itertools import pairwise
 import psutil
 import pytest
 
-from cauce.store import leases
+from cauce.store.coordination import leases
 from tests.support.api import Caller
 from tests.support.command import until
 from tests.support.serving import Server

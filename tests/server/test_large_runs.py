@@ -2,7 +2,7 @@
 
 from urllib.parse import urlencode
 
-from cauce.store import history, runs, timelines
+from cauce.store.execution import history, runs, timelines
 from tests.support.api import Caller
 
 DIVIDING = """

@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from cauce.model.problems import Refusal
-from cauce.server import address, first_load
-from cauce.server.listening import Api
-from cauce.store import owners
+from cauce.server import first_load
+from cauce.server.process import address
+from cauce.server.process.listening import Api
+from cauce.store.coordination import owners
 from cauce.store.database import Database
 from cauce.store.settings import read_settings
 from tests.support.api import Caller

@@ -10,8 +10,11 @@ from cauce.model.problems import Problem
 from cauce.model.runs import Deferral, TaskRecord
 from cauce.model.states import State
 from cauce.server.metrics import exposition
-from cauce.store import alerts, files, pools, tables
-from cauce.store.writer import _task_row
+from cauce.store import tables
+from cauce.store.catalog import files
+from cauce.store.execution.writer import _task_row
+from cauce.store.owed import alerts
+from cauce.store.resources import pools
 from tests.support.history import History
 from tests.support.specs import node, workflow
 from tests.support.stores import as_server

@@ -5,7 +5,7 @@ import pytest
 import requests
 
 from cauce.model.problems import Refusal
-from cauce.server.listening import Api
+from cauce.server.process.listening import Api
 from cauce.store.database import Database
 from cauce.store.settings import read_settings
 from tests.support.api import Caller

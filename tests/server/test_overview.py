@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from cauce.model.starters import Schedule, Sensor
-from cauce.store import deadlines, workflows
+from cauce.store.catalog import workflows
+from cauce.store.owed import deadlines
 from tests.support.history import History
 from tests.support.specs import DAY, node, workflow
 

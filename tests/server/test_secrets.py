@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cauce.server.hiding import hidden_variable
+from cauce.server.security.hiding import hidden_variable
 
 EXTRA = {"sslmode": "require", "headers": {"X-Api-Key": "hunter3"}, "dsn": "host=a password=hunter4"}
 

@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 
 from cauce.model.home import Home
-from cauce.server.links import owner_link
-from cauce.server.listening import Api
-from cauce.server.throttle import Throttle
-from cauce.store import sessions
+from cauce.server.process.listening import Api
+from cauce.server.security.links import owner_link
+from cauce.server.security.throttle import Throttle
+from cauce.store.access import sessions
 from cauce.store.database import Database
 from cauce.store.settings import read_settings
 from tests.support.api import Browser, Caller

@@ -1,6 +1,6 @@
 """A workflow's graph, code and grid."""
 
-from cauce.server.hiding import hidden_source
+from cauce.server.security.hiding import hidden_source
 
 JOB = """
 from dagster import Out, graph, job, op

@@ -29,7 +29,8 @@ from cauce.model.states import State
 from cauce.model.targets import Target
 from cauce.model.values import StoredValue, ValueQuery
 from cauce.server.working import rights
-from cauce.store import runs, workers
+from cauce.store.coordination import workers
+from cauce.store.execution import runs
 from tests.support.api import Caller
 
 

@@ -6,10 +6,12 @@ import pytest
 from cauce.model.runs import TaskRecord
 from cauce.model.settings import Settings
 from cauce.model.starters import AssetUpdate, Condition, OnAssets
-from cauce.server.retention import Retention
-from cauce.store import assets, cleaning, tables
-from cauce.store.cleaning import Sweep
-from cauce.store.owners import Owner
+from cauce.server.process.retention import Retention
+from cauce.store import tables
+from cauce.store.assets import updates
+from cauce.store.coordination.owners import Owner
+from cauce.store.upkeep import cleaning
+from cauce.store.upkeep.cleaning import Sweep
 from tests.support.command import until
 from tests.support.history import History, running
 from tests.support.specs import node, run_info, workflow
@@ -128,7 +130,7 @@ def test_asset_events_stay_until_every_starter_has_dealt_with_them(store):
         store.serve(workflow(node("a"), id=id, starters=(starter,)))
     for name, at in (("a", 1), ("a", 1), ("b", 1), ("c", 1), ("unwatched", 1), ("unwatched", 2000)):
         with store.write() as connection:
-            assets.record(connection, AssetUpdate(name), run_info(), TaskRecord("a"), at)
+            updates.record(connection, AssetUpdate(name), run_info(), TaskRecord("a"), at)
     with store.write() as connection:
         connection.execute(tables.starter.update(), {"last_event": 1})
     sweep(store)

@@ -19,10 +19,13 @@ from cauce.model.messages import Code
 from cauce.model.problems import Refusal
 from cauce.model.runs import Deferral
 from cauce.scheduler import launch
-from cauce.store import notices, runs, schema, tables, variables
+from cauce.store import schema, tables
+from cauce.store.coordination import notices
 from cauce.store.database import Database, Unwritable
+from cauce.store.execution import runs
+from cauce.store.execution.writer import LostOwnership, RunWriter
+from cauce.store.resources import variables
 from cauce.store.settings import read_settings
-from cauce.store.writer import LostOwnership, RunWriter
 from tests.support.specs import node, run_info, workflow
 
 

@@ -17,9 +17,10 @@ from sqlalchemy import select
 from cauce.model.home import Home
 from cauce.model.problems import Refusal
 from cauce.model.runs import AttemptId
-from cauce.scheduler.spool import Spool
-from cauce.store import schema, tables, variables
+from cauce.scheduler.cluster.spool import Spool
+from cauce.store import schema, tables
 from cauce.store.database import Database, Unfit, Unwritable
+from cauce.store.resources import variables
 from cauce.store.settings import read_settings
 from cauce.store.shared import address
 from cauce.store.shared import database as shared

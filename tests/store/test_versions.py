@@ -6,7 +6,8 @@ from cauce.model.messages import Code
 from cauce.model.spec import Deadline
 from cauce.model.starters import Schedule
 from cauce.scheduler import launch
-from cauce.store import tables, versions
+from cauce.store import tables
+from cauce.store.catalog import versions
 from cauce.store.database import Database
 from cauce.store.settings import read_settings
 from tests.support.specs import node, run_info, workflow

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 from msgspec.structs import replace
 
-from cauce.store import versions, workflows
+from cauce.store.catalog import versions, workflows
 from cauce.store.database import Database
 from cauce.store.settings import read_settings
 
@@ -87,7 +87,7 @@ class Browser(Caller):
 @pytest.fixture
 def api(clean_environment):
     """The API of the test's home, called as its owner. No scheduler runs, so what is queued stays queued."""
-    from cauce.server.listening import Api
+    from cauce.server.process.listening import Api
 
     settings = read_settings()
     with Database.of(settings) as database, Api(database, settings, "127.0.0.1", 0) as listening:

@@ -15,7 +15,10 @@ from cauce.model.targets import Product, Target
 from cauce.scheduler import launch
 from cauce.scheduler.assets import defining, materializing
 from cauce.scheduler.assets.ledger import StoredLedger, present_at
-from cauce.store import asset_definitions, asset_records, runs, workflows
+from cauce.store.assets import definitions as asset_definitions
+from cauce.store.assets import records as asset_records
+from cauce.store.catalog import workflows
+from cauce.store.execution import runs
 from tests.support.simulated import at
 from tests.support.specs import workflow
 

@@ -11,10 +11,11 @@ from sqlalchemy import func, select
 from cauce.model.messages import Code
 from cauce.model.runs import RunInfo, RunRecord
 from cauce.model.states import ACTIVE, State
-from cauce.store import tables, versions, workflows
+from cauce.store import tables
+from cauce.store.catalog import versions, workflows
 from cauce.store.database import Database
+from cauce.store.execution.writer import RunWriter
 from cauce.store.settings import read_settings
-from cauce.store.writer import RunWriter
 from tests.support.specs import DAY, node, workflow
 
 CODE = Code("flow.py", ".")

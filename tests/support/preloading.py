@@ -6,7 +6,7 @@ import cauce
 
 _ROOT = Path(cauce.__file__).parent
 _IMPORTED_LATE = ["anyio._backends._asyncio", "uvicorn.protocols.http.h11_impl"]
-REPEATED = ["cauce.authoring.tasks.environment"]
+REPEATED = ["cauce.authoring.tasks.services.environment"]
 """These note the environment as they are imported, so each new process runs them again."""
 
 
@@ -20,5 +20,5 @@ def _within(*packages):
 def modules(kind):
     if kind == "worker":
         # Nothing that a workflow's file imports: the worker watches those imports as they happen.
-        return ["cauce.worker.lasting", "cauce.worker.library_process"]
+        return ["cauce.worker.lasting", "cauce.worker.templates.library_process"]
     return [*_within("cli", "server", "scheduler", "store", "executors"), *_IMPORTED_LATE]

@@ -11,8 +11,9 @@ from cauce.model.spec import Combined, Fixed, InputSpec, ItemsOf, RetryPolicy, S
 from cauce.model.states import Rule, State
 from cauce.scheduler import launch
 from cauce.scheduler.loop import Scheduler
-from cauce.store import runs, versions
-from cauce.store.writer import RunWriter
+from cauce.store.catalog import versions
+from cauce.store.execution import runs
+from cauce.store.execution.writer import RunWriter
 from tests.support.specs import node, run_info, workflow
 
 RULES = [Rule.ALL_SUCCESS] * 6 + [Rule.NONE_FAILED] * 2 + list(Rule)

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from cauce.model.runs import NewRun
 from cauce.model.states import ACTIVE
 from cauce.scheduler import launch
-from cauce.server import address
-from cauce.store import runs, workflows
+from cauce.server.process import address
+from cauce.store.catalog import workflows
 from cauce.store.database import Database
+from cauce.store.execution import runs
 from cauce.store.settings import read_settings
 from tests.support.command import Run, until
 from tests.support.processes import GATES

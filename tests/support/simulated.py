@@ -25,9 +25,10 @@ from cauce.model.runs import NewRun, Outcome, task_label
 from cauce.model.settings import Settings
 from cauce.model.states import State
 from cauce.scheduler import launch
-from cauce.scheduler.service import Service
+from cauce.scheduler.service.scheduler import Service
 from cauce.scheduler.why import Why
-from cauce.store import runs, workflows
+from cauce.store.catalog import workflows
+from cauce.store.execution import runs
 
 at = datetime.fromisoformat
 _names = count()

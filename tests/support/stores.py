@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from cauce.store import leases
-from cauce.store.owners import SERVER, Owner
+from cauce.store.coordination import leases
+from cauce.store.coordination.owners import SERVER, Owner
 
 KEY = "c3RvcmUta2V5LWZvci10ZXN0cy1vbmx5LTAxMjM0NTY="
 KINDS = ["sqlite", "postgres", "mariadb"]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from cauce.store import runs
+from cauce.store.execution import runs
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 JOB = """

@@ -1,6 +1,6 @@
 import gc
 
-from cauce.worker.loader import collecting_seldom
+from cauce.worker.loading.loader import collecting_seldom
 
 
 def test_a_load_leaves_the_collector_as_it_was_but_for_what_the_file_has_set():

@@ -9,7 +9,7 @@ from cauce.model.runtime import Standalone, using
 from cauce.model.starters import Occasion
 from cauce.worker.loop import Loop
 from cauce.worker.masking import Masker
-from cauce.worker.values import Pickles
+from cauce.worker.values.storage import Pickles
 from tests.support.driving import DAY, attempt, code_of, collect, opening, settings_in, shown, start
 
 FLOW = """
@@ -33,7 +33,7 @@ FLOW = """
 SENSOR = """
     from airflow import DAG
     from airflow.models import Variable
-    from cauce.authoring.tasks.workflow import DagWorkflow
+    from cauce.authoring.tasks.loading.workflow import DagWorkflow
     from cauce.model.starters import Evaluation
 
     def evaluate(self, occasion):

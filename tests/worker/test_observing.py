@@ -5,10 +5,10 @@ import pytest
 from cauce.executors.local import LocalExecutor
 from cauce.model.messages import Answer, GetVariable, Load, Reads, Release
 from cauce.model.settings import Settings
-from cauce.scheduler.import_paths import code_for
-from cauce.scheduler.loading import Loader
-from cauce.worker.observing import recover
-from cauce.worker.stamps import stamp
+from cauce.scheduler.files.import_paths import code_for
+from cauce.scheduler.files.loading import Loader
+from cauce.worker.loading.dependencies import recover
+from cauce.worker.loading.stamps import stamp
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from cauce.model.home import Home
 from cauce.model.messages import Recorded
 from cauce.model.runs import AttemptId
 from cauce.worker.masking import Masker
-from cauce.worker.values import Pickles
+from cauce.worker.values.storage import Pickles
 
 ATTEMPT = AttemptId("run", "node", -1, 1)
 SECRET = "ZQ9-open-sesame"

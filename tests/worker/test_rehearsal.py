@@ -2,11 +2,11 @@ import pytest
 
 from cauce import DAG, job
 from cauce.authoring.ops.workflow import JobWorkflow
-from cauce.authoring.tasks.workflow import DagWorkflow
+from cauce.authoring.tasks.loading.workflow import DagWorkflow
 from cauce.model.home import Home
-from cauce.worker import rehearsal
-from cauce.worker.sources import Sources
-from cauce.worker.values import Pickles
+from cauce.worker.children import rehearsal
+from cauce.worker.loading.sources import Sources
+from cauce.worker.values.storage import Pickles
 
 
 @pytest.mark.parametrize(

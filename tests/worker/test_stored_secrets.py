@@ -1,6 +1,7 @@
 import json
 
-from cauce.store import connections, runs, variables
+from cauce.store.execution import runs
+from cauce.store.resources import connections, variables
 
 
 def store(server, password):

@@ -5,7 +5,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from cauce.store import connections, runs, variables
+from cauce.store.execution import runs
+from cauce.store.resources import connections, variables
 from tests.support.command import until
 
 WAITS = """
@@ -83,7 +84,7 @@ def hosts(stage):
     found = []
     for process in stage.alive():
         with suppress(psutil.Error):
-            found += [process] * ("cauce.worker.trigger_process" in process.cmdline())
+            found += [process] * ("cauce.worker.triggers.process" in process.cmdline())
     return found
 
 

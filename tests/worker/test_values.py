@@ -9,7 +9,7 @@ import pytest
 
 from cauce.model.home import Home
 from cauce.model.runs import AttemptId
-from cauce.worker.values import Pickles, UnstorableValue
+from cauce.worker.values.storage import Pickles, UnstorableValue
 
 ATTEMPT = AttemptId("run", "node", -1, 1)
 

@@ -17,7 +17,7 @@ def main() -> None:
     try:
         app(prog_name="cauce")
     except Refusal as refusal:
-        from cauce.cli.output import show_problems
+        from cauce.cli.terminal.output import show_problems
 
         show_problems("error", refusal.problems)
         sys.exit(2)

@@ -6,14 +6,14 @@ from typing import Annotated
 from typer import Argument, Exit, Option, echo
 
 import cauce
-from cauce.cli import db
+from cauce.cli.commands import db
+from cauce.cli.commands.init import init
+from cauce.cli.commands.serve import serve
+from cauce.cli.commands.settings import settings
+from cauce.cli.commands.workers import worker, workers
 from cauce.cli.common import AsJson, Slots, group
 from cauce.cli.groups import add_groups
-from cauce.cli.locating import Attribute, Directory, Module, located
-from cauce.cli.serving import serve
-from cauce.cli.settings import settings
-from cauce.cli.starting import init
-from cauce.cli.working import worker, workers
+from cauce.cli.local.locating import Attribute, Directory, Module, located
 
 app = group("Run Airflow DAGs and Dagster jobs on one small, durable engine.")
 job = group("Dagster's spelling of `cauce run`.")
@@ -73,7 +73,7 @@ def run(
     directory: Directory = None,
 ) -> None:
     """Run a workflow here and now."""
-    from cauce.cli.running import run_file
+    from cauce.cli.commands.run import run_file
 
     if module and file and not workflow:
         file, workflow = None, str(file)
@@ -124,7 +124,7 @@ def inspect(
     directory: Directory = None,
 ) -> None:
     """Show the workflows in a file or folder, and what is wrong with them. Runs no task."""
-    from cauce.cli.inspecting import inspect_path
+    from cauce.cli.commands.inspect import inspect_path
 
     source = located(path, module=module, attribute=attribute, directory=directory) or Path()
     raise Exit(inspect_path(source, upcoming, after, as_json))

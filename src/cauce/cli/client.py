@@ -13,7 +13,7 @@ from urllib.parse import quote, urlencode
 from cauce.model.api_url import ApiUrl
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal
 from cauce.model.settings import Settings
-from cauce.server import address
+from cauce.server.process import address
 from cauce.store.settings import read_settings
 
 Send = Callable[[str, str, dict[str, str], bytes], tuple[int, bytes]]
@@ -127,8 +127,8 @@ def server_is_up() -> bool:
 def _is_led_elsewhere(settings: Settings) -> bool:
     if settings.database_url is None:
         return False
+    from cauce.store.coordination.owners import SERVER
     from cauce.store.database import Database
-    from cauce.store.owners import SERVER
 
     with Database.of(settings) as database:
         return database.is_alive(SERVER)

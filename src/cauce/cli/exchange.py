@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from typer import Argument
 
 from cauce.cli.client import Refused, connect
-from cauce.cli.listing import counted, note
-from cauce.cli.output import show
+from cauce.cli.terminal.listing import counted, note
+from cauce.cli.terminal.output import show
 from cauce.model.problems import ManyRefusals, Place, Refusal
 from cauce.model.text_files import ENCODING, refusing_unreadable
 
@@ -28,7 +28,7 @@ def read_text(file: Path) -> str:
 
 def read_mapping(file: Path) -> dict[str, Any]:
     if file.suffix.lower() in (".yaml", ".yml"):
-        from cauce.scheduler.config_file import Config
+        from cauce.scheduler.files.configs import Config
 
         return Config([file]).values
     return json_object(read_text(file), "This", Place(str(file)))

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from cauce.cli.client import Client, Refused
-from cauce.cli.listing import note
-from cauce.cli.report import show_ending
+from cauce.cli.terminal.listing import note
+from cauce.cli.terminal.report import show_ending
 from cauce.model.problems import NotFound, Refusal
 from cauce.model.states import ACTIVE, State
 

@@ -24,7 +24,7 @@ def file_of(workflow: str, path: Path | None) -> Path:
         raise Refusal(f"No workflow {workflow!r} is known. Give its file, or its folder, with -f.")
     if not path.is_dir():
         return path
-    from cauce.cli.inspecting import load_path
+    from cauce.cli.commands.inspect import load_path
 
     _, loads = load_path(path)
     files = {spec.id: loaded.code.file for loaded in reversed(loads) for spec in loaded.workflows}
@@ -50,8 +50,8 @@ def have_reloaded(api: Client, path: Path | None) -> None:
 def load_once(path: Path | None) -> None:
     """Do what a server does as it starts. Meanwhile none can start, and fill the list from elsewhere."""
     from cauce.scheduler.catalog import Catalog
+    from cauce.store.coordination.owners import SERVER, Owner
     from cauce.store.database import Database
-    from cauce.store.owners import SERVER, Owner
 
     if (path := path or airflows_folder()) is None:
         raise Refusal("No server is up on this home, so name the folder to load.")

@@ -48,7 +48,7 @@ class _Top(Commands):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if (name := args[0]) in _GROUPS:
             whole = group(_GROUPS[name])
-            whole.add_typer(import_module(f"cauce.cli.{name}").app)
+            whole.add_typer(import_module(f"cauce.cli.commands.{name}").app)
             self.commands[name] = get_group(whole)
         elif name in _THEIRS:
             ctx.fail(f"No such command {name!r}. Did you mean `cauce {_THEIRS[name]}`?")

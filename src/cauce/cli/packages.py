@@ -11,7 +11,7 @@ from pathlib import Path
 from shutil import which
 from typing import NamedTuple
 
-from cauce.authoring.tasks.providers import BUILT_IN
+from cauce.authoring.tasks.services.providers import BUILT_IN
 from cauce.model.problems import Refusal, suggest
 
 

@@ -9,21 +9,23 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, exists, select
 from typer import confirm
 
-from cauce.cli.output import parse_time, show, show_problems, show_table
+from cauce.cli.terminal.output import parse_time, show, show_problems, show_table
 from cauce.executors.lasting import tell_worker
 from cauce.model.home import Home
 from cauce.model.problems import Problem, Refusal
 from cauce.model.settings import Secret, Settings
 from cauce.model.states import State
 from cauce.scheduler.abandoned import settle_abandoned
-from cauce.server.objects import iso
+from cauce.server.objects.common import iso
 from cauce.server.relay.keeping import catch_up
-from cauce.store import copying, runs, schema, tables
-from cauce.store.backup import back_up, lost_values
-from cauce.store.cleaning import PAUSE, Sweep
+from cauce.store import schema, tables
+from cauce.store.coordination.owners import SERVER
 from cauce.store.database import Database, Unwritable
-from cauce.store.owners import SERVER
+from cauce.store.execution import runs
 from cauce.store.settings import has_store, read_settings
+from cauce.store.upkeep import copying
+from cauce.store.upkeep.backup import back_up, lost_values
+from cauce.store.upkeep.cleaning import PAUSE, Sweep
 from cauce.worker.attaching import Quarters
 from cauce.worker.ledger import Ledger
 

@@ -7,16 +7,16 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cauce.authoring.tasks import macros as macros
 from cauce.authoring.tasks import stacks
 from cauce.authoring.tasks import timezone as timezone
-from cauce.authoring.tasks.calling import determine_kwargs
-from cauce.authoring.tasks.connection import Connection
-from cauce.authoring.tasks.context import Context
 from cauce.authoring.tasks.dag import DAG
-from cauce.authoring.tasks.environment import CONNECTION_PREFIX
 from cauce.authoring.tasks.exceptions import AirflowNotFoundException
-from cauce.authoring.tasks.orm import refuse_query
+from cauce.authoring.tasks.running.calling import determine_kwargs
+from cauce.authoring.tasks.running.context import Context
+from cauce.authoring.tasks.services.connection import Connection
+from cauce.authoring.tasks.services.environment import CONNECTION_PREFIX
+from cauce.authoring.tasks.services.orm import refuse_query
+from cauce.authoring.tasks.templating import macros as macros
 
 Callback = Callable[[Context], None]
 

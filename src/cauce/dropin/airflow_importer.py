@@ -5,7 +5,7 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
-from cauce.authoring.tasks import providers
+from cauce.authoring.tasks.services import providers
 from cauce.dropin import airflow_extras, airflow_names, lineage_names, provider_names
 from cauce.dropin.importer import Table, TableImporter, load
 

@@ -1,6 +1,6 @@
 """The constants of ``airflow.settings``."""
 
-from cauce.authoring.tasks.configuration import airflow_home, conf
+from cauce.authoring.tasks.services.configuration import airflow_home, conf
 
 
 def __getattr__(name: str) -> object:

@@ -13,8 +13,8 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from cauce.authoring.tasks.exceptions import AirflowException
-from cauce.authoring.tasks.fields import NOTSET
-from cauce.authoring.tasks.policies import local_settings
+from cauce.authoring.tasks.loading.policies import local_settings
+from cauce.authoring.tasks.templating.fields import NOTSET
 from cauce.model.errors import TimedOut
 from cauce.model.problems import Refusal
 from cauce.model.secrets import is_sensitive, known_secrets

@@ -108,7 +108,7 @@ _STORAGE = {
     ),
 }
 
-_RUNS = {**_from("runs", "DagsterRun DagsterRunStatus"), **_from("past.runs", "RunRecord RunsFilter")}
+_RUNS = {**_from("running.runs", "DagsterRun DagsterRunStatus"), **_from("past.runs", "RunRecord RunsFilter")}
 
 _WATCHING = {
     **_from(
@@ -149,7 +149,7 @@ NATIVE: dict[str, str] = {
         RepositoryDefinition="Definitions",
         definitions="LazyDefinitions",
     ),
-    **_from("instance", "DagsterInstance instance_for_test"),
+    **_from("running.instance", "DagsterInstance instance_for_test"),
     **_from("events", "AssetCheckEvaluation AssetCheckSeverity DataVersion"),
     **_from("ports", "In Out DynamicOut GraphIn GraphOut"),
     **_from(
@@ -187,14 +187,14 @@ NATIVE: dict[str, str] = {
     ),
     **_from("resource_models", "ConfigurableResource"),
     **_from(
-        "context",
+        "running.context",
         "OpExecutionContext",
         TypeCheckContext="OpExecutionContext",
         AssetExecutionContext="OpExecutionContext",
         AssetCheckExecutionContext="OpExecutionContext",
     ),
     **_from(
-        "invocation",
+        "in_process.invocation",
         "build_asset_context build_resources",
         build_asset_check_context="build_asset_context",
         build_hook_context="DirectHookContext",
@@ -206,19 +206,21 @@ NATIVE: dict[str, str] = {
         "executors",
         "ExecutorDefinition in_process_executor multi_or_in_process_executor multiprocess_executor",
     ),
-    **_from("schedules", "schedule ScheduleDefinition"),
-    **_from("sensors", "sensor SensorDefinition"),
-    **_from("starter", "", DefaultScheduleStatus="DefaultStatus", DefaultSensorStatus="DefaultStatus"),
-    **_from("requests", "RunRequest SensorResult SkipReason"),
+    **_from("starters.schedules", "schedule ScheduleDefinition"),
+    **_from("starters.sensors", "sensor SensorDefinition"),
     **_from(
-        "tick_context",
+        "starters.starter", "", DefaultScheduleStatus="DefaultStatus", DefaultSensorStatus="DefaultStatus"
+    ),
+    **_from("starters.requests", "RunRequest SensorResult SkipReason"),
+    **_from(
+        "starters.tick_context",
         "ScheduleEvaluationContext SensorEvaluationContext",
         build_schedule_context="ScheduleEvaluationContext",
         build_sensor_context="SensorEvaluationContext",
     ),
-    **_from("result", "ExecuteInProcessResult"),
-    **_from("history", "DagsterEvent DagsterEventType"),
-    **_from("logs", "get_dagster_logger"),
+    **_from("in_process.result", "ExecuteInProcessResult"),
+    **_from("in_process.history", "DagsterEvent DagsterEventType"),
+    **_from("running.logs", "get_dagster_logger"),
     **_from("files", "config_from_files config_from_yaml_strings file_relative_path"),
 }
 """Those that ``from cauce import ...`` offers too."""
@@ -236,10 +238,10 @@ TABLE: Table = {
     "dagster": NATIVE | _PYTHONS_OWN,
     "dagster._core.errors": _ERRORS,
     "dagster._core.storage.dagster_run": _RUNS
-    | _from("runs", "FINISHED_STATUSES IN_PROGRESS_RUN_STATUSES NOT_FINISHED_STATUSES"),
-    "dagster._core.test_utils": _from("instance", "instance_for_test"),
+    | _from("running.runs", "FINISHED_STATUSES IN_PROGRESS_RUN_STATUSES NOT_FINISHED_STATUSES"),
+    "dagster._core.test_utils": _from("running.instance", "instance_for_test"),
     "dagster._utils": _from("files", "file_relative_path"),
-    "dagster._utils.log": _from("logs", "get_dagster_logger"),
+    "dagster._utils.log": _from("running.logs", "get_dagster_logger"),
 }
 
 ADVICE = "docs/reference/dagster.md in Cauce's manual lists what is supported."

@@ -5,7 +5,7 @@ from importlib import import_module
 from inspect import Parameter, Signature
 from typing import Any, NamedTuple
 
-from cauce.authoring.tasks.providers import PREFIX
+from cauce.authoring.tasks.services.providers import PREFIX
 from cauce.dropin import provider_mixins as mixins
 
 

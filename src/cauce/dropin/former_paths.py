@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-from cauce.authoring.tasks.providers import PREFIX
+from cauce.authoring.tasks.services.providers import PREFIX
 from cauce.dropin import former_operators
 from cauce.dropin.importer import with_parents
 

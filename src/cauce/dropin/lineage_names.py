@@ -23,9 +23,9 @@ _FACETS = {
 }
 
 _OFFERS = [
-    (f"{_TASKS}.datasets", "Column Tag User", f"lineage.entities {_COMPAT}.lineage.entities"),
-    (f"{_TASKS}.extractors", "BaseExtractor OperatorLineage", f"{_EXTRACTORS} {_EXTRACTORS}.base"),
-    (f"{_TASKS}.extractors", "DefaultExtractor", f"{_EXTRACTORS}.base"),
+    (f"{_TASKS}.assets.datasets", "Column Tag User", f"lineage.entities {_COMPAT}.lineage.entities"),
+    (f"{_TASKS}.assets.extractors", "BaseExtractor OperatorLineage", f"{_EXTRACTORS} {_EXTRACTORS}.base"),
+    (f"{_TASKS}.assets.extractors", "DefaultExtractor", f"{_EXTRACTORS}.base"),
     *(
         (f"openlineage.client.generated.{module}", names, f"{_COMPAT}.openlineage.facet")
         for module, names in _FACETS.items()

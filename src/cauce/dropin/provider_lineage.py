@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any
 
-from cauce.authoring.tasks import providers
-from cauce.authoring.tasks.datasets import Asset
-from cauce.authoring.tasks.extractors import OperatorLineage
+from cauce.authoring.tasks.assets.datasets import Asset
+from cauce.authoring.tasks.assets.extractors import OperatorLineage
+from cauce.authoring.tasks.services import providers
 from cauce.lineage import naming
 from cauce.lineage.observing import notebook
 from cauce.lineage.sqltext import split

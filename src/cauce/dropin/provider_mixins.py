@@ -4,9 +4,9 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from cauce.authoring.tasks.connection import Connection
 from cauce.authoring.tasks.exceptions import BadDefinition
 from cauce.authoring.tasks.operator import BaseOperator
+from cauce.authoring.tasks.services.connection import Connection
 
 _STOP_SECONDS = 2
 """Well within the grace that a stopped task gets. Docker's own ten seconds are not."""

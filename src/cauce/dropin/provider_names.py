@@ -34,8 +34,8 @@ _OFFERS = [
     ),
     (_BASES, "BaseAsyncOperator", "sdk sdk.bases.operator"),
     (_BASES, "Stats", "stats observability.stats sdk.observability.stats"),
-    (f"{_TASKS}.triggers", "BaseEventTrigger=BaseTrigger", "triggers.base"),
-    (f"{_TASKS}.datasets", "Asset AssetAlias AssetAll AssetAny", "providers.common.compat.assets"),
+    (f"{_TASKS}.running.triggers", "BaseEventTrigger=BaseTrigger", "triggers.base"),
+    (f"{_TASKS}.assets.datasets", "Asset AssetAlias AssetAll AssetAny", "providers.common.compat.assets"),
     # Decorators
     (
         _DECORATORS,
@@ -43,7 +43,7 @@ _OFFERS = [
         "decorators.base sdk.bases.decorator",
     ),
     (f"{_TASKS}.decorators", "TaskDecorator", "decorators decorators.base sdk.bases.decorator"),
-    (f"{_TASKS}.calling", "determine_kwargs", "sdk.bases.decorator"),
+    (f"{_TASKS}.running.calling", "determine_kwargs", "sdk.bases.decorator"),
     ("inspect", "is_async_callable=iscoroutinefunction", "sdk.bases.decorator"),
     (
         _DECORATORS,
@@ -60,7 +60,7 @@ _OFFERS = [
         "utils.helpers",
     ),
     (_UTILS, "ArgNotSet SET_DURING_EXECUTION is_arg_set", "utils.types sdk.definitions._internal.types"),
-    (f"{_TASKS}.fields", "NOTSET", "sdk.definitions._internal.types"),
+    (f"{_TASKS}.templating.fields", "NOTSET", "sdk.definitions._internal.types"),
     (_UTILS, "add_deprecated_classes", "utils.deprecation_tools"),
     (_UTILS, "clear_task_instances", "models models.taskinstance"),
     (_UTILS, "context_merge", "utils.context sdk.definitions.context"),

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cauce.authoring.tasks.providers import HookInfo, ProviderInfo, hooks, installed, offered
+from cauce.authoring.tasks.services.providers import HookInfo, ProviderInfo, hooks, installed, offered
 
 
 class DialectInfo(NamedTuple):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from cauce.authoring.tasks.environment import environment_secrets
+from cauce.authoring.tasks.services.environment import environment_secrets
 from cauce.executors.inline_output import masked_output
 from cauce.model.errors import ErrorInfo
 from cauce.model.messages import (
@@ -41,12 +41,12 @@ from cauce.model.runtime import Runtime, current, standalone, using
 from cauce.model.secrets import secrets_in
 from cauce.model.states import State
 from cauce.model.values import NeverKept, StoredValue
-from cauce.worker import jobs
-from cauce.worker.loader import Compiled
+from cauce.worker.children import jobs
+from cauce.worker.children.runtime import FileServices, RunServices, TaskServices
+from cauce.worker.loading.loader import Compiled
+from cauce.worker.loading.sources import Sources
 from cauce.worker.masking import Masker
-from cauce.worker.runtime import FileServices, RunServices, TaskServices
-from cauce.worker.sources import Sources
-from cauce.worker.values import Keeper, item_of
+from cauce.worker.values.storage import Keeper, item_of
 
 if TYPE_CHECKING:
     from cauce.executors.inline_waits import InlineWaits

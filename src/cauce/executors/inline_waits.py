@@ -8,7 +8,7 @@ from msgspec import msgpack
 from cauce.model.messages import Fired, Unwatch, Watch
 from cauce.model.runs import AttemptId
 from cauce.model.waiting import Verdict, Waiter
-from cauce.worker import waiting
+from cauce.worker.triggers import waiting
 
 
 class InlineWaits:

@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from cauce.authoring.tasks.configuration import airflow_home
-from cauce.authoring.tasks.environment import about_the_task
 from cauce.authoring.tasks.exceptions import AirflowException, AirflowSkipException
 from cauce.authoring.tasks.operator import BaseOperator
+from cauce.authoring.tasks.services.configuration import airflow_home
+from cauce.authoring.tasks.services.environment import about_the_task
 from cauce.operators.python import Decorated
 
 _LONGEST_ARGUMENT = 100_000

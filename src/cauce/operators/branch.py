@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from cauce.authoring.tasks import stacks
 from cauce.authoring.tasks.exceptions import AirflowException
-from cauce.authoring.tasks.instance import TaskInstance
 from cauce.authoring.tasks.operator import BaseOperator
+from cauce.authoring.tasks.running.instance import TaskInstance
 from cauce.model.problems import suggest
 from cauce.operators.python import Decorated, PythonOperator
 

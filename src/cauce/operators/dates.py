@@ -6,7 +6,7 @@ from typing import Any
 
 from cauce.authoring.tasks import timezone
 from cauce.authoring.tasks.exceptions import BadDefinition
-from cauce.authoring.tasks.neighbours import next_due
+from cauce.authoring.tasks.scheduling.neighbours import next_due
 from cauce.operators.branch import BaseBranchOperator
 from cauce.operators.sensors.clock import WeekDay, as_days
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from importlib import import_module
 from typing import Any, Self
 
-from cauce.authoring.tasks import providers
 from cauce.authoring.tasks.exceptions import AirflowException
+from cauce.authoring.tasks.services import providers
 from cauce.operators.libraries import require
 
 _LOCAL = ("", "file", "local")

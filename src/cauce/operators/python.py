@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from cauce.authoring.tasks import calling
 from cauce.authoring.tasks.exceptions import BadDefinition
-from cauce.authoring.tasks.fields import Deferred
 from cauce.authoring.tasks.operator import BaseOperator
+from cauce.authoring.tasks.running import calling
 from cauce.authoring.tasks.sensor import BaseSensorOperator, PokeReturnValue
 from cauce.authoring.tasks.signatures import parameters
+from cauce.authoring.tasks.templating.fields import Deferred
 
 
 class CallsFunction(BaseOperator):

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from cauce.authoring.tasks.dag import DAG
 from cauce.authoring.tasks.exceptions import AirflowException, BadDefinition
-from cauce.authoring.tasks.finder import finder
+from cauce.authoring.tasks.loading.finder import finder
 from cauce.authoring.tasks.sensor import BaseSensorOperator
 from cauce.authoring.tasks.states import DagRunState, State
 from cauce.model.runs import NewRun

@@ -8,8 +8,6 @@ from typing import Any, cast
 from uuid import uuid4
 
 from cauce.authoring.tasks import timezone
-from cauce.authoring.tasks.configuration import deferrable_by_default
-from cauce.authoring.tasks.dag_run import DagRun
 from cauce.authoring.tasks.exceptions import (
     AirflowException,
     AirflowSkipException,
@@ -17,6 +15,8 @@ from cauce.authoring.tasks.exceptions import (
     DagRunAlreadyExists,
 )
 from cauce.authoring.tasks.operator import BaseOperator
+from cauce.authoring.tasks.running.dag_run import DagRun
+from cauce.authoring.tasks.services.configuration import deferrable_by_default
 from cauce.authoring.tasks.states import DagRunState
 from cauce.authoring.tasks.task_settings import as_seconds
 from cauce.model.runs import NewRun

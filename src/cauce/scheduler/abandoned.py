@@ -13,10 +13,11 @@ from cauce.model.states import ACTIVE, State
 from cauce.scheduler.assets.recording import Recording
 from cauce.scheduler.edits import announce
 from cauce.scheduler.graphs import graph_of_run
-from cauce.store import notices, runs
+from cauce.store.coordination import notices
 from cauce.store.database import Database
-from cauce.store.runs import StoredRun
-from cauce.store.writer import RunWriter
+from cauce.store.execution import runs
+from cauce.store.execution.runs import StoredRun
+from cauce.store.execution.writer import RunWriter
 
 
 def settle_abandoned(database: Database, now: float) -> None:

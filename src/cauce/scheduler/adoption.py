@@ -16,12 +16,15 @@ from cauce.model.messages import FromWorker, Load, Prepare, RunAttempt, Start, T
 from cauce.model.remote import Join, Offer
 from cauce.model.runs import Attempt, AttemptId
 from cauce.model.states import State
-from cauce.scheduler.offering import Offering
-from cauce.store import runs, variables, versions, workers
-from cauce.store.runs import StoredRun
+from cauce.scheduler.cluster.offers import Offers
+from cauce.store.catalog import versions
+from cauce.store.coordination import workers
+from cauce.store.coordination.workers import Worker
+from cauce.store.execution import runs
+from cauce.store.execution.runs import StoredRun
+from cauce.store.resources import variables
 from cauce.store.sealing import Sealer
 from cauce.store.tables import job
-from cauce.store.workers import Worker
 
 
 class Inheritance:
@@ -31,16 +34,16 @@ class Inheritance:
         self,
         connection: Connection,
         sealer: Sealer,
-        offering: Offering,
+        offers: Offers,
         committed: Mark | None,
         holdings: Holdings,
     ) -> None:
         """``committed`` names the worker of the scheduler before, and ``holdings`` are those of ours."""
         self.lost: list[FromWorker] = []
         """The ends of attempts that nobody has any more."""
-        self._connection, self._sealer, self._offering = connection, sealer, offering
+        self._connection, self._sealer, self._offers = connection, sealer, offers
         self._reclaimed = _reclaim(connection, holdings.worker)
-        self._held = holdings.jobs | offering.recover(connection)
+        self._held = holdings.jobs | offers.recover(connection)
         self._is_same_worker = committed is not None and committed.worker == holdings.worker
         self._former: Worker | None = None
         if committed and not self._is_same_worker:
@@ -59,7 +62,7 @@ class Inheritance:
                 (unbegun if is_ours else elsewhere).append(attempt)
         if self._former and elsewhere:
             jobs = list(jobs_of(elsewhere))
-            self._offering.expect(_leave_with(self._connection, self._sealer, self._former, stored, jobs))
+            self._offers.expect(_leave_with(self._connection, self._sealer, self._former, stored, jobs))
         else:
             why = "The attempt was lost, because the worker that ran it is gone"
             self.lost += (failure(Start(run.id, RunAttempt(attempt)), why) for attempt in elsewhere)

@@ -11,8 +11,9 @@ from cauce.model.runs import AttemptId, Ending, TaskRecord
 from cauce.model.spec import Deadline, WorkflowSpec
 from cauce.model.states import State
 from cauce.model.times import to_the_second
-from cauce.store import alerts, runs
-from cauce.store.runs import StoredRun
+from cauce.store.execution import runs
+from cauce.store.execution.runs import StoredRun
+from cauce.store.owed import alerts
 
 
 class Alerting:

@@ -11,9 +11,11 @@ from cauce.model.events import Event, EventKind, LoggedEvent
 from cauce.model.spec import Deadline
 from cauce.scheduler.alerting import Alerting
 from cauce.scheduler.graphs import graph_of
-from cauce.store import deadlines, notices, runs
-from cauce.store.runs import StoredRun
-from cauce.store.writer import RunWriter
+from cauce.store.coordination import notices
+from cauce.store.execution import runs
+from cauce.store.execution.runs import StoredRun
+from cauce.store.execution.writer import RunWriter
+from cauce.store.owed import deadlines
 
 _PER_TURN = 50
 """So that a thousand that are due together never hold up a running task."""

@@ -23,11 +23,13 @@ from cauce.model.spec import WorkflowSpec
 from cauce.model.states import ACTIVE, UNSUCCESSFUL, State
 from cauce.scheduler.graphs import graph_of, graph_of_run
 from cauce.scheduler.launch import Launch
-from cauce.store import handover, notices, runs, versions, workflows
+from cauce.store.catalog import handover, versions, workflows
+from cauce.store.coordination import notices
 from cauce.store.database import Database
-from cauce.store.runs import StoredRun
+from cauce.store.execution import runs
+from cauce.store.execution.runs import StoredRun
+from cauce.store.execution.writer import LostOwnership, RunWriter
 from cauce.store.sealing import Sealer
-from cauce.store.writer import LostOwnership, RunWriter
 
 MARKS = (State.SUCCESS, State.FAILED, State.SKIPPED)
 

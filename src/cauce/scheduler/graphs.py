@@ -7,8 +7,8 @@ from sqlalchemy import Connection
 
 from cauce.engine.graph import Graph
 from cauce.engine.narrowing import narrowed
-from cauce.store import versions
-from cauce.store.runs import StoredRun
+from cauce.store.catalog import versions
+from cauce.store.execution.runs import StoredRun
 
 _NODES_KEPT = 20_000
 _VERSIONS_KEPT = 8

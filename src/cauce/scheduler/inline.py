@@ -13,12 +13,13 @@ from cauce.model.messages import Code
 from cauce.model.states import State
 from cauce.model.values import ValueQuery
 from cauce.model.workflow import Workflow
-from cauce.scheduler import folder, launch
+from cauce.scheduler import launch
+from cauce.scheduler.files import finding
 from cauce.scheduler.loop import Scheduler
-from cauce.store import runs, values
 from cauce.store.database import Database
+from cauce.store.execution import runs, values
 from cauce.store.settings import read_settings
-from cauce.worker.loader import compile_workflow
+from cauce.worker.loading.loader import compile_workflow
 
 
 def run_inline(
@@ -60,5 +61,5 @@ def run_inline(
 
 
 def files_at(path: str, every: bool) -> list[str]:
-    files = [path] if path.endswith(".py") else folder.survey(path, read_settings()).files
-    return [file for file in files if every or folder.may_define_workflows(file)]
+    files = [path] if path.endswith(".py") else finding.survey(path, read_settings()).files
+    return [file for file in files if every or finding.may_define_workflows(file)]

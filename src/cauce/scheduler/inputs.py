@@ -9,7 +9,7 @@ from cauce.model.messages import Fetched
 from cauce.model.runs import UNMAPPED, Attempt
 from cauce.model.spec import Source
 from cauce.model.states import ACTIVE
-from cauce.store import values
+from cauce.store.execution import values
 
 _FEW = 4
 

@@ -22,11 +22,15 @@ from cauce.model.spec import WorkflowSpec
 from cauce.model.states import State
 from cauce.scheduler import subsets
 from cauce.scheduler.graphs import graph_of, graph_of_run
-from cauce.store import deadlines, notices, runs, tables, versions, workflows
+from cauce.store import tables
+from cauce.store.catalog import versions, workflows
+from cauce.store.coordination import notices
 from cauce.store.database import Database
-from cauce.store.runs import StoredRun
+from cauce.store.execution import runs
+from cauce.store.execution.runs import StoredRun
+from cauce.store.execution.writer import RunWriter, unused_name
+from cauce.store.owed import deadlines
 from cauce.store.sealing import Sealer
-from cauce.store.writer import RunWriter, unused_name
 
 _LONGEST_NAME = 250
 

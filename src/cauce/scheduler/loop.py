@@ -43,9 +43,12 @@ from cauce.scheduler import launch, questions
 from cauce.scheduler.assets.recording import Recording
 from cauce.scheduler.inputs import Inputs
 from cauce.scheduler.launch import Launch
-from cauce.store import assets, notices, runs, variables
+from cauce.store.assets import updates
+from cauce.store.coordination import notices
 from cauce.store.database import Database
-from cauce.store.writer import RunWriter
+from cauce.store.execution import runs
+from cauce.store.execution.writer import RunWriter
+from cauce.store.resources import variables
 
 _LONGEST_WAIT = 86_400.0
 """The system cannot wait for more than some weeks at once."""
@@ -204,7 +207,7 @@ class Scheduler:
     ) -> None:
         if ending.outcome.state is State.SUCCESS:
             for update in ending.outcome.updated:
-                assets.record(connection, update, run.record.info, task, now)
+                updates.record(connection, update, run.record.info, task, now)
                 if update.materializes:
                     Recording(connection, run, task, now).updated(update)
         elif ending.outcome.state is State.FAILED and not ending.will_retry and run.node(task).products:

@@ -7,9 +7,10 @@ from cauce.engine.graph import Graph
 from cauce.engine.run import Run
 from cauce.model.runs import RunInfo, TaskRecord
 from cauce.model.states import State
-from cauce.scheduler.agenda import Agenda
-from cauce.store import runs, tables
-from cauce.store.runs import StoredRun
+from cauce.scheduler.service.agenda import Agenda
+from cauce.store import tables
+from cauce.store.execution import runs
+from cauce.store.execution.runs import StoredRun
 
 _GOOD = (State.SUCCESS, State.SKIPPED, State.REMOVED)
 

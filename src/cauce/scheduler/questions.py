@@ -36,21 +36,16 @@ from cauce.model.values import StoredValue, ValueQuery
 from cauce.scheduler import edits, launch, run_search
 from cauce.scheduler.assets import defining, recording
 from cauce.scheduler.assets.ledger import StoredLedger
-from cauce.scheduler.faults import all_or_nothing, refusing_faults
 from cauce.scheduler.graphs import graph_of
-from cauce.store import (
-    asset_records,
-    assets,
-    connections,
-    memos,
-    owners,
-    partitions,
-    values,
-    variables,
-    workflows,
-)
-from cauce.store import runs as stored_runs
+from cauce.scheduler.service.faults import all_or_nothing, refusing_faults
+from cauce.store.assets import partitions, updates
+from cauce.store.assets import records as asset_records
+from cauce.store.catalog import workflows
+from cauce.store.coordination import owners
 from cauce.store.database import Database
+from cauce.store.execution import memos, values
+from cauce.store.execution import runs as stored_runs
+from cauce.store.resources import connections, variables
 from cauce.store.sealing import Sealer
 
 
@@ -97,7 +92,7 @@ def _answer(connection: Connection, sealer: Sealer, runs: Mapping[str, Run], ask
         case StartRun(new):
             return Answer(ask.asker, runs=_start(connection, sealer, new))
         case GetAssetEvents(names, last):
-            return Answer(ask.asker, events=assets.latest(connection, names, last))
+            return Answer(ask.asker, events=updates.latest(connection, names, last))
         case ChangeMemo(run, subject, changes) if run is None or run in runs:
             serial = stored_runs.find(connection, run).serial if run else memos.NO_RUN
             return Answer(ask.asker, text=memos.change(connection, sealer, serial, subject, changes))

@@ -10,8 +10,10 @@ from cauce.model.problems import Refusal
 from cauce.model.runs import FoundRun, RunMoment, RunQuery
 from cauce.model.states import State
 from cauce.scheduler.graphs import graph_of
-from cauce.store import runs, tables, workflows
-from cauce.store.runs import StoredRun
+from cauce.store import tables
+from cauce.store.catalog import workflows
+from cauce.store.execution import runs
+from cauce.store.execution.runs import StoredRun
 from cauce.store.sealing import Sealer
 
 _MOST_AT_ONCE = 30_000

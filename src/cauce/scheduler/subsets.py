@@ -12,7 +12,7 @@ from cauce.model.problems import ManyRefusals, NotFound, Problem, Refusal, sugge
 from cauce.model.runs import UNMAPPED, TaskRecord
 from cauce.model.spec import NodeSpec
 from cauce.model.states import State
-from cauce.store.writer import RunWriter
+from cauce.store.execution.writer import RunWriter
 
 _MOST_NAMED = 5
 

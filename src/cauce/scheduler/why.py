@@ -23,14 +23,20 @@ from cauce.model.runs import TaskRecord
 from cauce.model.starters import Automated, Condition, OnAssets, Schedule, Sensor, assets_of
 from cauce.model.states import ACTIVE, State
 from cauce.model.times import to_the_second
-from cauce.scheduler import past, switching
+from cauce.scheduler import past
 from cauce.scheduler.graphs import graph_of, graph_of_run
-from cauce.scheduler.tending import AUTOMATIC, sensor_due_at
-from cauce.store import assets, backfills, facts, history, owners, pools, runs, tables, workers, workflows
+from cauce.scheduler.service import pausing
+from cauce.scheduler.service.due_work import AUTOMATIC, sensor_due_at
+from cauce.store import tables
+from cauce.store.assets import updates
+from cauce.store.catalog import workflows
+from cauce.store.catalog.workflows import StoredStarter, StoredWorkflow
+from cauce.store.coordination import facts, owners, workers
+from cauce.store.coordination.facts import Capacity
 from cauce.store.database import Database
-from cauce.store.facts import Capacity
-from cauce.store.runs import StoredRun
-from cauce.store.workflows import StoredStarter, StoredWorkflow
+from cauce.store.execution import backfills, history, runs
+from cauce.store.execution.runs import StoredRun
+from cauce.store.resources import pools
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,7 @@ class Why:
             case Automated():
                 return Reason("automation", "It waits for an asset's automation condition to hold.")
             case OnAssets(condition=condition):
-                updated = assets.updated(self._connection, assets_of(condition), starter.last_event)
+                updated = updates.updated(self._connection, assets_of(condition), starter.last_event)
                 if (left := lacking(condition, updated)) is not None:
                     return Reason("assets", f"It waits for an update to {_words(left)}.")
                 return self._behind_queued(workflow, "asset")
@@ -207,13 +213,13 @@ class Why:
     def _schedule(
         self, workflow: StoredWorkflow, starter: StoredStarter, schedule: Schedule, skipped: str
     ) -> Reason:
-        if backlog := switching.unconfirmed(workflow, self._now):
+        if backlog := pausing.unconfirmed(workflow, self._now):
             return Reason(
                 "catch_up",
                 f"Catching up would make {backlog}, and the file does not say catchup=True. "
                 f"Answer with `cauce dags unpause {workflow.id} --catch-up`, or `--no-catch-up`.",
             )
-        if (tick := next(switching.ticks_of(starter, self._now), None)) is None:
+        if (tick := next(pausing.ticks_of(starter, self._now), None)) is None:
             over = f"ended on {schedule.end.isoformat()}" if schedule.end else "has no more ticks"
             return Reason("ended", f"Its schedule {over}.")
         if schedule.kind == "continuous" and (active := self._active(workflow)):

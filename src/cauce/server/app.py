@@ -10,18 +10,18 @@ from starlette.types import ASGIApp
 import cauce
 from cauce.model.settings import Settings
 from cauce.server import failures
-from cauce.server.access import authorize
-from cauce.server.auditing import Auditing
-from cauce.server.authentication import Authentication
 from cauce.server.checking import ConfigChecker
-from cauce.server.express import Express
+from cauce.server.fast_path import FastPath
 from cauce.server.first_load import FirstLoad
-from cauce.server.guard import Guard
 from cauce.server.lineage.receiving import Receiver
-from cauce.server.objects import Failure
+from cauce.server.objects.common import Failure
 from cauce.server.pages import Pages
 from cauce.server.sections import Sections
-from cauce.server.throttle import Throttle
+from cauce.server.security.access import authorize
+from cauce.server.security.auditing import Auditing
+from cauce.server.security.authentication import Authentication
+from cauce.server.security.guard import Guard
+from cauce.server.security.throttle import Throttle
 from cauce.store.database import Database
 from cauce.store.settings import explain
 
@@ -52,7 +52,7 @@ def application(
     app.state.sections = Sections(app)
     app.add_middleware(app.state.sections.middleware)
     app.add_middleware(Auditing, database=database)
-    app.add_middleware(Express)
+    app.add_middleware(FastPath)
     app.add_middleware(Authentication, database=database, owner_token=owner_token)
     app.add_middleware(Pages)
     app.state.database, app.state.first_load = database, FirstLoad(loaded)

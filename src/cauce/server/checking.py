@@ -15,9 +15,9 @@ from cauce.model.problems import ManyRefusals, Problem
 from cauce.model.settings import Settings
 from cauce.model.targets import Target
 from cauce.scheduler import questions
+from cauce.scheduler.files.loading import Loader
 from cauce.scheduler.graphs import graph_of
-from cauce.scheduler.loading import Loader
-from cauce.store import versions, workflows
+from cauce.store.catalog import versions, workflows
 from cauce.store.database import Database
 
 _IDLE_SECONDS = 10.0

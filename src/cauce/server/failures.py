@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse
 from cauce.model import bounds
 from cauce.model.problems import Conflict, NotFound, Problem, Refusal
 from cauce.server.airflow_api import dialects
-from cauce.server.objects import Failure, problem_object
+from cauce.server.objects.common import Failure, problem_object
 from cauce.store.database import Unconfirmed, Unwritable
 
 EXPECTED = (Refusal, Unwritable, RequestValidationError, HTTPException, UnicodeEncodeError, ClientDisconnect)

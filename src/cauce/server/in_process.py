@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message
 from cauce.model.settings import Settings
 from cauce.scheduler.abandoned import settle_abandoned
 from cauce.server.app import application
-from cauce.store import tokens
+from cauce.store.access import tokens
 from cauce.store.database import Database, Unwritable
 
 

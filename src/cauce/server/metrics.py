@@ -9,9 +9,13 @@ from typing import TYPE_CHECKING, Any, get_args
 from sqlalchemy import Connection, func, select
 
 from cauce.model.states import ACTIVE, State
-from cauce.server.pool_use import pool_use
-from cauce.store import alerts, files, outbox, owners, pools, tables
+from cauce.server.objects.pool_use import pool_use
+from cauce.store import tables
+from cauce.store.catalog import files
+from cauce.store.coordination import owners
 from cauce.store.database import Database
+from cauce.store.owed import alerts, outbox
+from cauce.store.resources import pools
 from cauce.store.tables import run, task, workflow
 
 if TYPE_CHECKING:

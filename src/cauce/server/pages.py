@@ -12,7 +12,7 @@ from starlette.datastructures import Headers
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from cauce.server.guard import POLICY
+from cauce.server.security.guard import POLICY
 
 BUNDLE = Path(__file__).with_name("ui")
 

@@ -14,8 +14,9 @@ from sqlalchemy import URL, Connection, StaticPool, create_engine, event, exc, f
 from cauce.model.home import Home
 from cauce.model.problems import Refusal
 from cauce.model.settings import Settings
-from cauce.store import owners, schema, sealed
-from cauce.store.bells import ring
+from cauce.store import schema, sealed
+from cauce.store.coordination import owners
+from cauce.store.coordination.bells import ring
 from cauce.store.sealing import KeyUnwritable, Sealer
 from cauce.store.shelf import Folder, Shelf
 

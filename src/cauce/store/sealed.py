@@ -6,7 +6,9 @@ from sqlalchemy import Connection, exists, select
 
 from cauce.model.data import Data
 from cauce.model.problems import Refusal
-from cauce.store import facts, runs, tables
+from cauce.store import tables
+from cauce.store.coordination import facts
+from cauce.store.execution import runs
 
 _COLUMNS = (
     tables.memo.c.sealed,

@@ -6,11 +6,11 @@ from typing import Any
 from cauce.model.home import Home
 from cauce.model.messages import Answer, Ask, FromWorker, ReportAssets
 from cauce.model.settings import Settings
-from cauce.worker.lessons import Lessons
 from cauce.worker.loop import Loop, Peer
 from cauce.worker.masking import Masker
 from cauce.worker.protocol import AddSecret
-from cauce.worker.roster import Roster
+from cauce.worker.templates.findings import Findings
+from cauce.worker.templates.roster import Roster
 
 
 class Context:
@@ -23,7 +23,7 @@ class Context:
         self.report = report
         self.masker = Masker()
         self.roster = Roster(loop, settings)
-        self.lessons = Lessons()
+        self.findings = Findings()
         self.guard = guard
         """The file that a lasting worker's templates lock."""
         self.shared = guard is not None

@@ -19,7 +19,7 @@ from cauce.model.problems import Problem
 from cauce.model.runs import Outcome
 from cauce.model.secrets import is_word, secrets_in
 from cauce.model.values import Preview, StoredValue
-from cauce.worker.previews import CUT
+from cauce.worker.values.previews import CUT
 
 MASK = "***"
 

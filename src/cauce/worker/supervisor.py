@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
 
-from cauce.authoring.tasks.environment import environment_secrets, variable_secrets
+from cauce.authoring.tasks.services.environment import environment_secrets, variable_secrets
 from cauce.model.messages import (
     Answer,
     Expect,
@@ -27,10 +27,10 @@ from cauce.model.secrets import secrets_in
 from cauce.model.settings import Settings
 from cauce.worker import process_tree
 from cauce.worker.context import Context
-from cauce.worker.libraries import Libraries
 from cauce.worker.loop import Loop
-from cauce.worker.watches import Watches
-from cauce.worker.workshop import Workshop
+from cauce.worker.templates.dispatcher import Dispatcher
+from cauce.worker.templates.libraries import Libraries
+from cauce.worker.triggers.watches import Watches
 
 
 class Supervisor:
@@ -40,7 +40,7 @@ class Supervisor:
         self.context = Context(settings, loop, report, guard)
         self._libraries = Libraries(self.context)
         self.watches = Watches(self.context)
-        self._workshops: dict[str, Workshop] = {}
+        self._dispatchers: dict[str, Dispatcher] = {}
         self._has_loaded = False
         for secret in environment_secrets():
             self.context.masker.add(secret)
@@ -58,60 +58,60 @@ class Supervisor:
     def handle(self, message: ToWorker) -> None:
         match message:
             case Start(template):
-                if workshop := self._workshops.get(template):
-                    workshop.start(message)
+                if dispatcher := self._dispatchers.get(template):
+                    dispatcher.start(message)
                 else:
                     self.context.report(failure(message, "Its workflow's file is not loaded in the worker"))
             case Answer():
                 self.context.answer(message)
             case Load():
                 self._load(message)
-            case Expect(template) if template in self._workshops:
-                self._workshops[template].expect(message)
-            case Prepare(run, variables) if run.id in self._workshops:
+            case Expect(template) if template in self._dispatchers:
+                self._dispatchers[template].expect(message)
+            case Prepare(run, variables) if run.id in self._dispatchers:
                 stored = (variable_secrets(key, text) for key, text in variables.items())
                 for secret in chain(secrets_in(run.config), *stored):
                     self.context.masker.add(secret, run.id)
-                self._workshops[run.id].prepare(Prepare(run))
-            case Stop(attempt, fault) if attempt.run in self._workshops:
-                self._workshops[attempt.run].stop(attempt, fault)
+                self._dispatchers[run.id].prepare(Prepare(run))
+            case Stop(attempt, fault) if attempt.run in self._dispatchers:
+                self._dispatchers[attempt.run].stop(attempt, fault)
             case Lease(until):
                 process_tree.die_at(until)
-            case Watch(attempt) if attempt.run in self._workshops:
-                self.watches.watch(message, self._workshops[attempt.run].code)
+            case Watch(attempt) if attempt.run in self._dispatchers:
+                self.watches.watch(message, self._dispatchers[attempt.run].code)
             case Unwatch(attempt, killed):
                 self.watches.unwatch(attempt, killed=killed)
-            case Release(template) if template in self._workshops:
-                self._workshops[template].release()
+            case Release(template) if template in self._dispatchers:
+                self._dispatchers[template].release()
             case VariableChanged(key):
-                for workshop in list(self._workshops.values()):
-                    workshop.variable_changed(key)
+                for dispatcher in list(self._dispatchers.values()):
+                    dispatcher.variable_changed(key)
 
     def names(self) -> list[str]:
-        return [name for name, workshop in self._workshops.items() if not workshop.released]
+        return [name for name, dispatcher in self._dispatchers.items() if not dispatcher.released]
 
     def wind_down(self) -> None:
         """Stop every job, and let every process go."""
-        workshops = list(self._workshops.values())
-        for workshop in workshops:
-            workshop.stop()
-        for workshop in workshops:
-            workshop.release()
+        dispatchers = list(self._dispatchers.values())
+        for dispatcher in dispatchers:
+            dispatcher.stop()
+        for dispatcher in dispatchers:
+            dispatcher.release()
         self._libraries.close()
         self.watches.clear()
 
     def _load(self, load: Load) -> None:
         if not self.context.shared and (load.lazy or self._has_loaded):
             self.context.shared = True
-            for workshop in list(self._workshops.values()):
-                workshop.dispatch()
+            for dispatcher in list(self._dispatchers.values()):
+                dispatcher.dispatch()
         self._has_loaded = True
-        if load.template not in self._workshops:
-            self._workshops[load.template] = Workshop(self.context, self._libraries, load, self._close)
-        self._workshops[load.template].load(load)
+        if load.template not in self._dispatchers:
+            self._dispatchers[load.template] = Dispatcher(self.context, self._libraries, load, self._close)
+        self._dispatchers[load.template].load(load)
 
     def _close(self, name: str) -> None:
-        self._workshops.pop(name, None)
+        self._dispatchers.pop(name, None)
         self.context.masker.release(name)
 
     def _reap(self) -> None:

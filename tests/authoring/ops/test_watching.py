@@ -5,7 +5,7 @@ import time
 import dagster as dg
 import pytest
 
-from cauce.store import workflows
+from cauce.store.catalog import workflows
 from tests.authoring.ops.helpers import crash, job_of, one
 from tests.support.noting import noted, settled, start
 

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from cauce.authoring.tasks.connection import Connection
-from cauce.authoring.tasks.environment import environment_secrets
 from cauce.authoring.tasks.exceptions import AirflowNotFoundException
+from cauce.authoring.tasks.services.connection import Connection
+from cauce.authoring.tasks.services.environment import environment_secrets
 from cauce.model.errors import describe
 from cauce.model.problems import Refusal
 from cauce.model.runtime import Standalone, using
@@ -124,10 +124,10 @@ def test_the_environments_secrets_and_nothing_else(monkeypatch):
 
 
 def test_reading_the_environments_secrets_loads_no_way_of_writing_workflows():
-    code = "import sys, cauce.authoring.tasks.environment; print(*sys.modules)"
+    code = "import sys, cauce.authoring.tasks.services.environment; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert [name for name in loaded if name.startswith("cauce.authoring.tasks.")] == [
-        "cauce.authoring.tasks.environment"
+        "cauce.authoring.tasks.services.environment"
     ]
 
 

@@ -7,7 +7,7 @@ import pytest
 from airflow.exceptions import AirflowFailException, AirflowSkipException
 from airflow.sdk import DAG, BaseOperator, task
 
-from cauce.authoring.tasks.compiler import compile_dag
+from cauce.authoring.tasks.loading.compiler import compile_dag
 from cauce.engine.retries import retry_delay
 from cauce.model.runs import AttemptId
 from tests.support.dags import errors, states, values

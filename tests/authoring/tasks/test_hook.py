@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from cauce.authoring.tasks.hook import BaseHook
+from cauce.authoring.tasks.services.hook import BaseHook
 from cauce.model.problems import Refusal
 
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from cauce.authoring.tasks import partition_mappers as mappers
+from cauce.authoring.tasks.scheduling import partition_mappers as mappers
 
 KEY = "2024-05-15T06:30:00"
 

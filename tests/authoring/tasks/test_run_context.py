@@ -7,9 +7,9 @@ import pytest
 from airflow.sdk import DAG, Asset, AssetAlias, CronTriggerTimetable, Metadata, task
 from airflow.sdk import CronDataIntervalTimetable as Intervals
 
-from cauce.authoring.tasks.asset_events import OutletEvents
-from cauce.authoring.tasks.dag_run import DagRun
+from cauce.authoring.tasks.assets.events import OutletEvents
 from cauce.authoring.tasks.exceptions import AirflowFailException
+from cauce.authoring.tasks.running.dag_run import DagRun
 from cauce.model.runs import RunInfo
 from cauce.model.runtime import standalone
 from cauce.model.starters import AssetEvent, AssetUpdate

@@ -6,7 +6,7 @@ import pytest
 from airflow.lineage.entities import File
 from airflow.sdk import DAG, BaseOperator, get_current_context, task
 
-from cauce.authoring.tasks.compiler import compile_dag
+from cauce.authoring.tasks.loading.compiler import compile_dag
 from tests.support.dags import errors, values
 
 DAY = datetime(2024, 3, 5, tzinfo=UTC)

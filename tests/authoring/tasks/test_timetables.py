@@ -20,7 +20,7 @@ from airflow.sdk import (
 )
 from dateutil.relativedelta import relativedelta
 
-from cauce.authoring.tasks.workflow import DagWorkflow
+from cauce.authoring.tasks.loading.workflow import DagWorkflow
 from cauce.engine.starting import coming_ticks
 from cauce.model.problems import Refusal
 from cauce.model.starters import Condition

@@ -1,6 +1,6 @@
 import pytest
 
-from cauce.authoring.tasks.variable import Variable
+from cauce.authoring.tasks.services.variable import Variable
 from cauce.model.problems import Refusal
 from cauce.model.runtime import Standalone, using
 

@@ -2,7 +2,7 @@ import json
 
 from typer.testing import CliRunner
 
-from cauce.cli.lineage.asking import app
+from cauce.cli.commands.lineage.asking import app
 from tests.support.lineage_graph import SHOP, event, table
 
 

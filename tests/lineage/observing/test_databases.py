@@ -22,7 +22,7 @@ import pytest
 import sqlalchemy
 from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 
-from cauce.authoring.tasks.connection import Connection
+from cauce.authoring.tasks.services.connection import Connection
 from cauce.lineage.observing.databases import logs
 from cauce.lineage.observing.notebook import noting
 from cauce.lineage.observing.watched import observed

@@ -1,6 +1,6 @@
 import pytest
 
-from cauce.authoring.tasks.hook import BaseHook
+from cauce.authoring.tasks.services.hook import BaseHook
 from cauce.operators.sql import postgres as postgres_hook
 
 DRIVERS = {

@@ -10,11 +10,14 @@ from cauce.model.asset_records import AssetRecord
 from cauce.model.assets import Dependency, Freshness
 from cauce.model.events import AssetReport
 from cauce.model.partitions import DynamicPartitions, Overlap, PartitionChange, StaticPartitions
-from cauce.scheduler import edits, switching
+from cauce.scheduler import edits
 from cauce.scheduler.assets import defining, recording
 from cauce.scheduler.assets.ledger import StoredLedger
-from cauce.store import alerts, asset_records, backfills
+from cauce.scheduler.service import pausing
+from cauce.store.assets import records as asset_records
 from cauce.store.database import Database
+from cauce.store.execution import backfills
+from cauce.store.owed import alerts
 from tests.support.assets import DAILY, Assets, asset, day
 from tests.support.simulated import at
 from tests.support.specs import DATA, workflow
@@ -32,7 +35,7 @@ EAGER = when(When.eager())
 def switch_on(assets, *defined, id="flow", **fields):
     assets.define(*defined, id=id, **fields)
     with assets.sim.editing() as connection:
-        switching.unpause(connection, id, assets.sim.now)
+        pausing.unpause(connection, id, assets.sim.now)
 
 
 def test_conditions_request_what_dagster_does():

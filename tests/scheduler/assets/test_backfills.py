@@ -4,9 +4,10 @@ from cauce.engine.assets.staleness import stale
 from cauce.model.assets import Dependency
 from cauce.model.partitions import MultiPartitions, Overlap, StaticPartitions, TimePartitions
 from cauce.model.problems import Refusal
-from cauce.scheduler import backfills, edits
+from cauce.scheduler import edits
 from cauce.scheduler.assets.ledger import StoredLedger
-from cauce.store import backfills as stored
+from cauce.scheduler.service import backfills
+from cauce.store.execution import backfills as stored
 from tests.support.assets import DAILY, asset, day
 from tests.support.simulated import at
 

@@ -4,8 +4,9 @@ from cauce.model.asset_records import RecordQuery
 from cauce.model.partitions import DynamicPartitions, KeyRange, PartitionChange, StaticPartitions
 from cauce.model.starters import AssetUpdate
 from cauce.scheduler.assets import defining
-from cauce.store import asset_records, runs
-from cauce.store.cleaning import Sweep
+from cauce.store.assets import records as asset_records
+from cauce.store.execution import runs
+from cauce.store.upkeep.cleaning import Sweep
 from tests.support.assets import DAILY, asset, day
 from tests.support.specs import node, workflow
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from cauce.model.home import Home
 from cauce.model.settings import Settings
 from cauce.scheduler.catalog import Catalog
-from cauce.store import files, versions, workflows
+from cauce.store.catalog import files, versions, workflows
 from cauce.store.database import Database
 from cauce.store.settings import read_settings
 

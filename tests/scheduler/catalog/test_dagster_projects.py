@@ -2,8 +2,8 @@ import shutil
 
 from cauce.executors.local import LocalExecutor
 from cauce.model.settings import Settings
-from cauce.scheduler.loading import Loader
-from cauce.store import versions
+from cauce.scheduler.files.loading import Loader
+from cauce.store.catalog import versions
 from tests.support.projects import ASSETS, DG, PACKAGE
 
 

@@ -3,7 +3,7 @@ import signal
 
 from sqlalchemy import event
 
-from cauce.store import workflows
+from cauce.store.catalog import workflows
 
 
 def withdrawals(served):

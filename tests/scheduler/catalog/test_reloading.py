@@ -6,7 +6,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from cauce.store import connections, notices, variables, workflows
+from cauce.store.catalog import workflows
+from cauce.store.coordination import notices
+from cauce.store.resources import connections, variables
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 BESIDE = "Path(__file__).with_name('tasks.txt').read_text()"

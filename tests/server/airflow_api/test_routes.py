@@ -5,9 +5,9 @@ import pytest
 
 from cauce.model.runs import Deferral, TaskRecord
 from cauce.model.states import State
-from cauce.server import passwords
 from cauce.server.airflow_api import tasks
-from cauce.server.throttle import Throttle
+from cauce.server.security import passwords
+from cauce.server.security.throttle import Throttle
 from tests.support.api import Caller, guess_catch_up
 
 PASSWORD = "correct horse"

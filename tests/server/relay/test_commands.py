@@ -13,8 +13,9 @@ from cauce.model.settings import Secret, Settings
 from cauce.server.metrics import exposition
 from cauce.server.relay import keeping
 from cauce.server.relay.working import Relay
-from cauce.store import outbox, tables
+from cauce.store import tables
 from cauce.store.lineage import tables as graph
+from cauce.store.owed import outbox
 from tests.server.relay.test_events import Traced
 from tests.support.command import until
 from tests.support.openlineage import Collector, assert_paired, end_of, told
@@ -161,7 +162,7 @@ def test_a_relay_leaves_once_it_has_nothing_to_do(store, collector):
 
 
 def test_neither_a_server_nor_a_relay_starts_with_a_parser_or_an_http_client():
-    code = "import sys, cauce.server.serve, cauce.server.relay.working; print(*sys.modules)"
+    code = "import sys, cauce.server.process.serve, cauce.server.relay.working; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"sqlglot", "requests", "openlineage", "confluent_kafka"}.isdisjoint(loaded)
 

@@ -20,10 +20,12 @@ from cauce.model.states import State
 from cauce.scheduler import edits, launch
 from cauce.scheduler.edits import Selection
 from cauce.server.relay.keeping import catch_up
-from cauce.store import connections, outbox, tables, variables
-from cauce.store.cleaning import Sweep
+from cauce.store import tables
 from cauce.store.lineage import intake
 from cauce.store.lineage import tables as graph
+from cauce.store.owed import outbox
+from cauce.store.resources import connections, variables
+from cauce.store.upkeep.cleaning import Sweep
 from tests.scheduler.test_random_edits import any_workflow, edit, end_one, set_pool
 from tests.support.openlineage import assert_paired, end_of, names, told
 from tests.support.openlineage_schemas import assert_as_the_client_has_it

@@ -9,8 +9,10 @@ import pytest
 from cauce.lineage.transports import transport_from
 from cauce.server.relay.sending import SUSPECT_AFTER, Sender
 from cauce.server.relay.turns import alone
-from cauce.store import facts, outbox, tables
-from cauce.store.outbox import Deliveries
+from cauce.store import tables
+from cauce.store.coordination import facts
+from cauce.store.owed import outbox
+from cauce.store.owed.outbox import Deliveries
 from tests.support.openlineage import told
 
 

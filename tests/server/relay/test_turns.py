@@ -4,8 +4,9 @@ import time
 from cauce.model.outbox import Step
 from cauce.model.states import State
 from cauce.server.relay import turns
-from cauce.store import outbox, tables
-from cauce.store.owners import SERVER, Owner
+from cauce.store import tables
+from cauce.store.coordination.owners import SERVER, Owner
+from cauce.store.owed import outbox
 
 
 def note(store):

@@ -2,11 +2,11 @@ import random
 
 import pytest
 
-from cauce.store import workflows
-from cauce.store.cleaning import Sweep
+from cauce.store.catalog import workflows
 from cauce.store.database import Database
 from cauce.store.lineage import catalogue, history, intake, tables, walks
 from cauce.store.lineage.view import View
+from cauce.store.upkeep.cleaning import Sweep
 from tests.support.history import CODE, History
 from tests.support.lineage_graph import event, graph_of, own, rows_of, run_id, table, take_own
 from tests.support.specs import node, workflow

@@ -15,8 +15,8 @@ from cauce.authoring.ops.executors import ExecutorDefinition, checked_executor
 from cauce.authoring.ops.graph import GraphDefinition
 from cauce.authoring.ops.job import JobDefinition, UnresolvedJob
 from cauce.authoring.ops.metadata import AssetCheckKey, AssetKey, AssetLike
-from cauce.authoring.ops.runs import IMPLICIT_JOB
-from cauce.authoring.ops.starter import StarterDefinition, Target
+from cauce.authoring.ops.running.runs import IMPLICIT_JOB
+from cauce.authoring.ops.starters.starter import StarterDefinition, Target
 from cauce.authoring.ops.workflow import JobWorkflow
 from cauce.model.errors import users_place
 from cauce.model.problems import suggest

@@ -11,7 +11,7 @@ from cauce.authoring.ops.definitions import Definitions, LazyDefinitions
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
 from cauce.authoring.ops.job import JobDefinition, UnresolvedJob
 from cauce.authoring.ops.metadata import AssetLike, assets_in
-from cauce.authoring.ops.starter import StarterDefinition
+from cauce.authoring.ops.starters.starter import StarterDefinition
 from cauce.model.problems import Place
 from cauce.model.workflow import modules_in
 

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 from cauce.authoring.ops.definitions import Definitions, LazyDefinitions
 from cauce.authoring.ops.defs_folder import loose_assets, outermost
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
-from cauce.authoring.ops.evaluation import BoundStarter, SensorWorkflow
 from cauce.authoring.ops.graph import GraphDefinition
 from cauce.authoring.ops.job import JobDefinition, UnresolvedJob
 from cauce.authoring.ops.metadata import AssetLike
-from cauce.authoring.ops.runs import IMPLICIT_ID
-from cauce.authoring.ops.starter import StarterDefinition
+from cauce.authoring.ops.running.runs import IMPLICIT_ID
+from cauce.authoring.ops.starters.evaluation import BoundStarter, SensorWorkflow
+from cauce.authoring.ops.starters.starter import StarterDefinition
 from cauce.authoring.ops.workflow import JobWorkflow
 from cauce.model import runtime
 from cauce.model.problems import Place

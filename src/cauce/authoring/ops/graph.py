@@ -12,8 +12,8 @@ from cauce.authoring.ops.ports import DynamicOut, In, Out, declared_outputs, inp
 from cauce.authoring.ops.signatures import parameters_of
 
 if TYPE_CHECKING:
+    from cauce.authoring.ops.in_process.result import ExecuteInProcessResult
     from cauce.authoring.ops.job import JobDefinition
-    from cauce.authoring.ops.result import ExecuteInProcessResult
 
 
 class GraphDefinition(NodeDefinition):

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from cauce.authoring.ops.arguments import checked_name
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvalidInvocationError
-from cauce.authoring.ops.instance import DagsterInstance
-from cauce.authoring.ops.logs import log
 from cauce.authoring.ops.resources import Resources
-from cauce.authoring.ops.runs import DagsterRun, InRun
+from cauce.authoring.ops.running.instance import DagsterInstance
+from cauce.authoring.ops.running.logs import log
+from cauce.authoring.ops.running.runs import DagsterRun, InRun
 from cauce.model.states import State
 
 if TYPE_CHECKING:
-    from cauce.authoring.ops.context import OpInGraph
+    from cauce.authoring.ops.running.context import OpInGraph
 
 
 @dataclass(eq=False)
@@ -64,7 +64,7 @@ class HookDefinition:
 
     def __call__(self, given: Any = None, /, **named: Any) -> Any:
         """Decorate a job, or call it as a unit test does."""
-        from cauce.authoring.ops.invocation import DirectHookContext
+        from cauce.authoring.ops.in_process.invocation import DirectHookContext
 
         if given is None and named:
             (given,) = named.values()

@@ -16,17 +16,17 @@ from cauce.authoring.ops.errors import (
 from cauce.authoring.ops.executors import ExecutorDefinition, checked_executor, multi_or_in_process_executor
 from cauce.authoring.ops.graph import GraphDefinition
 from cauce.authoring.ops.hooks import HookDefinition, as_hooks
-from cauce.authoring.ops.instance import DagsterInstance
 from cauce.authoring.ops.metadata import AssetKey, AssetLike
 from cauce.authoring.ops.partitions.config import PartitionedConfig
 from cauce.authoring.ops.partitions.definitions import PartitionsDefinition, expect_partitions, present
 from cauce.authoring.ops.partitions.slices import Slice, choice_of, tags_of
 from cauce.authoring.ops.past.ledger import Ledger
 from cauce.authoring.ops.plan import Plan, Step
-from cauce.authoring.ops.requests import RunRequest
 from cauce.authoring.ops.retries import RetryPolicy
-from cauce.authoring.ops.runs import DagsterRun
+from cauce.authoring.ops.running.instance import DagsterInstance
+from cauce.authoring.ops.running.runs import DagsterRun
 from cauce.authoring.ops.selection import select
+from cauce.authoring.ops.starters.requests import RunRequest
 from cauce.model.assets import AssetSpec
 from cauce.model.partition_keys import Present, UnknownPartition
 from cauce.model.partitions import KeyRange
@@ -37,7 +37,7 @@ from cauce.model.targets import Target
 if TYPE_CHECKING:
     from cauce.authoring.ops.assets.catalog import Catalog
     from cauce.authoring.ops.assets.step import StepAssets
-    from cauce.authoring.ops.result import ExecuteInProcessResult
+    from cauce.authoring.ops.in_process.result import ExecuteInProcessResult
 
 
 class Requestable:
@@ -261,7 +261,7 @@ class JobDefinition(Requestable):
         resources: Mapping[str, object] | None = None,
         **others: object,
     ) -> "ExecuteInProcessResult":
-        from cauce.authoring.ops.here import execute
+        from cauce.authoring.ops.in_process.executing import execute
 
         refuse_others("execute_in_process", others)
         request = RunRequest(tags=tags, asset_selection=asset_selection, partition_key=partition_key)

@@ -13,8 +13,8 @@ from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
 from cauce.authoring.ops.executors import CONFIG, ExecutorDefinition, multi_or_in_process_executor
 from cauce.authoring.ops.graph import GraphDefinition
 from cauce.authoring.ops.plan import Plan, members
-from cauce.authoring.ops.provision import ResourceTable
 from cauce.authoring.ops.run_settings import LOGGERS, RunSettings, own_limit
+from cauce.authoring.ops.running.provision import ResourceTable
 
 
 @dataclass

@@ -9,7 +9,7 @@ from cauce.authoring.ops.composition import NodeDefinition
 from cauce.authoring.ops.config.configurable import field_for, is_structured
 from cauce.authoring.ops.dagster_types import Nothing
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
-from cauce.authoring.ops.invocation import invoke
+from cauce.authoring.ops.in_process.invocation import invoke
 from cauce.authoring.ops.ports import In, Out, inputs_of, outputs_of
 from cauce.authoring.ops.resources import is_resource_annotation
 from cauce.authoring.ops.retries import RetryPolicy

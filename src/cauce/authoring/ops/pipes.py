@@ -14,11 +14,11 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from cauce.authoring.ops.assets.results import AssetCheckResult, MaterializeResult
-from cauce.authoring.ops.context import OpExecutionContext
 from cauce.authoring.ops.errors import DagsterPipesExecutionError
 from cauce.authoring.ops.events import AssetCheckSeverity, DataVersion
 from cauce.authoring.ops.metadata import AssetKey, restored
 from cauce.authoring.ops.resources import DefinesResource, ResourceDefinition
+from cauce.authoring.ops.running.context import OpExecutionContext
 from cauce.model.events import Metadata
 
 _POLL = 0.1

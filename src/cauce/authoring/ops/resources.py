@@ -13,9 +13,9 @@ from cauce.authoring.ops.errors import (
     DagsterInvalidInvocationError,
     DagsterUnknownResourceError,
 )
-from cauce.authoring.ops.instance import DagsterInstance
-from cauce.authoring.ops.logs import log
-from cauce.authoring.ops.runs import DagsterRun, InRun
+from cauce.authoring.ops.running.instance import DagsterInstance
+from cauce.authoring.ops.running.logs import log
+from cauce.authoring.ops.running.runs import DagsterRun, InRun
 from cauce.model.problems import suggest
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from cauce.authoring.ops.config.reading import ABSENT, Key, Reading
 from cauce.authoring.ops.config.scalars import Enum, EnumValue
 from cauce.authoring.ops.config.schema import Shape
 from cauce.authoring.ops.executors import CONFIG, ExecutorDefinition, optional
-from cauce.authoring.ops.logs import LEVELS
+from cauce.authoring.ops.running.logs import LEVELS
 
 
 class _Level(Enum):

@@ -11,18 +11,18 @@ from msgspec.structs import replace
 from cauce.authoring.ops.arguments import number_in_tag
 from cauce.authoring.ops.config.forms import asks_of_job, asks_of_step
 from cauce.authoring.ops.events import RESULT
-from cauce.authoring.ops.execution import OpExecution
 from cauce.authoring.ops.hooks import HookDefinition
-from cauce.authoring.ops.instance import DagsterInstance
 from cauce.authoring.ops.job_config import JobConfig, Resolved
-from cauce.authoring.ops.logs import log
 from cauce.authoring.ops.partitions.definitions import present
 from cauce.authoring.ops.partitions.slices import Slice
 from cauce.authoring.ops.plan import Step, Tap, Upstream, members
-from cauce.authoring.ops.provision import Provision, ResourceTable
 from cauce.authoring.ops.retries import NEVER
 from cauce.authoring.ops.run_settings import own_limit
-from cauce.authoring.ops.runs import DagsterRun
+from cauce.authoring.ops.running.execution import OpExecution
+from cauce.authoring.ops.running.instance import DagsterInstance
+from cauce.authoring.ops.running.logs import log
+from cauce.authoring.ops.running.provision import Provision, ResourceTable
+from cauce.authoring.ops.running.runs import DagsterRun
 from cauce.lineage.source_code import function_place
 from cauce.model.assets import AssetSpec
 from cauce.model.partition_keys import Present
@@ -35,8 +35,8 @@ from cauce.model.states import Rule
 from cauce.model.targets import Target
 
 if TYPE_CHECKING:
-    from cauce.authoring.ops.evaluation import BoundStarter
     from cauce.authoring.ops.job import JobDefinition
+    from cauce.authoring.ops.starters.evaluation import BoundStarter
 
 
 def _scope_name(scope: Source) -> str:

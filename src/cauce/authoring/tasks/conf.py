@@ -6,9 +6,9 @@ from difflib import get_close_matches
 from typing import Any
 
 from cauce.authoring.tasks.dag import DAG
-from cauce.authoring.tasks.fields import NOTSET
+from cauce.authoring.tasks.loading.sources import read_bytes
 from cauce.authoring.tasks.params import Param, ParamsDict
-from cauce.authoring.tasks.sources import read_bytes
+from cauce.authoring.tasks.templating.fields import NOTSET
 from cauce.model.problems import ManyRefusals, Problem
 
 _NEAR = 0.75

@@ -9,28 +9,28 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, Self
 
 from cauce.authoring.tasks import spellings, stacks
-from cauce.authoring.tasks.configuration import conf
 from cauce.authoring.tasks.exceptions import BadDefinition, DagCycle, TaskNotFound
 from cauce.authoring.tasks.expansion import Expansion, nested_mapping
-from cauce.authoring.tasks.fields import NOTSET
-from cauce.authoring.tasks.finder import finder
 from cauce.authoring.tasks.group import TaskGroup
+from cauce.authoring.tasks.loading.finder import finder
+from cauce.authoring.tasks.loading.versions import Defaults, choose_defaults
 from cauce.authoring.tasks.logs import LoggingMixin
 from cauce.authoring.tasks.names import Names, check_id
 from cauce.authoring.tasks.params import DagParam, ParamsDict
+from cauce.authoring.tasks.scheduling.timetables import as_moment, coded_timetable, schedule_of, zone_name
+from cauce.authoring.tasks.services.configuration import conf
 from cauce.authoring.tasks.signatures import parameters
 from cauce.authoring.tasks.task_settings import Callbacks, as_defaults
-from cauce.authoring.tasks.templates import Templates
-from cauce.authoring.tasks.timetables import as_moment, coded_timetable, schedule_of, zone_name
-from cauce.authoring.tasks.versions import Defaults, choose_defaults
+from cauce.authoring.tasks.templating.fields import NOTSET
+from cauce.authoring.tasks.templating.templates import Templates
 from cauce.model.errors import users_place
 from cauce.model.problems import Place, suggest
 from cauce.model.runtime import current
 
 if TYPE_CHECKING:
-    from cauce.authoring.tasks.dag_run import DagRun
-    from cauce.authoring.tasks.instance import TaskInstance
     from cauce.authoring.tasks.operator import BaseOperator
+    from cauce.authoring.tasks.running.dag_run import DagRun
+    from cauce.authoring.tasks.running.instance import TaskInstance
 
 
 class DagSettings:
@@ -235,7 +235,7 @@ class DAG(DagSettings, LoggingMixin):
         return self._tick_beside(dttm, -1)
 
     def _tick_beside(self, moment: datetime, direction: int) -> datetime | None:
-        from cauce.authoring.tasks.neighbours import step
+        from cauce.authoring.tasks.scheduling.neighbours import step
 
         if coded_timetable(self):
             raise BadDefinition(f"{self.dag_id!r} has a timetable of its own. Ask that for its next run.")
@@ -275,7 +275,7 @@ class DAG(DagSettings, LoggingMixin):
         **options: Any,
     ) -> DagRun:
         """Run the DAG here, a task at a time, and return the run whether or not it succeeded."""
-        from cauce.authoring.tasks.testing import run_here
+        from cauce.authoring.tasks.running.testing import run_here
 
         return run_here(
             self, as_moment(logical_date or execution_date or run_after), dict(run_conf or {}), **options
@@ -287,7 +287,7 @@ class DAG(DagSettings, LoggingMixin):
     def get_dagrun(
         self, execution_date: datetime | None = None, run_id: str | None = None, session: object = None
     ) -> DagRun | None:
-        from cauce.authoring.tasks.lookups import find_runs
+        from cauce.authoring.tasks.services.lookups import find_runs
 
         if not (execution_date or run_id):
             raise TypeError("get_dagrun() needs execution_date or run_id.")
@@ -297,19 +297,19 @@ class DAG(DagSettings, LoggingMixin):
     def get_last_dagrun(
         self, session: object = None, include_externally_triggered: bool = False
     ) -> DagRun | None:
-        from cauce.authoring.tasks.lookups import get_last_dagrun
+        from cauce.authoring.tasks.services.lookups import get_last_dagrun
 
         return get_last_dagrun(self, session, include_externally_triggered)
 
     def get_dagruns_between(
         self, start_date: datetime, end_date: datetime, session: object = None
     ) -> list[DagRun]:
-        from cauce.authoring.tasks.lookups import find_runs
+        from cauce.authoring.tasks.services.lookups import find_runs
 
         return find_runs(self, earliest=start_date, latest=end_date)
 
     def get_active_runs(self) -> list[datetime]:
-        from cauce.authoring.tasks.lookups import find_runs
+        from cauce.authoring.tasks.services.lookups import find_runs
 
         return [run.logical_date for run in find_runs(self, state="running")]
 

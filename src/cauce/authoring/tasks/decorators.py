@@ -9,16 +9,17 @@ from functools import partial, update_wrapper
 from importlib import import_module
 from typing import Any, NoReturn, Self, get_origin
 
-from cauce.authoring.tasks import providers, stacks
-from cauce.authoring.tasks.context import KEYS
+from cauce.authoring.tasks import stacks
 from cauce.authoring.tasks.default_args import defaults_for
 from cauce.authoring.tasks.exceptions import AirflowSkipException, BadDefinition
 from cauce.authoring.tasks.expansion import Expansion
-from cauce.authoring.tasks.fields import NOTSET
 from cauce.authoring.tasks.group import TaskGroup
 from cauce.authoring.tasks.mapped import Partial
 from cauce.authoring.tasks.operator import BaseOperator
+from cauce.authoring.tasks.running.context import KEYS
+from cauce.authoring.tasks.services import providers
 from cauce.authoring.tasks.signatures import parameters
+from cauce.authoring.tasks.templating.fields import NOTSET
 from cauce.authoring.tasks.xcom_arg import XComArg
 from cauce.model.problems import suggest
 

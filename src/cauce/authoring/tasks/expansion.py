@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from cauce.authoring.tasks.exceptions import AirflowException, BadDefinition
-from cauce.authoring.tasks.fields import NOTSET, Deferred, deferred_in
+from cauce.authoring.tasks.templating.fields import NOTSET, Deferred, deferred_in
 from cauce.authoring.tasks.xcom_arg import XComArg
 from cauce.model.spec import Combined, Fixed, Size
 
 if TYPE_CHECKING:
-    from cauce.authoring.tasks.instance import TaskInstance
+    from cauce.authoring.tasks.running.instance import TaskInstance
 
 _WHOLE_SETS = "expand_kwargs"
 

@@ -9,13 +9,13 @@ from cauce.authoring.tasks import spellings
 from cauce.authoring.tasks.default_args import accepted_by
 from cauce.authoring.tasks.exceptions import AirflowException, BadDefinition
 from cauce.authoring.tasks.expansion import Expansion
-from cauce.authoring.tasks.fields import fields_of
 from cauce.authoring.tasks.operator import BaseOperator, refuse_argument
 from cauce.authoring.tasks.signatures import parameters
 from cauce.authoring.tasks.task_settings import SETTINGS
+from cauce.authoring.tasks.templating.fields import fields_of
 
 if TYPE_CHECKING:
-    from cauce.authoring.tasks.instance import TaskInstance
+    from cauce.authoring.tasks.running.instance import TaskInstance
 
 _SHARED_WITH_COPIES = SETTINGS | {
     "task_id",
@@ -88,7 +88,7 @@ class MappedOperator(BaseOperator):
         return self.recipe.arguments
 
     def reads_dates(self) -> bool:
-        from cauce.authoring.tasks.calling import reads_dates
+        from cauce.authoring.tasks.running.calling import reads_dates
 
         return self.recipe.into is None or reads_dates(self.partial_kwargs["python_callable"])
 

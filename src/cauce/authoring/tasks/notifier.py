@@ -5,9 +5,9 @@ from copy import copy
 from typing import Any
 
 from cauce.authoring.tasks.exceptions import AirflowException
-from cauce.authoring.tasks.fields import fields_of
 from cauce.authoring.tasks.logs import LoggingMixin
-from cauce.authoring.tasks.templates import Renderer, Templates
+from cauce.authoring.tasks.templating.fields import fields_of
+from cauce.authoring.tasks.templating.templates import Renderer, Templates
 
 
 class BaseNotifier(LoggingMixin):

@@ -16,12 +16,12 @@ from cauce.authoring.tasks.exceptions import (
     TaskDeferralTimeout,
     TaskDeferred,
 )
-from cauce.authoring.tasks.fields import deferred_in, fields_of
 from cauce.authoring.tasks.logs import LoggingMixin
 from cauce.authoring.tasks.names import check_id
 from cauce.authoring.tasks.params import ParamsDict
 from cauce.authoring.tasks.task_settings import SETTINGS, TaskSettings
-from cauce.authoring.tasks.templates import FieldsWanted, Renderer, Templates
+from cauce.authoring.tasks.templating.fields import deferred_in, fields_of
+from cauce.authoring.tasks.templating.templates import FieldsWanted, Renderer, Templates
 from cauce.authoring.tasks.xcom_arg import RETURN_KEY, PlainXComArg
 from cauce.model import bounds
 from cauce.model.errors import users_place
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from cauce.authoring.tasks.dag import DAG
     from cauce.authoring.tasks.group import TaskGroup
     from cauce.authoring.tasks.mapped import Partial
-    from cauce.authoring.tasks.triggers import BaseTrigger, StartTriggerArgs
+    from cauce.authoring.tasks.running.triggers import BaseTrigger, StartTriggerArgs
 
 FAILED_WAIT = "__fail__"
 """What ``resume_execution`` gets for a method's name, after a trigger failed or timed out."""

@@ -8,7 +8,7 @@ from copy import copy, deepcopy
 from typing import Any
 
 from cauce.authoring.tasks.exceptions import BadDefinition, ParamValidationError
-from cauce.authoring.tasks.fields import NOTSET, Deferred
+from cauce.authoring.tasks.templating.fields import NOTSET, Deferred
 from cauce.model.secrets import is_sensitive, secrets_in
 
 

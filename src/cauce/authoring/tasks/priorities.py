@@ -6,10 +6,10 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from cauce.authoring.tasks.dag import DAG
-from cauce.authoring.tasks.dag_run import DagRun
 from cauce.authoring.tasks.exceptions import BadDefinition
-from cauce.authoring.tasks.instance import TaskInstance
 from cauce.authoring.tasks.operator import BaseOperator
+from cauce.authoring.tasks.running.dag_run import DagRun
+from cauce.authoring.tasks.running.instance import TaskInstance
 from cauce.authoring.tasks.states import WeightRule
 from cauce.model.runs import UNMAPPED
 from cauce.model.runtime import current

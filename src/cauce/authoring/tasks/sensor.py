@@ -7,7 +7,6 @@ from random import uniform
 from typing import Any, TypeVar
 
 from cauce.authoring.tasks import stacks
-from cauce.authoring.tasks.configuration import conf, deferrable_by_default
 from cauce.authoring.tasks.exceptions import (
     AirflowException,
     AirflowFailException,
@@ -17,11 +16,12 @@ from cauce.authoring.tasks.exceptions import (
     BadDefinition,
     TaskDeferralTimeout,
 )
-from cauce.authoring.tasks.instance import TaskInstance
 from cauce.authoring.tasks.operator import BaseOperator
-from cauce.authoring.tasks.state_stores import TaskStateStore
+from cauce.authoring.tasks.running.instance import TaskInstance
+from cauce.authoring.tasks.running.triggers import BaseTrigger
+from cauce.authoring.tasks.services.configuration import conf, deferrable_by_default
+from cauce.authoring.tasks.services.state_stores import TaskStateStore
 from cauce.authoring.tasks.task_settings import as_seconds
-from cauce.authoring.tasks.triggers import BaseTrigger
 from cauce.model.errors import TimedOut, describe
 from cauce.model.runs import Attempt
 

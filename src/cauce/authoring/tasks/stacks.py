@@ -8,10 +8,10 @@ from cauce.authoring.tasks.exceptions import AirflowException
 
 if TYPE_CHECKING:
     from cauce.authoring.tasks.brackets import Bracket
-    from cauce.authoring.tasks.context import Context
     from cauce.authoring.tasks.dag import DAG
     from cauce.authoring.tasks.group import TaskGroup
-    from cauce.authoring.tasks.instance import TaskInstance
+    from cauce.authoring.tasks.running.context import Context
+    from cauce.authoring.tasks.running.instance import TaskInstance
 
 dags: list[DAG] = []
 groups: list[TaskGroup] = []

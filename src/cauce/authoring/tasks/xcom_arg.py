@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from cauce.authoring.tasks.brackets import Bracketing
 from cauce.authoring.tasks.exceptions import BadDefinition, XComNotFound
-from cauce.authoring.tasks.fields import NOTSET, Deferred
+from cauce.authoring.tasks.templating.fields import NOTSET, Deferred
 from cauce.model.spec import Combined, ItemsOf, Size, Source
 from cauce.model.values import ValueQuery
 
 if TYPE_CHECKING:
-    from cauce.authoring.tasks.instance import TaskInstance
     from cauce.authoring.tasks.operator import BaseOperator
+    from cauce.authoring.tasks.running.instance import TaskInstance
 
 RETURN_KEY = "return_value"
 

@@ -9,7 +9,7 @@ from cauce.cli.airflow_import.history import History
 from cauce.cli.airflow_import.report import Report
 from cauce.cli.airflow_import.source import opened
 from cauce.cli.exchange import read_text
-from cauce.cli.output import show_json, show_problems
+from cauce.cli.terminal.output import show_json, show_problems
 from cauce.model.problems import Problem, Refusal
 from cauce.store.database import Database, Unwritable
 from cauce.store.settings import has_store, read_settings

@@ -14,7 +14,9 @@ from cauce.cli.airflow_import.source import AnyRow, Source
 from cauce.model.data import Data
 from cauce.model.pools import Pool
 from cauce.model.problems import Refusal
-from cauce.store import connections, facts, pools, tables, variables
+from cauce.store import tables
+from cauce.store.coordination import facts
+from cauce.store.resources import connections, pools, variables
 from cauce.store.sealing import Sealer
 
 _PLAIN = ("conn_type", "description", "host", "login", "schema", "port")

@@ -16,12 +16,15 @@ from cauce.model.messages import Code
 from cauce.model.runs import Attempt, AttemptId, Outcome
 from cauce.model.states import State
 from cauce.scheduler import launch
-from cauce.store import handover, notices, runs, tables, versions, workflows
-from cauce.store.cleaning import PAUSE, ROWS
+from cauce.store import tables
+from cauce.store.catalog import handover, versions, workflows
+from cauce.store.catalog.handover import Handover
+from cauce.store.coordination import notices
 from cauce.store.database import Database
-from cauce.store.handover import Handover
-from cauce.store.runs import StoredRun
-from cauce.store.writer import RunWriter
+from cauce.store.execution import runs
+from cauce.store.execution.runs import StoredRun
+from cauce.store.execution.writer import RunWriter
+from cauce.store.upkeep.cleaning import PAUSE, ROWS
 
 _DATED = ("scheduled", "backfill")
 _ROWS_OF_A_RUN = 20

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from cauce.cli.listing import counted
-from cauce.cli.output import show, show_problems, show_table
+from cauce.cli.terminal.listing import counted
+from cauce.cli.terminal.output import show, show_problems, show_table
 from cauce.model.problems import Problem
 
 _NAMED = 10

@@ -14,7 +14,7 @@ from cauce.model.problems import Place
 from cauce.model.runs import UNMAPPED, RunInfo, RunRecord, TaskRecord
 from cauce.model.spec import NodeSpec, WorkflowSpec
 from cauce.model.states import State
-from cauce.store import handover
+from cauce.store.catalog import handover
 
 _TRIGGERS: dict[str, Literal["scheduled", "backfill", "asset"]] = {
     "scheduled": "scheduled",

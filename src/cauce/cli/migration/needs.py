@@ -103,7 +103,7 @@ def _driver_for(imported: Import) -> str | None:
 
 
 def _of_airflow(module: str, name: str | None) -> tuple[Kind, str] | None:
-    from cauce.authoring.tasks import providers
+    from cauce.authoring.tasks.services import providers
     from cauce.dropin.former_paths import MODULES, PATHS
 
     table, modules, anywhere = _served()

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 from cauce.cli.migration.differences import EXPLANATIONS, Difference, differences
 from cauce.cli.migration.needs import Need, Project, commands
 from cauce.cli.migration.reading import Reading, read
-from cauce.cli.output import nearby, show
+from cauce.cli.terminal.output import nearby, show
 from cauce.model.messages import Loaded
 from cauce.model.problems import Place, Problem
 from cauce.model.settings import Settings
 from cauce.model.spec import WorkflowSpec
-from cauce.server.workflow_objects import described
+from cauce.server.objects.workflows import described
 
 _MOST_WORKFLOWS = 8
 _UNPROVEN = re.compile(rb"^(?!from |import ).*\bimport\b|\bairflow\b|Hook|Operator", re.MULTILINE)

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from cauce.executors.broker import Consumer
 from cauce.executors.remote.api import Api, Unreachable
-from cauce.executors.remote.bench import Bench
-from cauce.executors.remote.errands import Errands
+from cauce.executors.remote.background import Background
+from cauce.executors.remote.job_host import JobHost
+from cauce.executors.remote.membership import Membership
 from cauce.executors.remote.mirror import Mirror
-from cauce.executors.remote.shift import Shift
 from cauce.model.api_url import ApiUrl
 from cauce.model.home import Home
 from cauce.model.remote import Join, Terms
@@ -33,37 +33,37 @@ class Agent:
         assert settings.broker_url is not None
         self._settings, self._urls, self._token, self._joining = settings, urls, token, joining
         self._loop = Loop()
-        self._errands = Errands(self._loop)
+        self._background = Background(self._loop)
         self._consumer = Consumer(settings.broker_url, joining.queues, joining.slots, self._deliver)
-        self._shift: Shift | None = None
+        self._membership: Membership | None = None
         self._stops = 0
 
     def run(self) -> int:
         """Work until a signal, and return the exit status."""
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: self._errands.soon(self._stop))
+            signal.signal(number, lambda *_: self._background.soon(self._stop))
         # Any thread may get the signal, and only the loop's acts on it.
-        signal.set_wakeup_fd(self._errands.bell, warn_on_full_buffer=False)
+        signal.set_wakeup_fd(self._background.bell, warn_on_full_buffer=False)
         with _quarters(Home(self._settings.home)) as quarters, self._consumer:
             mirror = Mirror(quarters / "folder")
             while terms := self._join(api := Api(self._urls, self._token)):
-                shift = self._shift = self._begin(api, terms, quarters, mirror)
+                membership = self._membership = self._begin(api, terms, quarters, mirror)
                 try:
-                    while not shift.end:
-                        shift.pump()
+                    while not membership.end:
+                        membership.pump()
                         self._loop.turn()
                 finally:
-                    self._shift = None
-                    shift.close()
+                    self._membership = None
+                    membership.close()
                 if self._stops:
-                    return int(shift.end != "left")
+                    return int(membership.end != "left")
         return 0
 
     def _join(self, api: Api) -> Terms | None:
         results: list[Terms | Exception] = []
 
         def ask() -> None:
-            self._errands.run(lambda: api.post("join", self._joining, Terms), results.append)
+            self._background.run(lambda: api.post("join", self._joining, Terms), results.append)
 
         ask()
         for tries in count():
@@ -80,7 +80,7 @@ class Agent:
             self._loop.after(_BETWEEN_TRIES, ask)
         return None
 
-    def _begin(self, api: Api, terms: Terms, quarters: Path, mirror: Mirror) -> Shift:
+    def _begin(self, api: Api, terms: Terms, quarters: Path, mirror: Mirror) -> Membership:
         name, queues, slots = self._joining.name, self._joining.queues, self._joining.slots
         _log.info("Working as %s, with %d slots, for %s.", name, slots, ", ".join(queues))
         for queue in set(queues) & set(terms.local_queues):
@@ -97,21 +97,23 @@ class Agent:
             value_store=terms.value_store,
         )
         free = self._consumer.free
-        bench = Bench(settings, self._loop, self._errands, api, mirror, free)
-        return Shift(api, bench, self._loop, self._errands, terms.lease, settings.stop_grace, free)
+        job_host = JobHost(settings, self._loop, self._background, api, mirror, free)
+        return Membership(api, job_host, self._loop, self._background, terms.lease, settings.stop_grace, free)
 
     def _deliver(self, id: str) -> None:
         # One that is dropped is offered again.
-        self._errands.soon(lambda: self._shift.deliver(id) if self._shift else self._consumer.free())
+        self._background.soon(
+            lambda: self._membership.deliver(id) if self._membership else self._consumer.free()
+        )
 
     def _stop(self) -> None:
         self._stops += 1
         self._consumer.close()
-        if self._shift and self._stops == 1:
-            self._shift.is_draining = True
+        if self._membership and self._stops == 1:
+            self._membership.is_draining = True
             _log.info("Draining: no more tasks are taken. Signal again to stop those that are running.")
-        elif self._shift:
-            self._shift.stop_all("The attempt was stopped, because its worker was shut down")
+        elif self._membership:
+            self._membership.stop_all("The attempt was stopped, because its worker was shut down")
 
 
 @contextmanager

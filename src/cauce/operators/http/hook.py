@@ -4,9 +4,9 @@ import socket
 from typing import Any
 from urllib.parse import urlsplit
 
-from cauce.authoring.tasks.connection import Connection
 from cauce.authoring.tasks.exceptions import AirflowException
-from cauce.authoring.tasks.hook import BaseHook
+from cauce.authoring.tasks.services.connection import Connection
+from cauce.authoring.tasks.services.hook import BaseHook
 from cauce.model.problems import Refusal, suggest
 from cauce.model.runtime import current
 from cauce.operators.libraries import require

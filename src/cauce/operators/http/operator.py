@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cauce.authoring.tasks import calling
-from cauce.authoring.tasks.configuration import deferrable_by_default
 from cauce.authoring.tasks.exceptions import AirflowException
 from cauce.authoring.tasks.operator import BaseOperator
-from cauce.authoring.tasks.triggers import OwnTrigger, TriggerEvent, in_thread
+from cauce.authoring.tasks.running import calling
+from cauce.authoring.tasks.running.triggers import OwnTrigger, TriggerEvent, in_thread
+from cauce.authoring.tasks.services.configuration import deferrable_by_default
 from cauce.operators.http.hook import KEEP_ALIVE, HttpHook
 
 

@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from typing import Any
 
-from cauce.authoring.tasks import calling
+from cauce.authoring.tasks.running import calling
+from cauce.authoring.tasks.running.triggers import OwnTrigger, TriggerEvent, in_thread, pause
 from cauce.authoring.tasks.sensor import DeferrableSensor
-from cauce.authoring.tasks.triggers import OwnTrigger, TriggerEvent, in_thread, pause
 from cauce.operators.http.hook import KEEP_ALIVE, HttpError, HttpHook
 
 

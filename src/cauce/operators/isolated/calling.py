@@ -17,8 +17,8 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
 
-from cauce.authoring.tasks.calling import determine_kwargs
 from cauce.authoring.tasks.exceptions import AirflowException, FailedElsewhere
+from cauce.authoring.tasks.running.calling import determine_kwargs
 from cauce.authoring.tasks.signatures import parameters
 from cauce.model.errors import ErrorInfo
 from cauce.model.problems import Place

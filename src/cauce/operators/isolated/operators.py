@@ -7,9 +7,9 @@ from types import FunctionType
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from cauce.authoring.tasks.connection import Connection
-from cauce.authoring.tasks.environment import about_the_task
 from cauce.authoring.tasks.exceptions import AirflowException, AirflowSkipException, BadDefinition
+from cauce.authoring.tasks.services.connection import Connection
+from cauce.authoring.tasks.services.environment import about_the_task
 from cauce.operators.branch import BranchPythonOperator
 from cauce.operators.python import Decorated, PythonOperator
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from cauce.authoring.tasks.fields import deferred_in
 from cauce.authoring.tasks.notifier import BaseNotifier
 from cauce.authoring.tasks.operator import BaseOperator
+from cauce.authoring.tasks.templating.fields import deferred_in
 from cauce.operators.mail.addresses import Addresses
 from cauce.operators.mail.sending import SmtpHook, send_email
 

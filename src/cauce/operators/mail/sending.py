@@ -9,10 +9,10 @@ from functools import cached_property
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Self
 
-from cauce.authoring.tasks.configuration import conf
-from cauce.authoring.tasks.connection import Connection
 from cauce.authoring.tasks.exceptions import AirflowException, AirflowNotFoundException
-from cauce.authoring.tasks.hook import BaseHook
+from cauce.authoring.tasks.services.configuration import conf
+from cauce.authoring.tasks.services.connection import Connection
+from cauce.authoring.tasks.services.hook import BaseHook
 from cauce.operators.mail.addresses import Addresses, entries_of
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from typing import Any
 
 from cauce.authoring.tasks import stacks, timezone
 from cauce.authoring.tasks.exceptions import BadDefinition
+from cauce.authoring.tasks.running.triggers import OwnTrigger, TaskSuccessEvent, TriggerEvent, pause
 from cauce.authoring.tasks.sensor import BaseSensorOperator, DeferrableSensor
-from cauce.authoring.tasks.triggers import OwnTrigger, TaskSuccessEvent, TriggerEvent, pause
 from cauce.model.problems import suggest
 
 _LONGEST_PAUSE = 60.0

@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterable, Seque
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from cauce.authoring.tasks import calling
 from cauce.authoring.tasks.exceptions import AirflowException, AirflowSkipException, BadDefinition
+from cauce.authoring.tasks.running import calling
+from cauce.authoring.tasks.running.triggers import OwnTrigger, TriggerEvent, pause
 from cauce.authoring.tasks.sensor import DeferrableSensor
 from cauce.authoring.tasks.states import DagRunState, State, TaskInstanceState, run_state, task_state
-from cauce.authoring.tasks.triggers import OwnTrigger, TriggerEvent, pause
 from cauce.model.problems import suggest
 from cauce.model.runs import FoundRun, RunQuery, TaskRecord
 from cauce.model.runtime import current

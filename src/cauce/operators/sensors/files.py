@@ -9,9 +9,9 @@ from typing import Any
 
 from cauce.authoring.tasks import stacks
 from cauce.authoring.tasks.exceptions import AirflowNotFoundException
-from cauce.authoring.tasks.hook import BaseHook
+from cauce.authoring.tasks.running.triggers import OwnTrigger, TriggerEvent, in_thread, pause
 from cauce.authoring.tasks.sensor import DeferrableSensor
-from cauce.authoring.tasks.triggers import OwnTrigger, TriggerEvent, in_thread, pause
+from cauce.authoring.tasks.services.hook import BaseHook
 
 
 class FSHook(BaseHook):

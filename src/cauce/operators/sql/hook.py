@@ -8,8 +8,8 @@ from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from cauce.authoring.tasks.connection import Connection
-from cauce.authoring.tasks.hook import BaseHook
+from cauce.authoring.tasks.services.connection import Connection
+from cauce.authoring.tasks.services.hook import BaseHook
 from cauce.model.problems import Refusal
 from cauce.model.runtime import current
 from cauce.operators.sql.frames import READERS

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 from cauce.authoring.tasks.exceptions import AirflowException, AirflowFailException
-from cauce.authoring.tasks.hook import BaseHook
 from cauce.authoring.tasks.operator import BaseOperator
+from cauce.authoring.tasks.services.hook import BaseHook
 from cauce.model.problems import Refusal
 from cauce.operators.sql.hook import Handler, Parameters, fetch_all_handler, return_single_query_results
 

@@ -5,8 +5,8 @@ from operator import itemgetter
 from typing import Any
 
 from cauce.authoring.tasks.exceptions import AirflowException, BadDefinition
-from cauce.authoring.tasks.hook import BaseHook
 from cauce.authoring.tasks.sensor import BaseSensorOperator
+from cauce.authoring.tasks.services.hook import BaseHook
 from cauce.operators.sql.hook import Parameters
 
 

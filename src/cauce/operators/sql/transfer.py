@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
 
-from cauce.authoring.tasks import calling
 from cauce.authoring.tasks.operator import BaseOperator
+from cauce.authoring.tasks.running import calling
 from cauce.operators.sql.operators import BaseSQLOperator
 
 Statements = str | list[str] | None

@@ -18,9 +18,13 @@ from cauce.model.partitions import DynamicPartitions
 from cauce.model.targets import CheckKey, Product
 from cauce.scheduler.assets import materializing
 from cauce.scheduler.assets.ledger import StoredLedger
-from cauce.store import asset_definitions, asset_records, automation, backfills, workflows
+from cauce.store.assets import automation
+from cauce.store.assets import definitions as asset_definitions
+from cauce.store.assets import records as asset_records
+from cauce.store.catalog import workflows
+from cauce.store.catalog.workflows import StoredStarter
+from cauce.store.execution import backfills
 from cauce.store.sealing import Sealer
-from cauce.store.workflows import StoredStarter
 
 _log = logging.getLogger("cauce")
 

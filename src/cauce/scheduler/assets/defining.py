@@ -12,7 +12,10 @@ from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import Automated
 from cauce.scheduler.assets import writes
 from cauce.scheduler.assets.recording import recount
-from cauce.store import asset_definitions, asset_records, notices, partitions
+from cauce.store.assets import definitions as asset_definitions
+from cauce.store.assets import partitions
+from cauce.store.assets import records as asset_records
+from cauce.store.coordination import notices
 
 
 def with_automation(spec: WorkflowSpec, assets: Sequence[AssetSpec]) -> WorkflowSpec:

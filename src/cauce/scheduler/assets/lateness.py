@@ -8,7 +8,9 @@ from cauce.engine.assets.freshness import deadline
 from cauce.model.asset_graph import AssetGraph
 from cauce.model.assets import AssetSpec
 from cauce.model.data import Data
-from cauce.store import asset_definitions, asset_records, facts
+from cauce.store.assets import definitions as asset_definitions
+from cauce.store.assets import records as asset_records
+from cauce.store.coordination import facts
 
 _SHORTEST_WAIT = 1.0
 

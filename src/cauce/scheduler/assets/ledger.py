@@ -15,7 +15,11 @@ from cauce.model.partition_keys import Present
 from cauce.model.states import ACTIVE
 from cauce.model.targets import Product
 from cauce.scheduler.graphs import graph_of, graph_of_run
-from cauce.store import asset_definitions, asset_records, backfills, partitions, runs, tables
+from cauce.store import tables
+from cauce.store.assets import definitions as asset_definitions
+from cauce.store.assets import partitions
+from cauce.store.assets import records as asset_records
+from cauce.store.execution import backfills, runs
 
 Underway = dict[Product, set[Key]]
 _NOTHING = Standing()

@@ -25,8 +25,11 @@ from cauce.model.targets import CheckKey, Target
 from cauce.scheduler import launch
 from cauce.scheduler.assets.ledger import StoredLedger
 from cauce.scheduler.graphs import graph_of
-from cauce.store import backfills, notices, tables, workflows
-from cauce.store.backfills import Backfill, Plan
+from cauce.store import tables
+from cauce.store.catalog import workflows
+from cauce.store.coordination import notices
+from cauce.store.execution import backfills
+from cauce.store.execution.backfills import Backfill, Plan
 from cauce.store.sealing import Sealer
 
 Trigger = Literal["manual", "backfill", "asset"]

@@ -16,7 +16,9 @@ from cauce.model.partition_keys import Present
 from cauce.model.runs import TaskRecord
 from cauce.model.starters import AssetUpdate
 from cauce.scheduler.assets.ledger import present_at
-from cauce.store import asset_definitions, asset_records, notices
+from cauce.store.assets import definitions as asset_definitions
+from cauce.store.assets import records as asset_records
+from cauce.store.coordination import notices
 
 
 class Recording:

@@ -15,7 +15,10 @@ from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import WRITES_TO, AssetUpdate, OnAssets, assets_of
 from cauce.scheduler.assets import recording
 from cauce.scheduler.graphs import graph_of_run
-from cauce.store import assets, facts, runs, tables
+from cauce.store import tables
+from cauce.store.assets import updates
+from cauce.store.coordination import facts
+from cauce.store.execution import runs
 
 METADATA_ENTRY = "cauce/writes_to"
 Defined = tuple[WorkflowSpec, Sequence[AssetSpec]]
@@ -71,7 +74,7 @@ def _update(
     info = stored.record.info
     if key is None:
         update = AssetUpdate(f"{WRITES_TO}{location}", {} if rows is None else {"rows": rows})
-        assets.record(connection, update, info, TaskRecord(written.node, written.copy), now)
+        updates.record(connection, update, info, TaskRecord(written.node, written.copy), now)
         return
     links = graph_of_run(connection, stored).links.get(written.node)
     # What follows an asset, and marks its rows as done, must not start itself again.

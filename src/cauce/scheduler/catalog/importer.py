@@ -15,8 +15,8 @@ from cauce.executors.local import LocalExecutor
 from cauce.model.home import Home
 from cauce.model.messages import Answer, Ask, Code, Load, Loaded, Reads, Release, Sight, ToWorker
 from cauce.model.settings import Settings
-from cauce.worker.observing import recover
-from cauce.worker.stamps import stamp
+from cauce.worker.loading.dependencies import recover
+from cauce.worker.loading.stamps import stamp
 
 _LINGER = 3.0
 _TURN = 0.1

@@ -12,17 +12,18 @@ from cauce.model.home import Home
 from cauce.model.messages import Code, Loaded, Reads
 from cauce.model.problems import Place, Problem
 from cauce.model.settings import Settings
-from cauce.scheduler import ignoring, projects, questions
+from cauce.scheduler import questions
 from cauce.scheduler.catalog.importer import Flight, Importer, source_of
 from cauce.scheduler.catalog.roster import Roster
 from cauce.scheduler.catalog.sights import Sights
 from cauce.scheduler.catalog.watcher import Routes, Watcher
-from cauce.scheduler.folder import Survey, may_define_workflows, survey
-from cauce.scheduler.import_paths import absolute, bytes_of, served_code
-from cauce.scheduler.pieces import Pieces
-from cauce.store import bells, notices
+from cauce.scheduler.files import ignoring, projects
+from cauce.scheduler.files.finding import Survey, may_define_workflows, survey
+from cauce.scheduler.files.import_paths import absolute, bytes_of, served_code
+from cauce.scheduler.files.project_parts import Pieces
+from cauce.store.coordination import bells, notices
 from cauce.store.database import Database, Unwritable
-from cauce.worker.stamps import signature
+from cauce.worker.loading.stamps import signature
 
 _TICK = 0.05
 """How often the bell is heeded during loads, and how long results are gathered for one commit."""

@@ -16,8 +16,8 @@ from cauce.model.cron import zone as zone_of
 from cauce.model.messages import Loaded
 from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import Schedule
-from cauce.store import pins
-from cauce.store.pins import Pin, Reading
+from cauce.store.catalog import pins
+from cauce.store.catalog.pins import Pin, Reading
 
 _LARGEST_SEARCHED = 4 << 20
 _ROUNDINGS: tuple[Callable[[datetime], datetime], ...] = (

@@ -14,9 +14,10 @@ from cauce.model.spec import WorkflowSpec
 from cauce.scheduler.assets import defining
 from cauce.scheduler.assets.keys import Keys
 from cauce.scheduler.catalog.pinning import pinned
-from cauce.scheduler.claims import Claim, judge
-from cauce.scheduler.loading import schedule_problems
-from cauce.store import asset_definitions, files, versions, workflows
+from cauce.scheduler.files.duplicates import Claim, judge
+from cauce.scheduler.files.loading import schedule_problems
+from cauce.store.assets import definitions as asset_definitions
+from cauce.store.catalog import files, versions, workflows
 from cauce.store.database import Database
 
 

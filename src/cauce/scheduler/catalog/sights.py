@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from cauce.model.home import Home
 from cauce.model.messages import Look, Reads, Sight
 from cauce.scheduler.catalog.watcher import Routes
-from cauce.worker.stamps import signature, stamp
+from cauce.worker.loading.stamps import signature, stamp
 
 # A file's times are coarse: one that has just been written may be written again without their changing.
 _SETTLED_NS = 2_000_000_000

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from cauce.scheduler.folder import can_matter
+from cauce.scheduler.files.finding import can_matter
 
 if TYPE_CHECKING:
     from watchfiles._rust_notify import RustNotify

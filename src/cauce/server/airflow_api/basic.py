@@ -10,9 +10,9 @@ from sqlalchemy import Connection
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from cauce.server import auditing, passwords
-from cauce.server.callers import Identity
-from cauce.store import audit, roles, users
+from cauce.server.security import auditing, passwords
+from cauce.server.security.callers import Identity
+from cauce.store.access import audit, roles, users
 from cauce.store.database import Database
 
 CHALLENGE = {"WWW-Authenticate": 'Basic realm="Cauce", charset="UTF-8"'}

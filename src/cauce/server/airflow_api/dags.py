@@ -9,16 +9,16 @@ from sqlalchemy import Connection
 
 from cauce.model.problems import Refusal
 from cauce.model.starters import OnAssets, Schedule
-from cauce.scheduler import forecast, switching
-from cauce.server.access import FILTERED, OF_WORKFLOW, OPERATOR, VIEWER, Caller
+from cauce.scheduler.service import forecast, pausing
 from cauce.server.airflow_api.dialects import Version
 from cauce.server.airflow_api.routing import Json, Mask, Paging, Spoken, like, listed, route
-from cauce.server.objects import iso
+from cauce.server.objects.common import iso
+from cauce.server.objects.workflows import described
 from cauce.server.routes import workflows as ours
 from cauce.server.routes.common import Body, Store
-from cauce.server.workflow_objects import described
-from cauce.store import files, headings, versions, workflows
-from cauce.store.workflows import StoredWorkflow
+from cauce.server.security.access import FILTERED, OF_WORKFLOW, OPERATOR, VIEWER, Caller
+from cauce.store.catalog import files, headings, versions, workflows
+from cauce.store.catalog.workflows import StoredWorkflow
 
 
 class DagFilter(Paging):
@@ -59,7 +59,7 @@ def show_dag(database: Store, version: Spoken, id: str) -> Json:
     with database.read() as connection:
         stored = workflows.find(connection, id)
         dag = _dag(connection, stored, version)
-    if backlog := switching.unconfirmed(stored, time.time()):
+    if backlog := pausing.unconfirmed(stored, time.time()):
         dag["timetable_description"] += f". A catch-up of {backlog} waits to be confirmed in Cauce"
     return dag
 

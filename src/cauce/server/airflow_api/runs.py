@@ -16,17 +16,19 @@ from cauce.model.problems import Conflict, NotFound, Refusal
 from cauce.model.runs import NewRun
 from cauce.model.states import State
 from cauce.scheduler import launch
-from cauce.server.access import FILTERED, OF_WORKFLOW, OPERATOR, VIEWER, Caller
 from cauce.server.airflow_api.dialects import Version
 from cauce.server.airflow_api.routing import Json, Paging, Spoken, listed, route
-from cauce.server.objects import iso
+from cauce.server.objects.common import iso
+from cauce.server.objects.runs import run_summary
 from cauce.server.routes.common import Body, Checker, Config, Moment, Store
 from cauce.server.routes.run_config import shown_config
-from cauce.server.run_objects import run_summary
-from cauce.store import runs, tables, workflows
+from cauce.server.security.access import FILTERED, OF_WORKFLOW, OPERATOR, VIEWER, Caller
+from cauce.store import tables
+from cauce.store.catalog import workflows
 from cauce.store.database import Database
+from cauce.store.execution import runs
+from cauce.store.execution.runs import StoredRun
 from cauce.store.queries import count_rows
-from cauce.store.runs import StoredRun
 
 _NOTE = "note"
 _CLOCK_SKEW = 60.0

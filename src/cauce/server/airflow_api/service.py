@@ -8,14 +8,14 @@ from pydantic import StringConstraints
 
 import cauce
 from cauce.dropin.airflow_names import VERSION
-from cauce.server import auditing, passwords
-from cauce.server.access import ANYONE
 from cauce.server.airflow_api.dialects import TOKEN_PATH
 from cauce.server.airflow_api.routing import Json, Spoken, route, router
-from cauce.server.objects import iso
+from cauce.server.objects.common import iso
 from cauce.server.routes import status
 from cauce.server.routes.common import Body, Store
-from cauce.store import sessions
+from cauce.server.security import auditing, passwords
+from cauce.server.security.access import ANYONE
+from cauce.store.access import sessions
 
 
 class AirflowLogin(Body):

@@ -13,14 +13,15 @@ from cauce.model.runs import UNMAPPED, TaskRecord
 from cauce.model.spec import NodeSpec
 from cauce.model.states import State
 from cauce.scheduler.graphs import graph_of_run
-from cauce.server.access import OF_WORKFLOW, VIEWER
 from cauce.server.airflow_api.dialects import Version
 from cauce.server.airflow_api.routing import Json, Paging, Spoken, listed, route
 from cauce.server.airflow_api.runs import find
-from cauce.server.objects import iso
+from cauce.server.objects.common import iso
 from cauce.server.routes.common import Store
-from cauce.store import runs, tables
-from cauce.store.runs import StoredRun
+from cauce.server.security.access import OF_WORKFLOW, VIEWER
+from cauce.store import tables
+from cauce.store.execution import runs
+from cauce.store.execution.runs import StoredRun
 
 _PATH = "/dags/{id}/dagRuns/{name}/taskInstances"
 _NONE = ("none", "no_status")

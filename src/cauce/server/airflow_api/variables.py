@@ -8,12 +8,12 @@ from fastapi import Query
 from pydantic import JsonValue
 
 from cauce.model.problems import NotFound, Refusal
-from cauce.server.access import ADMIN
 from cauce.server.airflow_api.dialects import Version
 from cauce.server.airflow_api.routing import Json, Mask, Paging, Spoken, like, listed, route
 from cauce.server.routes import variables as ours
 from cauce.server.routes.common import Body, Name, Store
-from cauce.store import variables
+from cauce.server.security.access import ADMIN
+from cauce.store.resources import variables
 
 
 class VariableFilter(Paging):

@@ -9,8 +9,8 @@ from fastapi import Query
 from sqlalchemy import Table
 
 from cauce.model.problems import NotFound
-from cauce.server.callers import Identity
 from cauce.server.relay.turns import await_relay
+from cauce.server.security.callers import Identity
 from cauce.store.database import Database
 from cauce.store.lineage import catalogue, tables
 from cauce.store.lineage.view import Found, View

@@ -11,11 +11,11 @@ from msgspec import msgpack
 from cauce.model.problems import Refusal
 from cauce.server.lineage import posts
 from cauce.server.lineage.receiving import Post, Verdict
-from cauce.store.cleaning import PAUSE
 from cauce.store.database import Database, Unwritable
 from cauce.store.lineage import intake
 from cauce.store.lineage.reports import Report
 from cauce.store.settings import unpacked
+from cauce.store.upkeep.cleaning import PAUSE
 
 _PER_COMMIT = 2000
 """Events, datasets and column edges. More would keep the scheduler waiting."""

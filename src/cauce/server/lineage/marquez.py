@@ -11,9 +11,9 @@ from sqlalchemy import ColumnElement, Select, exists
 
 from cauce.lineage.naming import canonical
 from cauce.model.problems import NotFound
-from cauce.server import objects
 from cauce.server.lineage.asking import TABLES
 from cauce.server.lineage.objects import has_ended, text
+from cauce.server.objects import common
 from cauce.server.routes.common import LARGEST
 from cauce.store.lineage import catalogue, columns, history, tables, walks
 from cauce.store.lineage.keys import EVERY_COLUMN
@@ -24,7 +24,7 @@ from cauce.store.lineage.walks import Kind
 Json = dict[str, Any]
 
 # In a large graph, each time comes up several times.
-iso = lru_cache(4096)(objects.iso)
+iso = lru_cache(4096)(common.iso)
 
 _STATES = {
     "OTHER": "OTHER",

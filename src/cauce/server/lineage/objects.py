@@ -7,7 +7,7 @@ from sqlalchemy import select
 from typing_extensions import TypedDict
 
 from cauce.server.lineage.asking import node_id
-from cauce.server.objects import Time, iso
+from cauce.server.objects.common import Time, iso
 from cauce.store import tables as engine_tables
 from cauce.store.lineage import catalogue, history, tables
 from cauce.store.lineage.columns import Column

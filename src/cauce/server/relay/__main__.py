@@ -2,7 +2,7 @@
 
 import sys
 
-from cauce.server import side_process
+from cauce.server.process import side_process
 from cauce.server.relay.working import Relay
 from cauce.store.database import Database
 

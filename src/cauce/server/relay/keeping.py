@@ -14,8 +14,10 @@ from cauce.model.settings import Settings
 from cauce.scheduler.abandoned import settle_abandoned
 from cauce.server.relay.configuration import in_force
 from cauce.server.relay.turns import LONGEST_HOLD, await_lull
-from cauce.store import bells, facts, notices, outbox, tables
+from cauce.store import tables
+from cauce.store.coordination import bells, facts, notices
 from cauce.store.database import Database, Unwritable
+from cauce.store.owed import outbox
 from cauce.store.settings import packed
 
 _log = logging.getLogger("cauce")
@@ -150,7 +152,7 @@ def catch_up(database: Database, settings: Settings, leave: int = 0) -> None:
         waiting = outbox.backlog(connection, tables.outbox).count
     if waiting > leave:
         from cauce.server.relay.translating import Translator
-        from cauce.store.cleaning import PAUSE
+        from cauce.store.upkeep.cleaning import PAUSE
 
         translator = Translator(database, settings)
         # The graph can still be read on a full disk.

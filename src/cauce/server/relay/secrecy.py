@@ -9,13 +9,13 @@ from contextlib import suppress
 from msgspec.structs import astuple
 from sqlalchemy import Connection
 
-from cauce.authoring.tasks import environment
+from cauce.authoring.tasks.services import environment
 from cauce.lineage.transports import transport_from
 from cauce.model.problems import Refusal
 from cauce.model.secrets import is_sensitive, is_word
 from cauce.model.settings import Secret, Settings
-from cauce.server.hiding import MASK, hidden_source
-from cauce.store import connections, variables
+from cauce.server.security.hiding import MASK, hidden_source
+from cauce.store.resources import connections, variables
 from cauce.store.sealing import Sealer
 from cauce.worker.masking import Masker
 

@@ -7,9 +7,10 @@ import time
 
 from cauce.lineage.transports import Choked, Rejected, Transport, Undelivered
 from cauce.server.relay.turns import alone
-from cauce.store import facts, outbox
+from cauce.store.coordination import facts
 from cauce.store.database import Database
-from cauce.store.outbox import Deliveries, Owed
+from cauce.store.owed import outbox
+from cauce.store.owed.outbox import Deliveries, Owed
 from cauce.store.tables import delivery
 from cauce.worker.masking import Masker
 

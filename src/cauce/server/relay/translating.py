@@ -20,10 +20,13 @@ from cauce.model.states import State
 from cauce.scheduler.assets import writes
 from cauce.server.relay.secrecy import Secrecy
 from cauce.server.relay.turns import alone
-from cauce.store import outbox, runs, tables, versions
+from cauce.store import tables
+from cauce.store.catalog import versions
 from cauce.store.database import STORE_FAULTS, Database
+from cauce.store.execution import runs
 from cauce.store.lineage import intake, reports
-from cauce.store.outbox import Entry, Task
+from cauce.store.owed import outbox
+from cauce.store.owed.outbox import Entry, Task
 
 _log = logging.getLogger("cauce")
 

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from cauce.store import outbox, owners
+from cauce.store.coordination import owners
 from cauce.store.database import Database
+from cauce.store.owed import outbox
 
 LULL = 0.2
 """Seconds without a start or an end, after which no scheduler counts as busy."""

@@ -14,9 +14,10 @@ from cauce.model.settings import Settings
 from cauce.server.relay.sending import Sender
 from cauce.server.relay.translating import Translator
 from cauce.server.relay.turns import LONGEST_HOLD, LULL, await_lull
-from cauce.store import outbox, tables
-from cauce.store.cleaning import PAUSE
+from cauce.store import tables
 from cauce.store.database import Database, Unwritable
+from cauce.store.owed import outbox
+from cauce.store.upkeep.cleaning import PAUSE
 
 _log = logging.getLogger("cauce")
 

@@ -8,13 +8,14 @@ from sqlalchemy import ColumnElement, false
 from typing_extensions import TypedDict
 
 from cauce.model.problems import Conflict, NotFound, Refusal
-from cauce.server import cookies, passwords
-from cauce.server.access import ADMIN, SHARED, VIEWER, Caller
-from cauce.server.auditing import address_of
-from cauce.server.callers import Identity
-from cauce.server.objects import Page, Time, iso
+from cauce.server.objects.common import Page, Time, iso
 from cauce.server.routes.common import Body, Serial, Store, Window
-from cauce.store import sessions, tables, users
+from cauce.server.security import cookies, passwords
+from cauce.server.security.access import ADMIN, SHARED, VIEWER, Caller
+from cauce.server.security.auditing import address_of
+from cauce.server.security.callers import Identity
+from cauce.store import tables
+from cauce.store.access import sessions, users
 
 router = APIRouter(prefix="/api", tags=["account"])
 

@@ -20,8 +20,8 @@ from cauce.model.targets import Product
 from cauce.scheduler.assets import jobs
 from cauce.scheduler.assets.ledger import StoredLedger
 from cauce.scheduler.graphs import graph_of
-from cauce.server.access import FILTERED, OF_WORKFLOW, VIEWER, Caller
-from cauce.server.asset_objects import (
+from cauce.server.first_load import AFTER_FIRST_LOAD
+from cauce.server.objects.assets import (
     Asset,
     AssetNote,
     AssetStatus,
@@ -32,11 +32,12 @@ from cauce.server.asset_objects import (
     note_object,
     status_of,
 )
-from cauce.server.callers import Identity
-from cauce.server.first_load import AFTER_FIRST_LOAD
-from cauce.server.objects import Page, Time, iso
+from cauce.server.objects.common import Page, Time, iso
 from cauce.server.routes.common import Store, Window, unchecked
-from cauce.store import asset_records, workflows
+from cauce.server.security.access import FILTERED, OF_WORKFLOW, VIEWER, Caller
+from cauce.server.security.callers import Identity
+from cauce.store.assets import records as asset_records
+from cauce.store.catalog import workflows
 
 router = APIRouter(prefix="/api", tags=["assets"], dependencies=[AFTER_FIRST_LOAD])
 

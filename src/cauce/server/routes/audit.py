@@ -6,10 +6,11 @@ from fastapi import APIRouter, Request
 from sqlalchemy import ColumnElement, or_
 from typing_extensions import TypedDict
 
-from cauce.server.access import ADMIN
-from cauce.server.objects import Page, Time, iso
+from cauce.server.objects.common import Page, Time, iso
 from cauce.server.routes.common import Moment, Store, Window
-from cauce.store import audit, tables
+from cauce.server.security.access import ADMIN
+from cauce.store import tables
+from cauce.store.access import audit
 
 router = APIRouter(prefix="/api", tags=["admin"])
 

@@ -10,15 +10,16 @@ from typing_extensions import TypedDict
 
 from cauce.engine.assets.course import Course
 from cauce.model.states import State
-from cauce.scheduler import backfills as backfilling
-from cauce.server.access import CHANGES_NOTHING, FILTERED, OF_BACKFILL, OPERATOR, VIEWER, Caller
+from cauce.scheduler.service import backfills as backfilling
 from cauce.server.first_load import AFTER_FIRST_LOAD
-from cauce.server.objects import Page, Time, iso
+from cauce.server.objects.common import Page, Time, iso
 from cauce.server.routes.common import LARGEST, Checker, Moment, Serial, Store, Window, unchecked
 from cauce.server.routes.launching import Choice, Configured
-from cauce.store import backfills, tables
-from cauce.store.backfills import BackfillState, Rerun
+from cauce.server.security.access import CHANGES_NOTHING, FILTERED, OF_BACKFILL, OPERATOR, VIEWER, Caller
+from cauce.store import tables
 from cauce.store.database import Database
+from cauce.store.execution import backfills
+from cauce.store.execution.backfills import BackfillState, Rerun
 
 router = APIRouter(prefix="/api/backfills", tags=["backfills"], dependencies=[AFTER_FIRST_LOAD])
 

@@ -16,7 +16,7 @@ from typing_extensions import TypedDict
 from cauce.model import bounds
 from cauce.model.problems import Conflict, NotFound, suggest
 from cauce.server.checking import ConfigChecker
-from cauce.server.objects import Page, T
+from cauce.server.objects.common import Page, T
 from cauce.store.database import Database
 
 LARGEST = 2**31 - 1

@@ -8,15 +8,15 @@ from pydantic import Field, JsonValue, field_validator
 from sqlalchemy import Connection as Transaction
 from typing_extensions import TypedDict
 
-from cauce.authoring.tasks import environment
+from cauce.authoring.tasks.services import environment
 from cauce.model.problems import ManyRefusals, Problem, Refusal
-from cauce.server.access import ADMIN, OWNER
 from cauce.server.checking import try_connection
-from cauce.server.hiding import MASK, has_mask, hidden_extra, hidden_text, restored_extra
-from cauce.server.objects import Page
+from cauce.server.objects.common import Page
 from cauce.server.routes.common import Batch, Body, Name, Store, Stored, Window, unknown
-from cauce.store import connections
+from cauce.server.security.access import ADMIN, OWNER
+from cauce.server.security.hiding import MASK, has_mask, hidden_extra, hidden_text, restored_extra
 from cauce.store.database import Database
+from cauce.store.resources import connections
 
 router = APIRouter(prefix="/api", tags=["connections"])
 
@@ -142,7 +142,7 @@ def test_connection(database: Store, request: Request, id: str) -> ConnectionTes
 
 @router.get("/secrets/connections", openapi_extra=OWNER)
 def reveal_connections(database: Store) -> list[RevealedConnection]:
-    from cauce.authoring.tasks.connection import Connection as Usable
+    from cauce.authoring.tasks.services.connection import Connection as Usable
 
     with database.read() as transaction:
         found = {

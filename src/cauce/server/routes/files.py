@@ -6,11 +6,12 @@ from fastapi import APIRouter
 from typing_extensions import TypedDict
 
 from cauce.model.problems import Conflict, NotFound
-from cauce.server.access import FILTERED, OF_WORKFLOW, OPERATOR, VIEWER, Caller
 from cauce.server.first_load import AFTER_FIRST_LOAD
-from cauce.server.objects import Fault, Page, Time, iso, problem_object
+from cauce.server.objects.common import Fault, Page, Time, iso, problem_object
 from cauce.server.routes.common import Body, Store, Window
-from cauce.store import files, notices, owners, workflows
+from cauce.server.security.access import FILTERED, OF_WORKFLOW, OPERATOR, VIEWER, Caller
+from cauce.store.catalog import files, workflows
+from cauce.store.coordination import notices, owners
 
 router = APIRouter(prefix="/api", tags=["files"], dependencies=[AFTER_FIRST_LOAD])
 

@@ -8,13 +8,15 @@ from fastapi import APIRouter, Query, Response
 from typing_extensions import TypedDict
 
 from cauce.model.states import State
-from cauce.server.access import OF_WORKFLOW, VIEWER
 from cauce.server.first_load import AFTER_FIRST_LOAD
+from cauce.server.objects.runs import RunSummary, run_summary
 from cauce.server.routes.common import LARGEST, Store, unchecked
-from cauce.server.run_objects import RunSummary, run_summary
-from cauce.store import runs, tables, tallies, versions, workflows
+from cauce.server.security.access import OF_WORKFLOW, VIEWER
+from cauce.store import tables
+from cauce.store.catalog import versions, workflows
+from cauce.store.execution import runs, tallies
+from cauce.store.execution.runs import StoredRun
 from cauce.store.queries import count_rows
-from cauce.store.runs import StoredRun
 
 router = APIRouter(prefix="/api/workflows", tags=["workflows"], dependencies=[AFTER_FIRST_LOAD])
 

@@ -19,14 +19,15 @@ from cauce.model.runs import AttemptId, TaskRecord
 from cauce.model.states import State
 from cauce.scheduler.graphs import graph_of_run
 from cauce.server import log_files
-from cauce.server.access import OF_RUN, VIEWER
 from cauce.server.log_files import PIECE, LogText
-from cauce.server.objects import Page, Time, iso
+from cauce.server.objects.common import Page, Time, iso
+from cauce.server.objects.runs import TaskError, error_object, shown_index
 from cauce.server.routes.common import LARGEST, Store, Window
-from cauce.server.run_objects import TaskError, error_object, shown_index
-from cauce.store import history, runs, tables
+from cauce.server.security.access import OF_RUN, VIEWER
+from cauce.store import tables
 from cauce.store.database import Database
-from cauce.store.runs import StoredRun
+from cauce.store.execution import history, runs
+from cauce.store.execution.runs import StoredRun
 
 router = APIRouter(prefix="/api/runs", tags=["runs"])
 

@@ -15,14 +15,14 @@ from cauce.model.runs import NewRun
 from cauce.model.targets import Target, read_choice
 from cauce.scheduler import launch, subsets
 from cauce.scheduler.graphs import graph_of
-from cauce.server.access import CHANGES_NOTHING, OF_WORKFLOW, OPERATOR
 from cauce.server.checking import ConfigChecker
 from cauce.server.first_load import AFTER_FIRST_LOAD
-from cauce.server.hiding import MASK
-from cauce.server.objects import Fault, problem_object
+from cauce.server.objects.common import Fault, problem_object
+from cauce.server.objects.runs import RunSummary, run_summary
 from cauce.server.routes.common import Body, Checker, Config, Moment, Store
-from cauce.server.run_objects import RunSummary, run_summary
-from cauce.store import workflows
+from cauce.server.security.access import CHANGES_NOTHING, OF_WORKFLOW, OPERATOR
+from cauce.server.security.hiding import MASK
+from cauce.store.catalog import workflows
 
 router = APIRouter(prefix="/api/workflows", tags=["workflows"], dependencies=[AFTER_FIRST_LOAD])
 
@@ -47,9 +47,9 @@ class Configured(Body):
         if self.yaml is None:
             checker.check(workflow, self.config, target, draft=draft)
             return self.config
-        from cauce.scheduler import config_file
+        from cauce.scheduler.files import configs
 
-        written = config_file.Config.of_text(self.yaml)
+        written = configs.Config.of_text(self.yaml)
         problems = list(_masks(written.values, ()))
         try:
             checker.check(workflow, written.values, target, draft=draft)

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request
 from typing_extensions import TypedDict
 
-from cauce.server.access import FILTERED, SHARED, VIEWER, Caller
 from cauce.server.lineage import objects
 from cauce.server.lineage.asking import Words, find, seen_by
 from cauce.server.lineage.objects import (
@@ -17,8 +16,9 @@ from cauce.server.lineage.objects import (
     JobSummary,
     SchemaField,
 )
-from cauce.server.objects import Page, Time, iso
+from cauce.server.objects.common import Page, Time, iso
 from cauce.server.routes.common import Store, Window
+from cauce.server.security.access import FILTERED, SHARED, VIEWER, Caller
 from cauce.store.lineage import catalogue, columns, history, tables
 from cauce.store.lineage.keys import EVERY_COLUMN
 
@@ -81,7 +81,7 @@ class JobDetail(JobSummary):
     facets: dict[str, Any]
 
 
-class Candidate(TypedDict):
+class Standby(TypedDict):
     """`address` names the dataset and no other."""
 
     dataset: DatasetName
@@ -222,13 +222,13 @@ def list_candidates(
     caller: Caller,
     window: Window,
     name: Annotated[str, Query(min_length=1, max_length=8000)],
-) -> Page[Candidate]:
+) -> Page[Standby]:
     """What `DATASET` or `DATASET.COLUMN` may mean. The dataset is an address, a name, or the end of one."""
     with seen_by(caller, database) as view:
         found, column = catalogue.resolve(view, name)
     return window.of(
         [
-            Candidate(
+            Standby(
                 dataset=objects.dataset_name(row),
                 address=catalogue.address(row.namespace, row.name),
                 column=column,

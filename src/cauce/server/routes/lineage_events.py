@@ -7,12 +7,12 @@ from sqlalchemy import ColumnElement, select
 from typing_extensions import TypedDict
 
 from cauce.model.problems import NotFound
-from cauce.server.access import FILTERED, VIEWER, Caller
 from cauce.server.lineage import objects
 from cauce.server.lineage.asking import Words, find, seen_by
 from cauce.server.lineage.objects import DatasetName, JobName, JobRun
-from cauce.server.objects import Page, Time, iso
+from cauce.server.objects.common import Page, Time, iso
 from cauce.server.routes.common import Moment, Store, Window, unchecked
+from cauce.server.security.access import FILTERED, VIEWER, Caller
 from cauce.store.lineage import bodies, catalogue, history, tables
 
 router = APIRouter(prefix="/api/lineage/events", tags=["lineage"])

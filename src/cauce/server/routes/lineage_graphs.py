@@ -6,11 +6,11 @@ from fastapi import APIRouter, Response
 from typing_extensions import TypedDict
 
 from cauce.model.problems import NotFound, suggest
-from cauce.server.access import FILTERED, VIEWER, Caller
 from cauce.server.lineage import objects
 from cauce.server.lineage.asking import TABLES, Depth, MostNodes, find, kind_of, node_id, seen_by
 from cauce.server.lineage.objects import DatasetName, EdgeOrigin, JobName, LineageState
 from cauce.server.routes.common import Store, unchecked
+from cauce.server.security.access import FILTERED, VIEWER, Caller
 from cauce.store.lineage import catalogue, columns, history, walks
 from cauce.store.lineage.columns import Column
 from cauce.store.lineage.keys import EVERY_COLUMN

@@ -4,8 +4,8 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from cauce.server.access import FOR_SENDERS, OPERATOR
 from cauce.server.lineage.receiving import Post
+from cauce.server.security.access import FOR_SENDERS, OPERATOR
 
 router = APIRouter(prefix="/api/v1/lineage", tags=["openlineage"])
 

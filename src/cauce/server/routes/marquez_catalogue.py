@@ -8,12 +8,12 @@ from sqlalchemy import ColumnElement, select
 
 from cauce.lineage.naming import canonical
 from cauce.model.problems import NotFound
-from cauce.server.access import FILTERED, VIEWER, Caller
 from cauce.server.lineage import marquez
 from cauce.server.lineage.asking import TABLES, seen_by
 from cauce.server.lineage.marquez import Json, Quoted, Window
-from cauce.server.objects import iso
+from cauce.server.objects.common import iso
 from cauce.server.routes.common import Moment, Store, unchecked
+from cauce.server.security.access import FILTERED, VIEWER, Caller
 from cauce.store.lineage import bodies, catalogue, history, tables
 from cauce.store.lineage.view import Found, View
 from cauce.store.lineage.walks import Kind

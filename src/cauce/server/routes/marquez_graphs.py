@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from cauce.model.problems import NotFound, Refusal
-from cauce.server.access import FILTERED, VIEWER, Caller
 from cauce.server.lineage import marquez, objects
 from cauce.server.lineage.asking import seen_by
 from cauce.server.lineage.marquez import Json
 from cauce.server.routes.common import Store, unchecked
+from cauce.server.security.access import FILTERED, VIEWER, Caller
 from cauce.store.lineage import catalogue, columns, history, tables, walks
 from cauce.store.lineage.columns import Column
 from cauce.store.lineage.view import Found, View

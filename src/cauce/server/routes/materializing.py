@@ -14,17 +14,18 @@ from cauce.model.asset_plans import AssetPlan
 from cauce.scheduler.assets import jobs, materializing
 from cauce.scheduler.assets.ledger import StoredLedger
 from cauce.scheduler.graphs import graph_of
-from cauce.server.access import CHANGES_NOTHING, FILTERED, OF_WORKFLOW, OPERATOR, Caller
-from cauce.server.asset_objects import Preview, preview_object
-from cauce.server.callers import Identity
 from cauce.server.checking import ConfigChecker
 from cauce.server.first_load import AFTER_FIRST_LOAD
+from cauce.server.objects.assets import Preview, preview_object
+from cauce.server.objects.runs import RunSummary, run_summary
 from cauce.server.routes.backfills import Backfill, backfill_object
 from cauce.server.routes.common import Body, Checker, Store
 from cauce.server.routes.launching import Configured
-from cauce.server.run_objects import RunSummary, run_summary
-from cauce.store import runs, workflows
+from cauce.server.security.access import CHANGES_NOTHING, FILTERED, OF_WORKFLOW, OPERATOR, Caller
+from cauce.server.security.callers import Identity
+from cauce.store.catalog import workflows
 from cauce.store.database import Database
+from cauce.store.execution import runs
 
 router = APIRouter(prefix="/api", tags=["assets"], dependencies=[AFTER_FIRST_LOAD])
 

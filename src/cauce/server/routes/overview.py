@@ -9,14 +9,16 @@ from sqlalchemy import select
 from typing_extensions import TypedDict
 
 from cauce.model.states import ACTIVE, State
-from cauce.scheduler import forecast
-from cauce.server.access import FILTERED, VIEWER, Caller
+from cauce.scheduler.service import forecast
 from cauce.server.first_load import AFTER_FIRST_LOAD
-from cauce.server.lateness import Late, Lateness
-from cauce.server.objects import Page, Time, iso
+from cauce.server.objects.common import Page, Time, iso
+from cauce.server.objects.lateness import Late, Lateness
+from cauce.server.objects.runs import ListedRun, RunSummary, listed_runs, run_summary
 from cauce.server.routes.common import Store
-from cauce.server.run_objects import ListedRun, RunSummary, listed_runs, run_summary
-from cauce.store import headings, overview, runs, tables, workflows
+from cauce.server.security.access import FILTERED, VIEWER, Caller
+from cauce.store import tables
+from cauce.store.catalog import headings, workflows
+from cauce.store.execution import overview, runs
 from cauce.store.queries import count_rows
 
 router = APIRouter(prefix="/api/overview", tags=["overview"])

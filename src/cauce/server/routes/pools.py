@@ -8,11 +8,11 @@ from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from cauce.model import pools as model
-from cauce.server.access import ADMIN, SHARED, VIEWER
-from cauce.server.objects import Page
-from cauce.server.pool_use import pool_use
+from cauce.server.objects.common import Page
+from cauce.server.objects.pool_use import pool_use
 from cauce.server.routes.common import LARGEST, Batch, Body, Name, Store, Stored, Window, unknown
-from cauce.store import pools
+from cauce.server.security.access import ADMIN, SHARED, VIEWER
+from cauce.store.resources import pools
 
 router = APIRouter(prefix="/api/pools", tags=["pools"])
 

@@ -9,12 +9,13 @@ from sqlalchemy import select
 from typing_extensions import TypedDict
 
 from cauce.model.problems import Conflict
-from cauce.server.access import ADMIN, CHANGES_NOTHING
-from cauce.server.callers import expression
-from cauce.server.objects import Page
+from cauce.server.objects.common import Page
 from cauce.server.routes.common import Body, Name, Store, Window, unknown
 from cauce.server.routes.users import PlainName
-from cauce.store import roles, tables, tokens, users
+from cauce.server.security.access import ADMIN, CHANGES_NOTHING
+from cauce.server.security.callers import expression
+from cauce.store import tables
+from cauce.store.access import roles, tokens, users
 
 router = APIRouter(prefix="/api/roles", tags=["roles"])
 

@@ -10,13 +10,13 @@ from typing_extensions import TypedDict
 from cauce.model.secrets import is_sensitive
 from cauce.model.targets import Target
 from cauce.scheduler.graphs import graph_of
-from cauce.server.access import OF_RUN, VIEWER
-from cauce.server.hiding import MASK, hidden_text
+from cauce.server.objects.runs import partition_text
 from cauce.server.routes.common import Store
-from cauce.server.run_objects import partition_text
-from cauce.store import runs
+from cauce.server.security.access import OF_RUN, VIEWER
+from cauce.server.security.hiding import MASK, hidden_text
 from cauce.store.database import Database
-from cauce.store.runs import StoredRun
+from cauce.store.execution import runs
+from cauce.store.execution.runs import StoredRun
 
 router = APIRouter(prefix="/api/runs", tags=["runs"])
 

@@ -14,10 +14,8 @@ from cauce.model.runs import TaskRecord
 from cauce.model.states import ACTIVE, State
 from cauce.scheduler import edits
 from cauce.scheduler.graphs import graph_of
-from cauce.server.access import FILTERED, OF_RUN, OPERATOR, VIEWER, Caller
-from cauce.server.objects import Page
-from cauce.server.routes.common import LARGEST, Body, Moment, Store, Window
-from cauce.server.run_objects import (
+from cauce.server.objects.common import Page
+from cauce.server.objects.runs import (
     ListedRun,
     Run,
     RunSummary,
@@ -27,10 +25,13 @@ from cauce.server.run_objects import (
     run_summary,
     task_summary,
 )
-from cauce.store import runs, tables
+from cauce.server.routes.common import LARGEST, Body, Moment, Store, Window
+from cauce.server.security.access import FILTERED, OF_RUN, OPERATOR, VIEWER, Caller
+from cauce.store import tables
 from cauce.store.database import Database
+from cauce.store.execution import runs
+from cauce.store.execution.runs import StoredRun
 from cauce.store.queries import count_rows
-from cauce.store.runs import StoredRun
 
 router = APIRouter(prefix="/api/runs", tags=["runs"])
 

@@ -6,12 +6,13 @@ from fastapi import APIRouter, Query
 from sqlalchemy import func, select
 from typing_extensions import TypedDict
 
-from cauce.server.access import FILTERED, VIEWER, Caller
 from cauce.server.lineage.asking import seen_by
 from cauce.server.lineage.objects import DatasetName, dataset_name
+from cauce.server.objects.runs import RunSummary, run_summary
 from cauce.server.routes.common import Store
-from cauce.server.run_objects import RunSummary, run_summary
-from cauce.store import asset_definitions, runs
+from cauce.server.security.access import FILTERED, VIEWER, Caller
+from cauce.store.assets import definitions as asset_definitions
+from cauce.store.execution import runs
 from cauce.store.lineage import catalogue
 from cauce.store.lineage.tables import dataset
 from cauce.store.tables import run, workflow

@@ -15,14 +15,14 @@ from typing_extensions import TypedDict
 
 from cauce.model.problems import Conflict, NotFound, Refusal
 from cauce.model.settings import Settings
-from cauce.server import auditing, cookies, passwords
-from cauce.server.access import ANYONE, OWNER
-from cauce.server.authentication import of_session
-from cauce.server.objects import Time, iso
+from cauce.server.objects.common import Time, iso
 from cauce.server.pages import refused_sign_in
 from cauce.server.routes.account import Me, show_me
 from cauce.server.routes.common import Body, Store
-from cauce.store import roles, sessions, users
+from cauce.server.security import auditing, cookies, passwords
+from cauce.server.security.access import ANYONE, OWNER
+from cauce.server.security.authentication import of_session
+from cauce.store.access import roles, sessions, users
 from cauce.store.database import Database
 
 router = APIRouter(prefix="/api", tags=["sign-in"])
@@ -106,7 +106,7 @@ def create_link(database: Store, wanted: LinkRequest = LinkRequest()) -> Link:
 def begin_oidc(database: Store, request: Request, next: str = "/") -> Response:
     """Sends the browser to the provider."""
     settings = _oidc_settings(request)
-    from cauce.server import oidc
+    from cauce.server.security import oidc
 
     try:
         url, flow = oidc.begin(settings)
@@ -168,7 +168,7 @@ def _by_oidc(
     flow: dict[str, str],
     code: str,
 ) -> None:
-    from cauce.server import oidc
+    from cauce.server.security import oidc
 
     person = oidc.finish(settings, flow, code)
     # Someone called ".." could not be disabled from a browser, which takes that out of a URL.

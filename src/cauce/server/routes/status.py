@@ -7,12 +7,12 @@ from fastapi.responses import PlainTextResponse
 from starlette.concurrency import run_in_threadpool
 from typing_extensions import TypedDict
 
-from cauce.server.access import ANYONE, SHARED, VIEWER
 from cauce.server.metrics import CONTENT_TYPE, exposition
 from cauce.server.routes.common import Store
 from cauce.server.sections import position_of
-from cauce.store import bells, notices
-from cauce.store.owners import SERVER
+from cauce.server.security.access import ANYONE, SHARED, VIEWER
+from cauce.store.coordination import bells, notices
+from cauce.store.coordination.owners import SERVER
 
 router = APIRouter(tags=["status"])
 

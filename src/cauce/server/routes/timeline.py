@@ -15,12 +15,9 @@ from cauce.model.runs import task_label
 from cauce.model.states import State
 from cauce.model.values import Preview
 from cauce.scheduler.graphs import graph_of_run
-from cauce.server.access import OF_RUN, VIEWER
-from cauce.server.differences import shown_lines
-from cauce.server.objects import Page, Time, iso
-from cauce.server.routes.common import Store, Window, unchecked
-from cauce.server.routes.history import tasks_named
-from cauce.server.run_objects import (
+from cauce.server.objects.common import Page, Time, iso
+from cauce.server.objects.differences import shown_lines
+from cauce.server.objects.runs import (
     RunSummary,
     TaskError,
     TaskSummary,
@@ -28,7 +25,12 @@ from cauce.server.run_objects import (
     run_summary,
     task_summary,
 )
-from cauce.store import history, runs, tables, timelines, versions
+from cauce.server.routes.common import Store, Window, unchecked
+from cauce.server.routes.history import tasks_named
+from cauce.server.security.access import OF_RUN, VIEWER
+from cauce.store import tables
+from cauce.store.catalog import versions
+from cauce.store.execution import history, runs, timelines
 
 router = APIRouter(prefix="/api/runs", tags=["runs"])
 

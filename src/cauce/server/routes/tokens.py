@@ -8,10 +8,10 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from cauce.model.problems import NotFound
-from cauce.server.access import ADMIN, Caller
-from cauce.server.objects import Page, Time, iso
+from cauce.server.objects.common import Page, Time, iso
 from cauce.server.routes.common import Body, Name, Serial, Store, Window
-from cauce.store import roles, tokens
+from cauce.server.security.access import ADMIN, Caller
+from cauce.store.access import roles, tokens
 
 router = APIRouter(prefix="/api/tokens", tags=["tokens"])
 

@@ -9,11 +9,11 @@ from pydantic import AfterValidator
 from typing_extensions import TypedDict
 
 from cauce.model.problems import Conflict
-from cauce.server import passwords
-from cauce.server.access import ADMIN, Caller
-from cauce.server.objects import Page, Time, iso
+from cauce.server.objects.common import Page, Time, iso
 from cauce.server.routes.common import Body, Name, Store, Window
-from cauce.store import roles, users
+from cauce.server.security import passwords
+from cauce.server.security.access import ADMIN, Caller
+from cauce.store.access import roles, users
 
 router = APIRouter(prefix="/api/users", tags=["users"])
 

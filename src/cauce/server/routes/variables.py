@@ -5,12 +5,12 @@ from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from cauce.model.problems import Refusal
-from cauce.server.access import ADMIN, OWNER
-from cauce.server.hiding import MASK, has_mask, hidden_variable
-from cauce.server.objects import Page
+from cauce.server.objects.common import Page
 from cauce.server.routes.common import Batch, Body, Name, Store, Stored, Window, unknown
-from cauce.store import variables
+from cauce.server.security.access import ADMIN, OWNER
+from cauce.server.security.hiding import MASK, has_mask, hidden_variable
 from cauce.store.database import Database
+from cauce.store.resources import variables
 
 router = APIRouter(prefix="/api", tags=["variables"])
 

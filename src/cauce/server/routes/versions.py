@@ -5,13 +5,13 @@ from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from cauce.model.problems import NotFound
-from cauce.server.access import OF_WORKFLOW, VIEWER
-from cauce.server.differences import Difference, difference, shown_lines
 from cauce.server.first_load import AFTER_FIRST_LOAD
-from cauce.server.graph_objects import VersionGraph, graph_object
-from cauce.server.objects import Fault, Page, Time, iso, problem_object
+from cauce.server.objects.common import Fault, Page, Time, iso, problem_object
+from cauce.server.objects.differences import Difference, difference, shown_lines
+from cauce.server.objects.graphs import VersionGraph, graph_object
 from cauce.server.routes.common import Store, Window, unchecked
-from cauce.store import files, versions, workflows
+from cauce.server.security.access import OF_WORKFLOW, VIEWER
+from cauce.store.catalog import files, versions, workflows
 
 router = APIRouter(prefix="/api/workflows", tags=["workflows"], dependencies=[AFTER_FIRST_LOAD])
 

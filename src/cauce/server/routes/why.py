@@ -9,13 +9,13 @@ from typing_extensions import TypedDict
 from cauce.model.runs import TaskRecord
 from cauce.model.states import ACTIVE, State
 from cauce.scheduler import why
-from cauce.server.access import OF_RUN, OF_WORKFLOW, VIEWER
 from cauce.server.first_load import AFTER_FIRST_LOAD
-from cauce.server.objects import Time, iso
+from cauce.server.objects.common import Time, iso
+from cauce.server.objects.runs import TaskSummary, task_summary
 from cauce.server.routes.common import Store
 from cauce.server.routes.history import tasks_named
-from cauce.server.run_objects import TaskSummary, task_summary
-from cauce.store import runs
+from cauce.server.security.access import OF_RUN, OF_WORKFLOW, VIEWER
+from cauce.store.execution import runs
 
 router = APIRouter(prefix="/api", tags=["why"])
 

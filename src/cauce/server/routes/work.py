@@ -15,13 +15,14 @@ import cauce
 from cauce.model import remote
 from cauce.model.messages import Code
 from cauce.model.problems import Conflict, NotFound, Refusal
-from cauce.server.access import WORKER
+from cauce.server.security.access import WORKER
 from cauce.server.working import rights
 from cauce.server.working.exchange import Exchange
 from cauce.server.working.folders import Folders
 from cauce.server.working.grouping import Groups
-from cauce.store import queries, versions
-from cauce.store.workers import Job
+from cauce.store import queries
+from cauce.store.catalog import versions
+from cauce.store.coordination.workers import Job
 
 T = TypeVar("T")
 

@@ -10,11 +10,12 @@ from typing_extensions import TypedDict
 from cauce.model.remote import DEFAULT_QUEUE
 from cauce.model.states import State
 from cauce.scheduler.graphs import graph_of
-from cauce.server.access import VIEWER
-from cauce.server.objects import Time, iso
+from cauce.server.objects.common import Time, iso
 from cauce.server.routes.common import Store
-from cauce.store import facts, leases, runs, workers
-from cauce.store.facts import Capacity
+from cauce.server.security.access import VIEWER
+from cauce.store.coordination import facts, leases, workers
+from cauce.store.coordination.facts import Capacity
+from cauce.store.execution import runs
 from cauce.store.tables import run, task
 
 router = APIRouter(prefix="/api/workers", tags=["workers"])

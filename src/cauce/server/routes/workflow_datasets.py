@@ -7,13 +7,15 @@ from typing_extensions import TypedDict
 
 from cauce.model.problems import NotFound
 from cauce.model.states import UNSUCCESSFUL
-from cauce.server.access import OF_RUN, OF_WORKFLOW, VIEWER, Caller
 from cauce.server.lineage import objects, task_datasets
 from cauce.server.lineage.asking import MostNodes, node_id, seen_by
 from cauce.server.lineage.objects import EdgeOrigin, TaskDataset
-from cauce.server.objects import Time, iso
+from cauce.server.objects.common import Time, iso
 from cauce.server.routes.common import Store
-from cauce.store import runs, tables, versions, workflows
+from cauce.server.security.access import OF_RUN, OF_WORKFLOW, VIEWER, Caller
+from cauce.store import tables
+from cauce.store.catalog import versions, workflows
+from cauce.store.execution import runs
 from cauce.store.lineage import history, walks
 
 router = APIRouter(prefix="/api", tags=["lineage"])

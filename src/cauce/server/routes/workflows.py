@@ -14,15 +14,16 @@ from cauce.engine.ticks import Tick
 from cauce.model.spec import WorkflowSpec
 from cauce.model.starters import Schedule
 from cauce.model.states import State
-from cauce.scheduler import forecast, switching
-from cauce.server.access import FILTERED, OF_WORKFLOW, OPERATOR, VIEWER, Caller
+from cauce.scheduler.service import forecast, pausing
 from cauce.server.first_load import AFTER_FIRST_LOAD
-from cauce.server.objects import Page, Time, iso
+from cauce.server.objects.common import Page, Time, iso
+from cauce.server.objects.workflows import Node, Upcoming, described, node_object, tick_object
 from cauce.server.routes.common import Body, Store, Window
-from cauce.server.workflow_objects import Node, Upcoming, described, node_object, tick_object
-from cauce.store import headings, overview, versions, workflows
-from cauce.store.headings import Heading
-from cauce.store.workflows import StoredStarter, StoredWorkflow
+from cauce.server.security.access import FILTERED, OF_WORKFLOW, OPERATOR, VIEWER, Caller
+from cauce.store.catalog import headings, versions, workflows
+from cauce.store.catalog.headings import Heading
+from cauce.store.catalog.workflows import StoredStarter, StoredWorkflow
+from cauce.store.execution import overview
 
 router = APIRouter(prefix="/api/workflows", tags=["workflows"], dependencies=[AFTER_FIRST_LOAD])
 
@@ -160,24 +161,24 @@ def list_upcoming(
 
 
 @router.post("/{id}/pause", openapi_extra=OPERATOR | OF_WORKFLOW)
-def pause_workflow(database: Store, id: str, pausing: Pausing = Pausing()) -> Workflow:
+def pause_workflow(database: Store, id: str, body: Pausing = Pausing()) -> Workflow:
     """Runs that have begun go on, and it can still be triggered."""
     with database.write() as connection:
-        switching.pause(connection, id, time.time(), pausing.starter)
+        pausing.pause(connection, id, time.time(), body.starter)
     return show_workflow(database, id)
 
 
 @router.post("/{id}/unpause", openapi_extra=OPERATOR | OF_WORKFLOW)
-def unpause_workflow(database: Store, id: str, unpausing: Unpausing = Unpausing()) -> Workflow:
+def unpause_workflow(database: Store, id: str, body: Unpausing = Unpausing()) -> Workflow:
     """If the answer has an `unconfirmed_catch_up`, the schedule waits: ask again with `catch_up`."""
     with database.write() as connection:
-        switching.unpause(connection, id, time.time(), unpausing.starter, unpausing.catch_up)
+        pausing.unpause(connection, id, time.time(), body.starter, body.catch_up)
     return show_workflow(database, id)
 
 
 def _ticks(starters: Iterable[StoredStarter]) -> Iterator[Tick]:
     now = time.time()
-    return iter(merge(*(switching.ticks_of(one, now) for one in starters), key=lambda tick: tick.end))
+    return iter(merge(*(pausing.ticks_of(one, now) for one in starters), key=lambda tick: tick.end))
 
 
 def _summary(stored: StoredWorkflow, spec: WorkflowSpec | Heading) -> WorkflowSummary:
@@ -199,7 +200,7 @@ def _summary(stored: StoredWorkflow, spec: WorkflowSpec | Heading) -> WorkflowSu
 
 def _workflow(connection: Connection, id: str, tasks: bool) -> Workflow:
     stored = workflows.find(connection, id)
-    spec, backlog = versions.spec_of(connection, stored.version), switching.unconfirmed(stored, time.time())
+    spec, backlog = versions.spec_of(connection, stored.version), pausing.unconfirmed(stored, time.time())
     return {
         **_summary(stored, spec),
         "line": spec.place.line,

@@ -32,9 +32,10 @@ from cauce.model.states import State
 from cauce.scheduler import launch, questions
 from cauce.scheduler.graphs import graph_of_run
 from cauce.server.working import rights
-from cauce.store import runs, workers
+from cauce.store.coordination import workers
+from cauce.store.coordination.workers import Job, Report, Worker
 from cauce.store.database import Database, Unwritable
-from cauce.store.workers import Job, Report, Worker
+from cauce.store.execution import runs
 
 _RUNS_KEPT = 64
 _UNKNOWN = "This worker's lease has ended."

@@ -14,7 +14,7 @@ from cauce.model.messages import Code
 from cauce.model.problems import Refusal
 from cauce.model.remote import FileEntry, Listing
 from cauce.model.settings import Settings
-from cauce.scheduler.folder import NEVER, SIGNS_OF_AN_ENVIRONMENT
+from cauce.scheduler.files.finding import NEVER, SIGNS_OF_AN_ENVIRONMENT
 
 IGNORE_FILE = ".cauceignore"
 _MOST_FILES, _MOST_BYTES = 50_000, 1 << 30

@@ -13,8 +13,8 @@ from cauce.model.partitions import KeyRange
 from cauce.model.spec import NodeSpec
 from cauce.model.values import ValueQuery
 from cauce.scheduler.graphs import graph_of, graph_of_run
-from cauce.store import runs
-from cauce.store.workers import Job, Report
+from cauce.store.coordination.workers import Job, Report
+from cauce.store.execution import runs
 
 _HOME = Home("")
 _LARGE_VALUE = re.compile(r"values/([0-9a-f-]{36})/([0-9a-f]{16})[0-9a-f]{32}")

@@ -13,7 +13,8 @@ from sqlalchemy.exc import DBAPIError
 
 from cauce.model.home import Home
 from cauce.model.problems import Refusal
-from cauce.store import bells, leases, owners, schema
+from cauce.store import schema
+from cauce.store.coordination import bells, leases, owners
 from cauce.store.database import STORE_FAULTS, Database, Unconfirmed, Unfit, Unwritable, cause_of
 from cauce.store.shared import address
 from cauce.store.shared.shelf import Chunks

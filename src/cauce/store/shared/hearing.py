@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from cauce.store import bells
+from cauce.store.coordination import bells
 from cauce.store.database import STORE_FAULTS, Database
 from cauce.store.shared.database import SharedDatabase
 

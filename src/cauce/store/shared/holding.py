@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from sqlalchemy import Connection
 
-from cauce.store import leases
+from cauce.store.coordination import leases
 from cauce.store.database import STORE_FAULTS, Database
 from cauce.store.shared.database import SharedDatabase
 

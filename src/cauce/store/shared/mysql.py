@@ -13,7 +13,7 @@ from sqlalchemy import URL, Column, Connection, Engine, create_engine, event, se
 from sqlalchemy.dialects.mysql import insert
 from sqlalchemy.dialects.mysql.base import MySQLTypeCompiler
 
-from cauce.store import leases
+from cauce.store.coordination import leases
 from cauce.store.shared.dialect import CONNECT_WAIT, DEAD_LINE, LOCK_WAIT, Dialect
 from cauce.store.tables import lease
 

@@ -1,7 +1,7 @@
 """Assets run from a terminal and by a server, where values outlast their runs."""
 
 from cauce.model.events import EventKind
-from cauce.store import runs
+from cauce.store.execution import runs
 
 SHOP = """
     import os

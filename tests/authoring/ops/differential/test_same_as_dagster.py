@@ -7,7 +7,7 @@ import pytest
 
 from cauce.model.asset_records import RecordQuery
 from cauce.model.home import Home
-from cauce.store import asset_records
+from cauce.store.assets import records as asset_records
 from cauce.store.database import Database
 from tests.authoring.ops.differential.playing import CASES, PROBES, play, record, take_notes
 from tests.authoring.ops.differential.record import recorded

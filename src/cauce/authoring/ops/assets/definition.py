@@ -19,7 +19,7 @@ from cauce.authoring.ops.dagster_types import Nothing
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvalidInvocationError
 from cauce.authoring.ops.graph import GraphDefinition
 from cauce.authoring.ops.hooks import HookDefinition, as_hooks
-from cauce.authoring.ops.invocation import invoke
+from cauce.authoring.ops.in_process.invocation import invoke
 from cauce.authoring.ops.metadata import AssetCheckKey, AssetKey, AssetLike
 from cauce.authoring.ops.op import OpDefinition
 from cauce.authoring.ops.partitions.definitions import PartitionsDefinition

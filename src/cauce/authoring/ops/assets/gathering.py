@@ -14,8 +14,8 @@ from cauce.authoring.ops.assets.job import AssetJobDefinition
 from cauce.authoring.ops.assets.specs import AssetSpec, Prefix
 from cauce.authoring.ops.metadata import AssetLike, assets_in
 from cauce.authoring.ops.partitions.mappings import BackfillPolicy
-from cauce.authoring.ops.provision import ResourceTable
 from cauce.authoring.ops.resources import as_resource
+from cauce.authoring.ops.running.provision import ResourceTable
 from cauce.model.workflow import modules_in
 
 

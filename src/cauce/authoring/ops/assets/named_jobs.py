@@ -8,11 +8,11 @@ from cauce.authoring.ops.assets.catalog import Catalog
 from cauce.authoring.ops.assets.job import AssetJobDefinition
 from cauce.authoring.ops.assets.selection import AssetSelection
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, refusing_as
+from cauce.authoring.ops.in_process.result import ExecuteInProcessResult
 from cauce.authoring.ops.job import UnresolvedJob
 from cauce.authoring.ops.metadata import AssetLike
 from cauce.authoring.ops.partitions.config import PartitionedConfig
 from cauce.authoring.ops.ports import DEFAULT_MANAGER
-from cauce.authoring.ops.result import ExecuteInProcessResult
 from cauce.authoring.ops.storage.files import fs_io_manager
 from cauce.authoring.ops.storage.managers import mem_io_manager
 from cauce.model.asset_selections import target_of

@@ -16,7 +16,7 @@ from cauce.authoring.ops.errors import DagsterInvalidDefinitionError
 from cauce.authoring.ops.metadata import AssetKey
 from cauce.authoring.ops.partitions.mappings import BackfillPolicy
 from cauce.authoring.ops.partitions.timed import TimeWindowPartitionsDefinition
-from cauce.authoring.ops.schedules import ScheduleDefinition
+from cauce.authoring.ops.starters.schedules import ScheduleDefinition
 from cauce.model.problems import suggest
 
 _MODELS = "dagster_dbt/manifest"

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from cauce.authoring.ops.assets.results import AssetCheckResult
-from cauce.authoring.ops.context import OpExecutionContext
 from cauce.authoring.ops.dbt.assets import Models
 from cauce.authoring.ops.dbt.manifest import DagsterDbtCliRuntimeError, Given, is_asset
 from cauce.authoring.ops.dbt.measuring import measured
@@ -17,6 +16,7 @@ from cauce.authoring.ops.dbt.process import Dbt
 from cauce.authoring.ops.dbt.translator import UNIQUE_ID, DagsterDbtTranslator
 from cauce.authoring.ops.errors import DagsterInvariantViolationError
 from cauce.authoring.ops.events import AssetCheckSeverity, AssetMaterialization, AssetObservation, Output
+from cauce.authoring.ops.running.context import OpExecutionContext
 
 _RESULTS = ("LogModelResult", "LogSeedResult", "LogSnapshotResult", "LogTestResult")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from cauce.authoring.ops.dbt.process import Dbt
-from cauce.authoring.ops.logs import log
 from cauce.authoring.ops.metadata import TableColumn, TableSchema
+from cauce.authoring.ops.running.logs import log
 
 _MARK = "cauce-measured "
 _AT_ONCE = 300

@@ -7,7 +7,6 @@ from typing import Any
 from uuid import uuid4
 
 from cauce.authoring.ops.config.environment import EnvVar
-from cauce.authoring.ops.context import OpExecutionContext
 from cauce.authoring.ops.dbt.assets import Models
 from cauce.authoring.ops.dbt.invocation import DbtCliInvocation
 from cauce.authoring.ops.dbt.manifest import Given
@@ -17,6 +16,7 @@ from cauce.authoring.ops.dbt.selecting import exactly
 from cauce.authoring.ops.dbt.translator import UNIQUE_ID, DagsterDbtTranslator
 from cauce.authoring.ops.errors import DagsterInvariantViolationError
 from cauce.authoring.ops.resource_models import ConfigurableResource
+from cauce.authoring.ops.running.context import OpExecutionContext
 
 
 class DbtCliResource(ConfigurableResource[Any]):

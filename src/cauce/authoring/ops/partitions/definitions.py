@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple, Self
 
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvalidInvocationError
-from cauce.authoring.ops.instance import DagsterInstance, checked_keys
+from cauce.authoring.ops.running.instance import DagsterInstance, checked_keys
 from cauce.model.partition_keys import Present, time_dimension, window_of
 from cauce.model.partitions import (
     SEPARATOR,

@@ -11,10 +11,10 @@ from cauce.authoring.ops.partitions.definitions import (
     present,
 )
 from cauce.authoring.ops.partitions.timed import TimeWindowPartitionsDefinition
-from cauce.authoring.ops.requests import RunRequest, SkipReason
-from cauce.authoring.ops.schedules import ScheduleDefinition
-from cauce.authoring.ops.starter import StarterDefinition
-from cauce.authoring.ops.tick_context import ScheduleEvaluationContext
+from cauce.authoring.ops.starters.requests import RunRequest, SkipReason
+from cauce.authoring.ops.starters.schedules import ScheduleDefinition
+from cauce.authoring.ops.starters.starter import StarterDefinition
+from cauce.authoring.ops.starters.tick_context import ScheduleEvaluationContext
 from cauce.model.partition_keys import combined, dimensions_of
 from cauce.model.partitions import TimePartitions
 

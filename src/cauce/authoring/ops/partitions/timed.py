@@ -5,8 +5,8 @@ from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, refusing_as
-from cauce.authoring.ops.instance import DagsterInstance
 from cauce.authoring.ops.partitions.definitions import PartitionsDefinition, TimeWindow, present
+from cauce.authoring.ops.running.instance import DagsterInstance
 from cauce.model.cron import zone
 from cauce.model.partition_keys import Present, window_of
 from cauce.model.partitions import TimePartitions

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from cauce.authoring.in_process import InProcessRun
 from cauce.authoring.ops.events import AssetCheckEvaluation, AssetMaterialization, AssetObservation
-from cauce.authoring.ops.history import errors_of
+from cauce.authoring.ops.in_process.history import errors_of
 from cauce.authoring.ops.partitions.slices import Slice
 from cauce.authoring.ops.past.ledger import Ledger
 from cauce.authoring.ops.past.runs import STATUSES
-from cauce.authoring.ops.runs import DagsterRun
+from cauce.authoring.ops.running.runs import DagsterRun
 from cauce.model.asset_records import AssetRecord
 from cauce.model.events import AssetReport
 from cauce.model.runs import FoundRun, RunInfo, RunRecord

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from cauce.authoring.ops.errors import DagsterInvalidInvocationError
 from cauce.authoring.ops.events import AssetMaterialization, AssetObservation
-from cauce.authoring.ops.history import USER_EVENTS, DagsterEvent, DagsterEventType
+from cauce.authoring.ops.in_process.history import USER_EVENTS, DagsterEvent, DagsterEventType
 from cauce.authoring.ops.metadata import AssetKey
 from cauce.authoring.ops.past.runs import job_name_of
 from cauce.model.asset_records import AssetRecord, RecordKind, RecordQuery

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from cauce.authoring.ops.errors import DagsterInvalidInvocationError, DagsterRunNotFoundError
 from cauce.authoring.ops.metadata import AssetKey
-from cauce.authoring.ops.runs import IMPLICIT_ID, IMPLICIT_JOB, DagsterRun, DagsterRunStatus
+from cauce.authoring.ops.running.runs import IMPLICIT_ID, IMPLICIT_JOB, DagsterRun, DagsterRunStatus
 from cauce.model.runs import FoundRun, RunMoment, RunQuery, Span
 from cauce.model.runtime import Past
 from cauce.model.states import State

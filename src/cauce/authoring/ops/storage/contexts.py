@@ -6,14 +6,14 @@ from typing import Any
 from cauce.authoring.ops.dagster_types import resolve_type
 from cauce.authoring.ops.errors import DagsterInvariantViolationError
 from cauce.authoring.ops.events import AssetObservation, UserEvent
-from cauce.authoring.ops.instance import DagsterInstance
-from cauce.authoring.ops.invocation import OwnsResources
-from cauce.authoring.ops.logs import log
+from cauce.authoring.ops.in_process.invocation import OwnsResources
 from cauce.authoring.ops.metadata import AssetKey, MetadataValue, as_metadata
 from cauce.authoring.ops.partitions.definitions import PartitionKeyRange, PartitionsDefinition, TimeWindow
 from cauce.authoring.ops.partitions.slices import Slice, required
 from cauce.authoring.ops.resources import Resources
-from cauce.authoring.ops.runs import DagsterRun
+from cauce.authoring.ops.running.instance import DagsterInstance
+from cauce.authoring.ops.running.logs import log
+from cauce.authoring.ops.running.runs import DagsterRun
 
 
 def _given(name: str) -> Any:

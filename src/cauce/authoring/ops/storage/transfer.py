@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable
 from inspect import isawaitable, isgenerator
 from typing import TYPE_CHECKING, Any
 
-from cauce.authoring.ops.context import OpExecutionContext
 from cauce.authoring.ops.errors import DagsterInvariantViolationError
 from cauce.authoring.ops.events import AnyOutput, UserEvent
 from cauce.authoring.ops.job_config import Resolved
 from cauce.authoring.ops.metadata import MetadataValue
 from cauce.authoring.ops.plan import Step, Tap, Upstream
 from cauce.authoring.ops.ports import Out
-from cauce.authoring.ops.provision import Provision
 from cauce.authoring.ops.resources import Resources
+from cauce.authoring.ops.running.context import OpExecutionContext
+from cauce.authoring.ops.running.provision import Provision
 from cauce.authoring.ops.storage.contexts import InputContext, OutputContext
 from cauce.authoring.ops.storage.files import load_partitions, only_partition
 from cauce.model.runs import task_label

@@ -16,9 +16,9 @@ from cauce.authoring.ops.errors import (
 from cauce.authoring.ops.metadata import AssetKey
 from cauce.authoring.ops.partitions.definitions import PartitionsDefinition, present
 from cauce.authoring.ops.past.records import AssetRecordsFilter, EventLogRecord
-from cauce.authoring.ops.requests import SkipReason, TickResult
-from cauce.authoring.ops.sensors import SensorDefinition
-from cauce.authoring.ops.tick_context import SensorEvaluationContext
+from cauce.authoring.ops.starters.requests import SkipReason, TickResult
+from cauce.authoring.ops.starters.sensors import SensorDefinition
+from cauce.authoring.ops.starters.tick_context import SensorEvaluationContext
 from cauce.model.asset_records import RecordQuery
 
 if TYPE_CHECKING:

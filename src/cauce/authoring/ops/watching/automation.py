@@ -6,8 +6,8 @@ from typing import Any
 from cauce.authoring.ops.assets.catalog import Catalog
 from cauce.authoring.ops.assets.selection import AssetSelection
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, refusing_as
-from cauce.authoring.ops.starter import DefaultStatus, StarterDefinition
-from cauce.authoring.ops.tick_context import SensorEvaluationContext
+from cauce.authoring.ops.starters.starter import DefaultStatus, StarterDefinition
+from cauce.authoring.ops.starters.tick_context import SensorEvaluationContext
 from cauce.model import runtime
 
 

@@ -9,15 +9,15 @@ from typing import Any, Self
 from msgspec import DecodeError, Struct, json
 
 from cauce.authoring.ops.errors import DagsterInvalidDefinitionError, DagsterInvariantViolationError
-from cauce.authoring.ops.history import DagsterEvent, Type, failure_events, run_event
-from cauce.authoring.ops.instance import DagsterInstance
-from cauce.authoring.ops.logs import log
+from cauce.authoring.ops.in_process.history import DagsterEvent, Type, failure_events, run_event
 from cauce.authoring.ops.past.runs import run_from, states_of
-from cauce.authoring.ops.requests import TickResult, answers_in
-from cauce.authoring.ops.runs import DagsterRun, DagsterRunStatus, InRun
-from cauce.authoring.ops.sensors import SensorDefinition
-from cauce.authoring.ops.starter import Target
-from cauce.authoring.ops.tick_context import SensorEvaluationContext
+from cauce.authoring.ops.running.instance import DagsterInstance
+from cauce.authoring.ops.running.logs import log
+from cauce.authoring.ops.running.runs import DagsterRun, DagsterRunStatus, InRun
+from cauce.authoring.ops.starters.requests import TickResult, answers_in
+from cauce.authoring.ops.starters.sensors import SensorDefinition
+from cauce.authoring.ops.starters.starter import Target
+from cauce.authoring.ops.starters.tick_context import SensorEvaluationContext
 from cauce.model.errors import describe
 from cauce.model.runs import FoundRun, RunMoment, RunQuery, Span
 

@@ -17,7 +17,7 @@ _SYSTEM = (
 )
 _PYTHON = (".py", ".pyc", ".pyi")
 _SCRIPTS = (".sql", ".hql", ".sh", ".bash", ".j2", ".jinja", ".jinja2")
-_WORKERS = ("cauce.operators.sql.", "cauce.authoring.tasks.calling")
+_WORKERS = ("cauce.operators.sql.", "cauce.authoring.tasks.running.calling")
 _HOUSEKEEPERS = {"logging", "dbm", "jinja2", "importlib", "linecache", "zoneinfo", "dotenv", "coverage"}
 
 

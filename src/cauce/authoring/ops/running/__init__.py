@@ -1,0 +1,1 @@
+"""An op as it runs."""

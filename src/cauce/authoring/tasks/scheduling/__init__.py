@@ -1,0 +1,1 @@
+"""When a DAG runs, and by when it should have."""

@@ -1,0 +1,1 @@
+"""What a task looks up outside its own run."""

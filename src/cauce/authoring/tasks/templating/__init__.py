@@ -1,0 +1,1 @@
+"""Jinja templates in an operator's fields."""

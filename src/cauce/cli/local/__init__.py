@@ -1,0 +1,1 @@
+"""For commands that load and run workflows themselves, with no server."""

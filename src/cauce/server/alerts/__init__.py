@@ -1,0 +1,1 @@
+"""Tells people of failures and missed deadlines."""

@@ -1,0 +1,1 @@
+"""The API's answers. The command line prints some of them with no server."""

@@ -1,0 +1,1 @@
+"""``cauce serve`` as a process: its start, its port, its turn to lead, and its helpers."""

@@ -1,0 +1,1 @@
+"""The server's files, and the workflows in them."""

@@ -1,0 +1,1 @@
+"""How the processes on one store find, wake and exclude each other."""

@@ -1,0 +1,1 @@
+"""Runs, with their tasks, attempts and values."""

@@ -1,0 +1,1 @@
+"""What users store for their tasks to use."""

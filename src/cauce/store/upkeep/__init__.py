@@ -1,0 +1,1 @@
+"""Backs a store up, cleans it, and copies it."""

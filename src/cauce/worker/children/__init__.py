@@ -1,0 +1,1 @@
+"""A child is the process of one job."""

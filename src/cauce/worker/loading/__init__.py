@@ -1,0 +1,1 @@
+"""Imports a user's file, and notes what that depends on."""
