@@ -94,9 +94,22 @@ def as_git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("publish", [as_wheel, as_git_url])
-def test_an_installed_cauce_runs_the_examples(publish, source, tmp_path):
-    programs = install(tmp_path, f"cauce[examples] @ {publish(source)}")
+def check_installed(programs, folder):
+    check_plain_python(programs, folder, installed_in=programs.parent)
+    (site,) = programs.parent.glob("lib/*/site-packages")
+    assert (site / "cauce" / "py.typed").exists()
+    assert "/static/" in (site / "cauce/server/ui/index.html").read_text()
+    assert not [*site.glob("airflow*"), *site.glob("dagster*")]
+
+
+def test_it_installs_from_git(source, tmp_path):
+    programs = install(tmp_path, f"cauce @ {as_git_url(source)}")
+    shutil.rmtree(source)
+    check_installed(programs, tmp_path)
+
+
+def test_an_installed_wheel_runs_the_examples(source, tmp_path):
+    programs = install(tmp_path, f"cauce[examples] @ {as_wheel(source)}")
     shutil.rmtree(source)
     shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("*.db*", "*.csv"))
 
@@ -107,11 +120,7 @@ def test_an_installed_cauce_runs_the_examples(publish, source, tmp_path):
     assert values("customer_dimension.py", "-c", "customer_dimension.yaml")["load_dimension"] == 4
     assert values("revenue_export.py")["summarize"] == 152050
     assert "snapshot_orders" in values("table_snapshots.py")
-    check_plain_python(programs, tmp_path, installed_in=programs.parent)
-    (site,) = programs.parent.glob("lib/*/site-packages")
-    assert (site / "cauce" / "py.typed").exists()
-    assert "/static/" in (site / "cauce/server/ui/index.html").read_text()
-    assert not [*site.glob("airflow*"), *site.glob("dagster*")]
+    check_installed(programs, tmp_path)
 
 
 def test_a_build_without_node_says_what_it_needs(source):

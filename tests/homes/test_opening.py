@@ -49,9 +49,9 @@ def test_its_user_and_token_get_in_with_their_roles(release, api):
     assert dashboard("GET", "/api/variables").status == 403
 
 
-def test_work_goes_on_from_its_values_and_secrets(release, server, cauce):
+def test_work_goes_on_from_its_values_and_secrets(release, server, cauce, monkeypatch):
     secrets = json.loads((release / "known.json").read_text())["secrets"]
-    (cauce.folder / "outbox").mkdir()
+    monkeypatch.setenv("OUTBOX", "open")
     server.start().loaded("report")
     api = Caller(server.url, server.token)
 

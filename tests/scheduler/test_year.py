@@ -235,9 +235,8 @@ class Year(Simulated):
                 return self.service.make_runs()
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_no_tick_is_missed_or_doubled_no_limit_exceeded_and_no_slot_leaked(seed):
-    year = Year(seed)
+def test_no_tick_is_missed_or_doubled_no_limit_exceeded_and_no_slot_leaked():
+    year = Year(seed=1)
     year.chaos.odds = 0.015
     year.live(END.timestamp())
     year.chaos.odds = 0

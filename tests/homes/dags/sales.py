@@ -1,5 +1,6 @@
 """Airflow's style: a schedule, a pool, a retry, a mapped task, SQL, secrets, and a run that fails."""
 
+import os
 import sqlite3
 from contextlib import closing
 from datetime import date, datetime, timedelta
@@ -49,7 +50,7 @@ def report():
     def send(heading, text, params=None):
         """It fails until there is an outbox."""
         print("sending with", heading["password"])
-        if not (FOLDER / "outbox").exists():
+        if "OUTBOX" not in os.environ:
             raise FileNotFoundError("there is no outbox")
         stored = [BaseHook.get_connection("shop").password, Variable.get("api_token")]
         secrets = " ".join([heading["password"], *stored, params["password"]])
