@@ -14,7 +14,7 @@ from cauce.model.settings import Secret
 from cauce.model.states import State
 from cauce.model.values import StoredValue
 from cauce.scheduler import questions
-from cauce.scheduler.cluster import offers as offering
+from cauce.scheduler.cluster import offers
 from cauce.server.security import authentication
 from cauce.server.working.exchange import Exchange
 from cauce.server.working.grouping import Groups
@@ -32,7 +32,7 @@ class Office:
     def __init__(self, database):
         self.database, self.now, self.published = database, 1000.0, []
         self.settings = replace(read_settings(), broker_url=Secret.of("redis://"))
-        self.leader = offering.Offering(database.sealer, self.settings, self)
+        self.leader = offers.Offers(database.sealer, self.settings, self)
 
     def monotonic(self):
         return self.now
@@ -69,7 +69,7 @@ class Office:
 def office(each_store, monkeypatch):
     with Database.of(read_settings()) as database:
         office = Office(database)
-        monkeypatch.setattr(offering, "time", office)
+        monkeypatch.setattr(offers, "time", office)
         yield office
 
 

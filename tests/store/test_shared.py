@@ -29,8 +29,8 @@ from tests.support.servers import PASSWORD
 
 HOLDER = """
 import os, signal
-from cauce.store import variables
 from cauce.store.database import Database, Unwritable
+from cauce.store.resources import variables
 from cauce.store.settings import read_settings
 
 store = Database.of(read_settings())

@@ -118,9 +118,9 @@ def test_hostile_text_stays_text(server, visit):
 
     server.write(HOSTILE.replace("# Title", "# <h1>Other</h1>"))
     page.get_by_role("link", name="Code").click()
-    former = page.get_by_label("Changes since").locator("option").last
-    expect(former).not_to_contain_text("current")
-    page.get_by_label("Changes since").select_option(former.get_attribute("value"))
+    expect(page.get_by_label("Changes since")).to_be_visible()
+    expect(page.get_by_role("combobox", name="Version").locator("option").first).to_contain_text("current")
+    page.get_by_label("Changes since").select_option(index=1)
     expect(page.locator("[data-change=removed] code")).to_have_text("# Title")
     expect(page.locator("[data-change=added] code")).to_have_text("# <h1>Other</h1>")
 

@@ -127,7 +127,8 @@ def test_reading_the_environments_secrets_loads_no_way_of_writing_workflows():
     code = "import sys, cauce.authoring.tasks.services.environment; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert [name for name in loaded if name.startswith("cauce.authoring.tasks.")] == [
-        "cauce.authoring.tasks.services.environment"
+        "cauce.authoring.tasks.services",
+        "cauce.authoring.tasks.services.environment",
     ]
 
 
