@@ -6,6 +6,9 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
+# These fetch and install packages, into environments of their own.
+PACKAGE_TESTS := tests/providers tests/test_packaging.py
 
 UI := src/cauce/server/ui/index.html
 NODE_MODULES := web/node_modules/.package-lock.json
@@ -29,7 +32,7 @@ define install_dagster_packages
 	UV_NO_PROGRESS=1 .venv/dagster/bin/cauce providers add $(1) dagster-duckdb dagster-duckdb-pandas dagster-docker
 endef
 
-.PHONY: run ui test lint benchmark constraints provider-constraints
+.PHONY: run ui test test-packages lint benchmark constraints provider-constraints
 
 run: .venv/examples.installed $(UI)
 	cd examples && ../$(BIN)/cauce run customer_dimension.py -c customer_dimension.yaml
@@ -40,8 +43,11 @@ run: .venv/examples.installed $(UI)
 
 ui: $(UI)
 
-test: .venv/dev.installed .venv/providers.installed .venv/dagster.installed $(UI)
-	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
+test: .venv/dev.installed $(UI)
+	$(PYTEST) $(PACKAGE_TESTS:%=--ignore=%) $(ARGS)
+
+test-packages: .venv/dev.installed .venv/providers.installed .venv/dagster.installed $(UI)
+	$(PYTEST) $(PACKAGE_TESTS) $(ARGS)
 
 lint: .venv/dev.installed $(NODE_MODULES)
 	$(BIN)/ruff check .

@@ -23,6 +23,10 @@ def pytest_xdist_auto_num_workers():
     return (os.cpu_count() or 1) + 2
 
 
+def pytest_configure():
+    gc.set_threshold(50_000)
+
+
 def pytest_collection_finish():
     # Or each full collection would walk all that every test file has imported.
     gc.freeze()

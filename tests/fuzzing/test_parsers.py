@@ -277,6 +277,7 @@ def patience():
 
 @pytest.mark.timeout(0 if LONG else 300)
 @pytest.mark.parametrize("name", PARSERS)
+@pytest.mark.filterwarnings("ignore:Possible (nested )?set:FutureWarning")
 def test_it_answers_or_refuses(name, tmp_path, monkeypatch):
     function, vocabulary, samples = PARSERS[name]
     monkeypatch.chdir(tmp_path)
@@ -331,6 +332,7 @@ def test_a_comment_that_is_never_closed_is_neither_dropped_nor_shown():
 
 
 @pytest.mark.parametrize("name", HARD)
+@pytest.mark.filterwarnings("ignore:Possible (nested )?set:FutureWarning")
 def test_it_answers_or_refuses_a_text_that_is_hard_on_it(name, tmp_path, monkeypatch):
     function, text = HARD[name]
     monkeypatch.chdir(tmp_path)

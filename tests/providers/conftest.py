@@ -1,4 +1,4 @@
-"""Here `cauce` runs in the environment that `make test` fills with real providers."""
+"""Here `cauce` runs in the environment that `make test-packages` fills with real providers."""
 
 import getpass
 import json

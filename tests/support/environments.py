@@ -1,4 +1,4 @@
-"""The environments beside the tests' own that `make test` fills with real packages."""
+"""The environments beside the tests' own that `make test-packages` fills with real packages."""
 
 from contextlib import contextmanager
 from pathlib import Path
