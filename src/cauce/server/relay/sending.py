@@ -4,6 +4,7 @@ import json
 import logging
 import threading
 import time
+from math import inf
 
 from cauce.lineage.transports import Choked, Rejected, Transport, Undelivered
 from cauce.server.relay.turns import alone
@@ -37,8 +38,8 @@ class Sender:
         self._done: list[int] = []
         self._rejections: list[str] = []
 
-    def send_some(self, stopping: threading.Event) -> bool:
-        """Return False if it should wait before it tries again."""
+    def send_some(self, stopping: threading.Event, effort: float = inf) -> bool:
+        """Return False if it should wait before it tries again. ``effort`` is in seconds of a processor."""
         with alone(self._database, "sending", wait=False) as allowed:
             if not allowed:
                 return False
@@ -46,10 +47,10 @@ class Sender:
             self.record()
             with self._database.read() as connection:
                 batch = outbox.owed(connection, _BATCH)
-            end, trouble = time.monotonic() + _BETWEEN_RECORDS, None
+            end, spent_at, trouble = time.monotonic() + _BETWEEN_RECORDS, time.thread_time() + effort, None
             try:
                 for position, owed in enumerate(batch):
-                    if stopping.is_set() or time.monotonic() > end:
+                    if stopping.is_set() or time.monotonic() > end or time.thread_time() > spent_at:
                         break
                     try:
                         self._send(owed)

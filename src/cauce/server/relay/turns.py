@@ -39,6 +39,10 @@ def alone(database: Database, job: Literal["translating", "sending"], *, wait: b
                 yield holding.take()
 
 
+def is_busy(database: Database) -> bool:
+    return 0 <= time.time() - _newest_at(database) < LULL
+
+
 def await_lull(database: Database, most: float, interrupted: threading.Event) -> None:
     """Wait until no task has started or ended for a moment, but no longer than this."""
     end = time.monotonic() + most

@@ -13,7 +13,7 @@ from cauce.lineage.transports import transport_from
 from cauce.model.settings import Settings
 from cauce.server.relay.sending import Sender
 from cauce.server.relay.translating import Translator
-from cauce.server.relay.turns import LONGEST_HOLD, LULL, await_lull
+from cauce.server.relay.turns import LONGEST_HOLD, LULL, await_lull, is_busy
 from cauce.store import tables
 from cauce.store.database import Database, Unwritable
 from cauce.store.owed import outbox
@@ -22,7 +22,7 @@ from cauce.store.upkeep.cleaning import PAUSE
 _log = logging.getLogger("cauce")
 
 _SHARE = 0.03
-"""Of the time, while a scheduler is busy. They share the write lock and the processor."""
+"""Of the time, for each thread, while a scheduler is busy. They share the write lock and the processor."""
 _LONGEST_LAG = 60.0
 """Any further behind, and it works flat out: a scheduler that is never idle must not outrun it."""
 _FIRST_DELAY, _LONGEST_DELAY = 0.1, 5.0
@@ -102,10 +102,19 @@ class Relay:
             self._has_events.clear()
             with self._surviving():
                 for failures in count():
-                    if self.sender.send_some(self.stopping) or self.stopping.wait(_delay(failures)):
+                    if self._send_politely(self.sender) or self.stopping.wait(_delay(failures)):
                         break
                 if self._has(tables.delivery):
                     self._has_events.set()
+
+    def _send_politely(self, sender: Sender) -> bool:
+        with self._database.read() as connection:
+            is_behind = any(time.time() - one.at > _LONGEST_LAG for one in outbox.owed(connection, 1))
+        if is_behind or not is_busy(self._database):
+            return sender.send_some(self.stopping)
+        has_sent = sender.send_some(self.stopping, effort=_SHARE * LONGEST_HOLD)
+        await_lull(self._database, LONGEST_HOLD, self.stopping)
+        return has_sent
 
     def _has(self, table: Table) -> bool:
         with self._database.read() as connection:
