@@ -44,16 +44,14 @@ class Sample(NamedTuple):
 
 
 def sample(server: psutil.Process, scratch: Path) -> Sample:
-    """Memory is what no file backs, since the rest depends on what else the machine runs."""
     totals: dict[str, float] = dict.fromkeys(ALLOWED, 0)
     by_program: Counter[str] = Counter()
     for process in psutil.process_iter():
         # By its environment, so that a process that has lost its parent still counts.
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             if process.environ().get("CAUCE_HOME") != str(scratch / "home"):
                 continue
-            memory = process.memory_info()
-            mebibytes = (memory.rss - memory.shared) / 2**20
+            mebibytes = _mebibytes(process)
             totals["file descriptors"] += process.num_fds()
             totals["threads"] += process.num_threads()
             totals["processes"] += 1
@@ -63,6 +61,12 @@ def sample(server: psutil.Process, scratch: Path) -> Sample:
     folders = [scratch / "tmp", *(path for path in (scratch / "home").iterdir() if path.name not in _HISTORY)]
     totals["temporary files"] = sum(1 + len(files) for folder in folders for *_, files in os.walk(folder))
     return Sample(totals, by_program)
+
+
+def _mebibytes(process: psutil.Process) -> float:
+    """Its share of what no file backs. The rest depends on what else the machine runs."""
+    lines = Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith("Pss_Anon:")) / 1024
 
 
 def _program(process: psutil.Process, server: psutil.Process) -> str:
@@ -121,7 +125,9 @@ def soak(scratch: Path, seconds: float, pace: float) -> Iterator[Sample]:
         (scratch / name).mkdir()
     dags, programs = scratch / "dags", Path(sys.executable).parent
     _edit(dags, 0)
-    with served(programs, dags, TMPDIR=scratch / "tmp", BENCHMARK_DATA=scratch / "data") as server:
+    env = {"TMPDIR": scratch / "tmp", "BENCHMARK_DATA": scratch / "data"}
+    # Warm libraries are replaced in each quarter, and not only in the last.
+    with served(programs, dags, CAUCE_LIBRARY_AGE=min(120, max(seconds / 10, 10)), **env) as server:
         server.slowly_until(lambda: not server.call("/health")["loading"])
         end = time.monotonic() + seconds
         for number in count(1):
