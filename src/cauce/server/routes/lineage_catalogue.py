@@ -81,7 +81,7 @@ class JobDetail(JobSummary):
     facets: dict[str, Any]
 
 
-class Standby(TypedDict):
+class Candidate(TypedDict):
     """`address` names the dataset and no other."""
 
     dataset: DatasetName
@@ -222,13 +222,13 @@ def list_candidates(
     caller: Caller,
     window: Window,
     name: Annotated[str, Query(min_length=1, max_length=8000)],
-) -> Page[Standby]:
+) -> Page[Candidate]:
     """What `DATASET` or `DATASET.COLUMN` may mean. The dataset is an address, a name, or the end of one."""
     with seen_by(caller, database) as view:
         found, column = catalogue.resolve(view, name)
     return window.of(
         [
-            Standby(
+            Candidate(
                 dataset=objects.dataset_name(row),
                 address=catalogue.address(row.namespace, row.name),
                 column=column,
