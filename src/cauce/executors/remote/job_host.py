@@ -77,13 +77,8 @@ class JobHost:
         """Each stays until the server has its end."""
         self.asks: dict[int, Ask] = {}
         self._settings, self._home = settings, Home(settings.home)
-        self._loop, self._background, self._api, self._mirror, self._free = (
-            loop,
-            background,
-            api,
-            mirror,
-            free,
-        )
+        self._loop, self._background = loop, background
+        self._api, self._mirror, self._free = api, mirror, free
         self._until = 0.0
         self._runner: Runner | None = None
         self._runs: dict[str, _Hosted] = {}

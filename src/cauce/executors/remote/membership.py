@@ -40,13 +40,8 @@ class Membership:
         """``free`` is called for each id that was delivered and does not become a job."""
         self.is_draining = False
         self.end: Literal["left", "refused", "unheard"] | None = None
-        self._api, self._job_host, self._loop, self._background, self._free = (
-            api,
-            job_host,
-            loop,
-            background,
-            free,
-        )
+        self._loop, self._background = loop, background
+        self._api, self._job_host, self._free = api, job_host, free
         self._lease, self._stop_grace = lease, stop_grace
         self._claims: dict[str, None] = {}
         self._request: Request | None = None

@@ -272,15 +272,15 @@ class Service(Scheduler):
     def _tend(self, connection: Connection, now: float) -> None:
         due = self._agenda.take(now, _WORKFLOWS_PER_TURN)
         for workflow in due:
-            tending = DueWork(connection, self._database.sealer, self, workflow, now)
-            tending.do()
-            self._agenda.plan(workflow, tending.due_at)
-            for name, error in tending.failed:
+            due_work = DueWork(connection, self._database.sealer, self, workflow, now)
+            due_work.do()
+            self._agenda.plan(workflow, due_work.due_at)
+            for name, error in due_work.failed:
                 _log.error("%s of %s cannot make its runs: %s", name, workflow, error)
                 self._alerting.starter_failed(connection, workflow, name, error, now)
-            if tending.minds_assets:
+            if due_work.minds_assets:
                 self._minding_assets.add(workflow)
-            for asset in tending.assets:
+            for asset in due_work.assets:
                 self._followers[asset].add(workflow)
         if due:
             self._deadlines.refresh(connection)

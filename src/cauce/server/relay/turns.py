@@ -40,15 +40,14 @@ def alone(database: Database, job: Literal["translating", "sending"], *, wait: b
 
 
 def is_busy(database: Database) -> bool:
-    return 0 <= time.time() - _newest_at(database) < LULL
+    return _until_lull(database) > 0
 
 
 def await_lull(database: Database, most: float, interrupted: threading.Event) -> None:
     """Wait until no task has started or ended for a moment, but no longer than this."""
     end = time.monotonic() + most
     while (left := end - time.monotonic()) > 0:
-        quiet_for = time.time() - _newest_at(database)
-        if not 0 <= quiet_for < LULL or interrupted.wait(min(LULL - quiet_for, left)):
+        if not (soonest := _until_lull(database)) or interrupted.wait(min(soonest, left)):
             return
 
 
@@ -57,6 +56,11 @@ def await_relay(database: Database) -> None:
     if (newest := _newest_at(database)) and database.is_alive(owners.SERVER):
         while 0 <= time.time() - newest < _WORTH_AWAITING and _newest_at(database) == newest:
             time.sleep(_BETWEEN_LOOKS)
+
+
+def _until_lull(database: Database) -> float:
+    quiet_for = time.time() - _newest_at(database)
+    return LULL - quiet_for if 0 <= quiet_for < LULL else 0
 
 
 def _newest_at(database: Database) -> float:
