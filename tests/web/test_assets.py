@@ -139,7 +139,11 @@ def test_partitions_are_chosen_by_range_and_status(cauce, server, visit):
     expect(page.locator(".run-facts")).to_contain_text("Partitionnorth|2023-12-02")
 
     page.goto("/workflows/greetings")
+    held = []
+    page.route("**/workflows/greetings/partitions", lambda request: held.append(request))
     page.get_by_role("link", name="Run greetings").click()
+    expect(page.get_by_label("Partition")).to_be_disabled()
+    page.unroute_all()
     expect(page.get_by_label("Partition")).to_have_value("west")
     page.get_by_role("button", name="Launch", exact=True).click()
     page.wait_for_url(re.compile("/runs/"))

@@ -111,7 +111,7 @@ function Materialize({
                 key={end}
                 label={end === "first" ? "From partition" : "To partition"}
                 placeholder={`The ${end}`}
-                keys={map.data?.keys}
+                partitions={map}
                 value={end === "first" ? first : last}
                 onChange={(value) => setTyped({ first, last, [end]: value })}
               />

@@ -1,10 +1,11 @@
 import { useId } from "react";
+import type { usePartitions } from "./data";
 
 const OFFERED = 200;
 
 type Props = {
   label: string;
-  keys?: string[];
+  partitions: ReturnType<typeof usePartitions>;
   value: string;
   onChange: (value: string) => void;
   placeholder?: string;
@@ -12,8 +13,9 @@ type Props = {
 };
 
 /** A partition's key. It offers the latest of those that hold what has been typed. */
-export function PartitionField({ label, keys = [], value, onChange, ...rest }: Props) {
+export function PartitionField({ label, partitions, value, onChange, ...rest }: Props) {
   const list = useId();
+  const keys = partitions.data?.keys ?? [];
   const offered = keys.filter((key) => key.toLowerCase().includes(value.toLowerCase())).slice(-OFFERED);
   return (
     <>
@@ -22,6 +24,8 @@ export function PartitionField({ label, keys = [], value, onChange, ...rest }: P
         <input
           {...rest}
           className="mono"
+          // The default comes with the keys, and would land in the middle of what is being typed.
+          disabled={partitions.isLoading}
           list={list}
           autoComplete="off"
           spellCheck={false}

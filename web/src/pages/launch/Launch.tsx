@@ -66,9 +66,9 @@ function Pad({
   workflow: Workflow;
   earlier?: Schemas["RunConfig"] & { run: string };
 }) {
-  const keys = usePartitions({ workflow: workflow.partitioned ? workflow.id : undefined }).data?.keys;
+  const partitions = usePartitions({ workflow: workflow.partitioned ? workflow.id : undefined });
   const [typed, setPartition] = useState(earlier?.partition ?? undefined);
-  const partition = typed ?? keys?.at(-1);
+  const partition = typed ?? partitions.data?.keys.at(-1);
   const draft = useDraft(workflow, earlier, partition || undefined);
   const { zone } = usePreferences();
   const [, navigate] = useLocation();
@@ -97,7 +97,7 @@ function Pad({
         {workflow.partitioned && (
           <PartitionField
             label="Partition"
-            keys={keys}
+            partitions={partitions}
             value={partition ?? ""}
             onChange={setPartition}
             required
