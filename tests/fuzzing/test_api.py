@@ -1,16 +1,15 @@
 import subprocess
 import sys
-from contextlib import nullcontext
 
 import pytest
 
 from tests.fuzzing.api import ROOT
-from tests.support.servers import or_skip, program
+from tests.support.servers import program
 
 
 @pytest.fixture
 def bubblewrap():
-    yield from or_skip(lambda: nullcontext(program("bwrap")))
+    return program("bwrap")
 
 
 def test_no_made_up_request_makes_the_server_fail(bubblewrap):

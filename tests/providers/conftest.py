@@ -13,18 +13,18 @@ import pytest
 
 from tests.support.command import Cauce, until
 from tests.support.environments import python_of, without_network
-from tests.support.servers import PASSWORD, free_port, or_skip, program
+from tests.support.servers import PASSWORD, free_port, program
 
 
 @pytest.fixture(scope="session")
 def python():
-    yield from python_of("providers")
+    return python_of("providers")
 
 
 @pytest.fixture(scope="session")
 def offline(python):
     """The command for a Python that has only its own loopback, so that no cloud library can call home."""
-    yield from without_network(python)
+    return without_network(python)
 
 
 @pytest.fixture
@@ -50,44 +50,34 @@ def _listening(command, port):
 @pytest.fixture
 def redis(tmp_path):
     """A server's connection, as JSON."""
-
-    @contextmanager
-    def running():
-        port = free_port()
-        options = ["--bind", "127.0.0.1", "--port", str(port), "--dir", tmp_path, "--requirepass", PASSWORD]
-        with _listening([program("redis-server"), *options], port):
-            yield json.dumps({"conn_type": "redis", "host": "127.0.0.1", "port": port, "password": PASSWORD})
-
-    yield from or_skip(running)
+    port = free_port()
+    options = ["--bind", "127.0.0.1", "--port", str(port), "--dir", tmp_path, "--requirepass", PASSWORD]
+    with _listening([program("redis-server"), *options], port):
+        yield json.dumps({"conn_type": "redis", "host": "127.0.0.1", "port": port, "password": PASSWORD})
 
 
 @pytest.fixture
 def sshd():
     """The fields of a connection to a server that lets this user in with a key of its own."""
-
-    @contextmanager
-    def running():
-        sshd, port = program("sshd"), free_port()
-        if os.geteuid() == 0:
-            Path("/run/sshd").mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix="cauce-sshd-") as folder:
-            for name in ("host", "user"):
-                keygen = [program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", f"{folder}/{name}"]
-                subprocess.run(keygen, check=True)
-            settings = {
-                "ListenAddress": f"127.0.0.1:{port}",
-                "HostKey": f"{folder}/host",
-                "AuthorizedKeysFile": f"{folder}/user.pub",
-                "AuthenticationMethods": "publickey",
-                "PidFile": "none",
-                "StrictModes": "no",
-                "LogLevel": "ERROR",
-                "Subsystem": "sftp internal-sftp",
-            }
-            options = [f"-o{name}={value}" for name, value in settings.items()]
-            with _listening([sshd, "-D", "-e", "-f", os.devnull, *options], port):
-                extra = {"key_file": f"{folder}/user", "look_for_keys": False, "allow_agent": False}
-                extra["host_key"] = Path(folder, "host.pub").read_text()
-                yield {"host": "127.0.0.1", "port": port, "login": getpass.getuser(), "extra": extra}
-
-    yield from or_skip(running)
+    sshd, port = program("sshd"), free_port()
+    if os.geteuid() == 0:
+        Path("/run/sshd").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="cauce-sshd-") as folder:
+        for name in ("host", "user"):
+            keygen = [program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", f"{folder}/{name}"]
+            subprocess.run(keygen, check=True)
+        settings = {
+            "ListenAddress": f"127.0.0.1:{port}",
+            "HostKey": f"{folder}/host",
+            "AuthorizedKeysFile": f"{folder}/user.pub",
+            "AuthenticationMethods": "publickey",
+            "PidFile": "none",
+            "StrictModes": "no",
+            "LogLevel": "ERROR",
+            "Subsystem": "sftp internal-sftp",
+        }
+        options = [f"-o{name}={value}" for name, value in settings.items()]
+        with _listening([sshd, "-D", "-e", "-f", os.devnull, *options], port):
+            extra = {"key_file": f"{folder}/user", "look_for_keys": False, "allow_agent": False}
+            extra["host_key"] = Path(folder, "host.pub").read_text()
+            yield {"host": "127.0.0.1", "port": port, "login": getpass.getuser(), "extra": extra}

@@ -7,13 +7,12 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from tests.support.command import until
-from tests.support.servers import or_skip, program
+from tests.support.servers import program
 
 _IMAGE = "localhost/busybox:test"
 _CONFIGURATION = """
@@ -43,8 +42,8 @@ class Engine:
         return {each["Names"][0]: each["State"] for each in json.loads(self("ps", "--all", "--format=json"))}
 
 
-@contextmanager
-def _running_engine():
+@pytest.fixture(scope="module")
+def running_engine():
     with tempfile.TemporaryDirectory(prefix="cauce-podman-") as name:
         folder = Path(name)
         engine = Engine(folder)
@@ -65,11 +64,6 @@ def _running_engine():
                 yield engine
             finally:
                 api.terminate()
-
-
-@pytest.fixture(scope="module")
-def running_engine():
-    yield from or_skip(_running_engine)
 
 
 @pytest.fixture

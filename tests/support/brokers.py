@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.api import Caller
 from tests.support.command import Cauce, until
-from tests.support.servers import PASSWORD, NotInstalled, _scratch, free_port, or_skip, program
+from tests.support.servers import PASSWORD, NotInstalled, _scratch, free_port, program
 
 _QUOTED = quote(PASSWORD, safe="")
 # What Debian puts on the path would switch to the user and the data of the machine's own broker.
@@ -100,12 +100,14 @@ def running_rabbitmq(host="127.0.0.1"):
 
 @pytest.fixture(scope="session")
 def redis_broker():
-    yield from or_skip(running_redis)
+    with running_redis() as broker:
+        yield broker
 
 
 @pytest.fixture(scope="session")
 def rabbitmq_broker():
-    yield from or_skip(running_rabbitmq)
+    with running_rabbitmq() as broker:
+        yield broker
 
 
 class Cluster:

@@ -9,7 +9,6 @@ import subprocess
 import tempfile
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -207,24 +206,17 @@ def running_mysql(server):
             yield database
 
 
-def or_skip(running):
-    try:
-        with running() as server:
-            yield server
-    except NotInstalled as missing:
-        # In CI a skip would pass for a success.
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(missing))
-
-
 @pytest.fixture(scope="session")
 def postgres_server():
-    yield from or_skip(running_postgres)
+    with running_postgres() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")
 def mariadb_server(request):
     mysqld = request.config.getoption("mysqld")
-    yield from or_skip(partial(running_mysql, mysqld) if mysqld else running_mariadb)
+    with running_mysql(mysqld) if mysqld else running_mariadb() as server:
+        yield server
 
 
 @pytest.fixture

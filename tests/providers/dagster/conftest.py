@@ -8,12 +8,12 @@ from tests.support.environments import python_of, without_network
 
 @pytest.fixture(scope="session")
 def dagster_python():
-    yield from python_of("dagster")
+    return python_of("dagster")
 
 
 @pytest.fixture(scope="session")
 def isolated(dagster_python):
-    yield from without_network(dagster_python)
+    return without_network(dagster_python)
 
 
 @pytest.fixture
