@@ -134,3 +134,17 @@ def test_notes_use_of_the_outside(load, source, outside):
 def test_a_runs_import_is_not_observed(load):
     loaded = load("import os; assert type(os.stat) is type(len)", observed=False)
     assert (loaded.errors, loaded.reads) == ([], Reads())
+
+
+def test_a_version_holds_what_functions_will_import_but_nothing_of_cauce(load, folder):
+    (folder / "package").mkdir()
+    (folder / "package" / "later.py").write_text("from . import latest")
+    (folder / "package" / "latest.py").write_text("import package.later")
+    loaded = load("""
+        def task():
+            import cauce.model.runs
+            from package import later
+    """)
+    assert set(loaded.code.sources) == {
+        str(folder / name) for name in ("flow.py", "package/later.py", "package/latest.py")
+    }

@@ -83,6 +83,6 @@ class Pieces:
             folders = list({Path(top), path.parent, import_root(path), Path(top, "src")})
             # A file that is half edited is taken to import what it did before.
             with suppress(SyntaxError, ValueError):
-                imported = frozenset(map(os.fspath, importable(bytes_of(file), path, folders)))
+                imported = importable(bytes_of(file), path, folders)
             self._imports[file] = now, imported
         return imported

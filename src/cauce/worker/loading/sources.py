@@ -5,7 +5,7 @@ import linecache
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import decode_source, spec_from_file_location
@@ -36,14 +36,17 @@ class Sources:
         pending = [
             path for path, source in self.files.items() if path.endswith(".py") and _LATE.search(source)
         ]
+        tried = set(self.files)
         while pending:
             path = pending.pop()
             with suppress(SyntaxError, ValueError):
-                for candidate in map(str, importable(self.files[path], Path(path), folders)):
-                    if candidate not in self.files:
-                        with suppress(OSError):
-                            self.read(candidate)
-                            pending.append(candidate)
+                candidates = importable(self.files[path], Path(path), folders) - tried
+                tried |= candidates
+                # An editable install puts Cauce itself in one of those folders.
+                for candidate in filter(is_users, sorted(filter(os.path.isfile, candidates))):
+                    with suppress(OSError):
+                        self.read(candidate)
+                        pending.append(candidate)
 
     def install(self) -> None:
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
@@ -72,17 +75,19 @@ class Sources:
         return found
 
 
-def importable(source: bytes, file: Path, folders: list[Path]) -> Iterator[Path]:
-    """Yield every path that the import statements of a file could refer to."""
+def importable(source: bytes, file: Path, folders: list[Path]) -> frozenset[str]:
+    """Return every path that the import statements of a file could refer to."""
+    stems: set[str] = set()
     for node in ast.walk(ast.parse(source)):
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
         level, package = (node.level, node.module) if isinstance(node, ast.ImportFrom) else (0, None)
         for alias in node.names:
-            for path in file.parents[level - 1 : level] if level else folders:
+            for folder in file.parents[level - 1 : level] if level else folders:
+                stem = str(folder).rstrip(os.sep)
                 for part in filter(None, f"{package or ''}.{alias.name}".split(".")):
-                    path /= part
-                    yield from (path / "__init__.py", path.with_suffix(".py"))
+                    stems.add(stem := f"{stem}{os.sep}{part}")
+    return frozenset(stem + end for stem in stems for end in (f"{os.sep}__init__.py", ".py"))
 
 
 class _Loader(SourceFileLoader):
