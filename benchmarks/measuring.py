@@ -53,7 +53,7 @@ def paired(system: str, what: str, runs: Sequence[Sequence[Any]], others: Sequen
     """Return the median of the rounds' ratios, and between which of them it lies with 95% confidence."""
     ratios = sorted(one[0] / other[0] for one, other in zip(runs[1:], others[1:], strict=True))
     outside = max(int(len(ratios) / 2 - 0.98 * len(ratios) ** 0.5) - 1, 0)
-    interval = f"({ratios[outside]:.2f} to {ratios[-1 - outside]:.2f}, in {len(ratios)} rounds)"
+    interval = f"({ratios[outside]:.3g} to {ratios[-1 - outside]:.3g}, in {len(ratios)} rounds)"
     return Figure(system, what, None, median(ratios), unit=interval)
 
 

@@ -1,6 +1,7 @@
 """Cauce with its default settings, and the floor beneath it."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
@@ -8,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.measuring import SIZES, WORKLOADS, Figure, figure, in_turns, printed, start_up, timed
+from benchmarks.measuring import SIZES, WORKLOADS, Figure, figure, in_turns, paired, printed, start_up, timed
 
 STYLES = {"airflow": "Cauce, Airflow style", "dagster": "Cauce, Dagster style"}
 BARE_FORK, WITH_PANDAS = "A bare fork", "chain, in a file that imports pandas"
@@ -33,6 +34,10 @@ def recorded(run: dict[str, Any], size: int = 1) -> tuple[float, object]:
     return took.total_seconds(), next(task["value"] for task in run["tasks"] if task["id"] == "last")
 
 
+def _expected(style: str, workload: str, size: int) -> int:
+    return sum(range(size)) if style == "airflow" and workload != "chain" else size
+
+
 def _measure(
     programs: Path, style: str, workload: str, sizes: Sequence[int], runs: int, expected: int | None = None
 ) -> Iterator[Figure]:
@@ -41,8 +46,7 @@ def _measure(
     with TemporaryDirectory() as homes:
         rounds = [[run_once(programs, file, size, f"{homes}/{size}") for size in sizes] for _ in range(runs)]
     for size, done in zip(sizes, zip(*rounds, strict=True), strict=True):
-        result = sum(range(size)) if style == "airflow" and workload != "chain" else size
-        yield figure(STYLES[style], workload, size, done, expected or result)
+        yield figure(STYLES[style], workload, size, done, expected or _expected(style, workload, size))
 
 
 def cauce(programs: Path, runs: int) -> Iterator[Figure]:
@@ -50,6 +54,25 @@ def cauce(programs: Path, runs: int) -> Iterator[Figure]:
         for workload, size in SIZES.items():
             yield from _measure(programs, style, workload, [size], runs)
     yield from start_up("Cauce", programs, "cauce", runs)
+
+
+def beside(
+    peer: str, workload: str, turn: Callable[[], Sequence[Any]], expected: int, rounds: int, repeats: int = 1
+) -> Iterator[Figure]:
+    """Measure a peer in turns with Cauce, as a machine's speed may drift by more than a target's margin."""
+    size, programs = SIZES[workload], Path(sys.executable).parent
+
+    def our_turn(style: str) -> tuple[float]:
+        return (next(_measure(programs, style, workload, [size], repeats + 1)).value,)
+
+    done = in_turns({peer: turn} | {name: partial(our_turn, style) for style, name in STYLES.items()}, rounds)
+    yield figure(peer, workload, size, done[peer], expected)
+    for name in STYLES.values():
+        yield paired(name, over(peer, workload), done[name], done[peer])
+
+
+def over(peer: str, workload: str) -> str:
+    return f"{workload}, time over that of {peer}"
 
 
 def scaling(style: str, programs: Path, runs: int) -> Iterator[Figure]:

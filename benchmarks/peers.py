@@ -6,15 +6,18 @@ Each function runs in a scratch folder and a process of its own, so it may chang
 import json
 import os
 import shutil
+import signal
 import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.request import Request, urlopen
 
 from benchmarks.measuring import SIZES, WORKLOADS, Figure, figure, printed, service, start_up, timed
+from benchmarks.ours import beside
 from tests.support.command import until
 from tests.support.servers import Database, running_postgres
 
@@ -22,6 +25,7 @@ AIRFLOW = "Airflow 3, LocalExecutor, PostgreSQL"
 LUIGI = "Luigi, two workers"
 DBOS_SQLITE, DBOS_POSTGRES = "DBOS, SQLite", "DBOS, PostgreSQL"
 OTHER = WORKLOADS / "other"
+_TO_CATCH_UP = 3
 
 
 def _url(database: Database, scheme: str) -> str:
@@ -98,11 +102,23 @@ def airflow(programs: Path, runs: int) -> Iterator[Figure]:
         set_up_airflow(dags, database)
         timed(command, "db", "migrate")
         yield from start_up("Airflow 3", programs, "airflow", runs)
-        with airflow_services(command):
+        with airflow_services(command) as services:
             await_dags(database, len(SIZES))
+
+            def tell_all(number: signal.Signals) -> None:
+                for process in services:
+                    os.killpg(process.pid, number)
+
+            def turn(workload: str) -> tuple[float, Any]:
+                """Between its turns it is stopped, since it takes half of a core to idle."""
+                tell_all(signal.SIGCONT)
+                time.sleep(_TO_CATCH_UP)
+                done = airflow_run(database, workload)[1:]
+                tell_all(signal.SIGSTOP)
+                return done
+
             for workload, expected in [("chain", 20), ("fanout", sum(range(200)))]:
-                done = [airflow_run(database, workload)[1:] for _ in range(runs)]
-                yield figure(AIRFLOW, workload, SIZES[workload], done, expected)
+                yield from beside(AIRFLOW, workload, partial(turn, workload), expected, runs, repeats=3)
 
 
 def dagster(programs: Path, runs: int) -> Iterator[Figure]:
@@ -132,17 +148,23 @@ def luigi(programs: Path, runs: int) -> Iterator[Figure]:
 
 
 def dbos(programs: Path, runs: int) -> Iterator[Figure]:
-    def measure(system: str, url: str) -> Iterator[Figure]:
-        command = [programs / "python", OTHER / "dbos_run.py"]
-        yield figure(system, "chain", 20, printed(*command, "chain", runs, url), 20)
+    command, sqlite = [programs / "python", OTHER / "dbos_run.py"], "sqlite:///dbos.db"
+
+    def fan_outs(system: str, url: str) -> Iterator[Figure]:
         yield figure(system, "fanout", 200, printed(*command, "steps", runs, url), 201)
         yield figure(
             f"{system}, child workflows", "fanout", 200, printed(*command, "children", runs, url), 201
         )
 
-    yield from measure(DBOS_SQLITE, "sqlite:///dbos.db")
+    def turn() -> tuple[float, int]:
+        return figure(DBOS_SQLITE, "chain", 20, printed(*command, "chain", 4, sqlite), 20).value, 20
+
+    yield from beside(DBOS_SQLITE, "chain", turn, 20, 5 * runs)
+    yield from fan_outs(DBOS_SQLITE, sqlite)
     with running_postgres(durable=True) as server:
-        yield from measure(DBOS_POSTGRES, _url(server.sibling(), "postgresql"))
+        url = _url(server.sibling(), "postgresql")
+        yield figure(DBOS_POSTGRES, "chain", 20, printed(*command, "chain", runs, url), 20)
+        yield from fan_outs(DBOS_POSTGRES, url)
 
 
 def prefect(programs: Path, runs: int) -> Iterator[Figure]:

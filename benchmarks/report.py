@@ -6,7 +6,7 @@ from itertools import product
 
 from benchmarks import assets, cluster, emitting, lineage_graph, scale, serving, web
 from benchmarks.measuring import SIZES, Figure
-from benchmarks.ours import BARE_FORK, LONG_CHAIN, SCALES, SHAPES, STYLES, WITH_PANDAS
+from benchmarks.ours import BARE_FORK, LONG_CHAIN, SCALES, SHAPES, STYLES, WITH_PANDAS, over
 from benchmarks.peers import AIRFLOW, DBOS_POSTGRES, DBOS_SQLITE, LUIGI
 
 
@@ -47,12 +47,12 @@ def targets(figures: Sequence[Figure]) -> Iterator[Target]:
     best = min((one.value / one.tasks for one in rivals if one.tasks and one.tasks < SCALES[0]), default=None)
     for ours in STYLES.values():
         hop, fanout = cost(ours, "chain", 20), cost(ours, "fanout", 200)
-        yield Target(f"{ours}: Airflow's time per hop over ours", ratio(cost(AIRFLOW, "chain", 20), hop), 200)
+        of_airflows = {workload: cost(ours, over(AIRFLOW, workload)) for workload in SIZES}
+        yield Target(f"{ours}: Airflow's time per hop over ours", ratio(1, of_airflows["chain"]), 200)
         yield Target(f"{ours}: Luigi's time per hop over ours", ratio(cost(LUIGI, "chain", 20), hop), 3)
-        over_dbos = ratio(hop, cost(DBOS_SQLITE, "chain", 20))
+        over_dbos = cost(ours, over(DBOS_SQLITE, "chain"))
         yield Target(f"{ours}: our time per hop over DBOS's on SQLite", over_dbos, 1.5, at_least=False)
-        over_airflow = ratio(cost(AIRFLOW, "fanout", 200), fanout)
-        yield Target(f"{ours}: our fan-out rate over Airflow's", over_airflow, 70)
+        yield Target(f"{ours}: our fan-out rate over Airflow's", ratio(1, of_airflows["fanout"]), 70)
         what = "our fan-out rate over the best peer's, DBOS on PostgreSQL aside"
         yield Target(f"{ours}: {what}", ratio(best, fanout), 1)
     heavy = ratio(*(cost(one, WITH_PANDAS, LONG_CHAIN) for one in (STYLES["airflow"], BARE_FORK)))

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.measuring import Figure, figure, in_turns, paired
-from benchmarks.ours import STYLES
+from benchmarks.ours import STYLES, over
 from benchmarks.peers import AIRFLOW, DBOS_POSTGRES, DBOS_SQLITE, LUIGI
 from benchmarks.report import table, targets
 
@@ -21,10 +21,11 @@ def test_each_target_compares_its_own_two_figures():
         Figure(OURS, "chain", 10_000, 64.0),
         Figure(OURS, "chain", 20, 0.1),
         Figure(OURS, "fanout", 201, 1.0),
-        Figure(AIRFLOW, "chain", 20, 20.0),
+        Figure(OURS, over(AIRFLOW, "chain"), None, 0.005),
+        Figure(OURS, over(AIRFLOW, "fanout"), None, 0.025),
         Figure(AIRFLOW, "fanout", 201, 40.0),
         Figure(LUIGI, "chain", 20, 0.5),
-        Figure(DBOS_SQLITE, "chain", 20, 0.05),
+        Figure(OURS, over(DBOS_SQLITE, "chain"), None, 2.0),
         Figure(DBOS_SQLITE, "fanout", 201, 1.25),
         Figure(DBOS_POSTGRES, "fanout", 201, 0.5),
         Figure("Cauce", "--help", None, 0.25),
