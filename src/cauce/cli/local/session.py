@@ -91,8 +91,7 @@ class Session:
         return Tracing.of(self._settings)
 
     def run(self, launch: "Launch", slots: int | None, as_json: bool) -> int:
-        from cauce.cli.terminal import progress, report
-        from cauce.server.objects.runs import run_object
+        from cauce.cli.terminal import progress
         from cauce.store.database import Unwritable
         from cauce.store.execution import runs
         from cauce.store.execution.writer import LostOwnership
@@ -125,6 +124,10 @@ class Session:
                 "error", [Problem("The run was given up, as this process was silent for too long.")]
             )
             return 1
+        # Only now, or the first task would wait for them.
+        from cauce.cli.terminal import report
+        from cauce.server.objects.runs import run_object
+
         with self.database.read() as connection, reader_may_leave():
             state = runs.find(connection, run.id).record.state
             report.show_ending(run_object(connection, runs.find(connection, run.id)), as_json)

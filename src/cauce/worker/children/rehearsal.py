@@ -31,6 +31,9 @@ from cauce.worker.loading.sources import Sources
 from cauce.worker.templates import forking
 from cauce.worker.values.storage import Keeper
 
+_UNTIL_SPECIALIZED = 12
+"""Python rewrites a function once it has been called a few times. A child then copies fewer pages for it."""
+
 
 class _Spoilt(BaseException):
     pass
@@ -42,7 +45,11 @@ def prepare(workflow: Workflow, sources: Sources, keeper: Keeper) -> Callable[[]
         if stand_in := workflow.stand_in():
             perform = partial(_perform, compile_workflow(stand_in), sources, keeper)
             with _only_our_code():
-                return partial(_rehearse, perform) if perform() else None
+                if not perform():
+                    return None
+            for _ in range(_UNTIL_SPECIALIZED):
+                perform()
+            return partial(_rehearse, perform)
     return None
 
 
