@@ -252,7 +252,7 @@ def test_no_tick_is_missed_or_doubled_no_limit_exceeded_and_no_slot_leaked():
     assert {name: year.peaks[name] for name in limits} == limits
     assert year.peaks["hourly"] <= 2
     assert (year.service.busy, year.service.runs, year.worker.jobs) == (0, {}, {})
-    assert not year.service.engine.dispatcher._used
+    assert not year.service.engine.allotter._used
 
     assert year.concluded == {record.info.id for record in made["autumn"]}
     followed = [event.run_name for record in made["follower"] for event in record.info.asset_events]

@@ -73,7 +73,7 @@ def claims_of(
     )
     own = tuple(Claim(limit, capacity) for limit, capacity in limits if capacity is not None)
     if local is not None:
-        # Its size changes as workers come and go, so the dispatcher keeps that.
+        # Its size changes as workers come and go, so the allotter keeps that.
         own += (Claim(Limit("queue", remote_queue(node, local) or HERE.holder), 0),)
     if pools is None:
         return own

@@ -9,7 +9,7 @@ from itertools import count
 from cauce.engine.claims import HERE, Claims, Limit, LocalQueues, Pools, claims_of, kept_while_deferred
 from cauce.engine.faults import Blaming
 from cauce.engine.graph import Graph
-from cauce.engine.limits import Dispatcher
+from cauce.engine.limits import Allotter
 from cauce.engine.run import Run
 from cauce.model.changes import Changes
 from cauce.model.events import LoggedEvent
@@ -32,10 +32,10 @@ class Engine:
         self.runs: dict[str, Run] = {}
         self.pools = pools
         """Runs keep the pools that they were opened under."""
-        self.dispatcher: Dispatcher[tuple[Run, TaskRecord]] = Dispatcher(
+        self.allotter: Allotter[tuple[Run, TaskRecord]] = Allotter(
             slots if local_queues is None else sys.maxsize
         )
-        self.dispatcher.resize(HERE, slots)
+        self.allotter.resize(HERE, slots)
         self._local_queues = local_queues
         self._held: dict[AttemptId, Claims] = {}
         self._kept: dict[AttemptId, Claims] = {}
@@ -48,7 +48,7 @@ class Engine:
         """Take on a new run, or carry on with one from its stored tasks."""
         run = Run(record, graph, tasks, minds_past=self.pools is not None)
         self.runs[run.id] = self._touched[run.id] = run
-        self.dispatcher.open(run.id)
+        self.allotter.open(run.id)
         for task in run.progress.tasks():
             if task.state is State.RUNNING:
                 self._hold(run.attempt_id(task), self._claims(run, task, begun=True))
@@ -62,8 +62,8 @@ class Engine:
         self._touched.pop(run_id, None)
         for places, slots in ((self._held, 1), (self._kept, 0)):
             for attempt in [attempt for attempt in places if attempt.run == run_id]:
-                self.dispatcher.release(run_id, places.pop(attempt), slots=slots)
-        self.dispatcher.close(run_id)
+                self.allotter.release(run_id, places.pop(attempt), slots=slots)
+        self.allotter.close(run_id)
         self._timers = [timer for timer in self._timers if timer[2] is not run]
         heapq.heapify(self._timers)
 
@@ -85,7 +85,7 @@ class Engine:
         task = run.task_of(attempt, State.RUNNING) if run else None
         if task is None:
             return None
-        self.dispatcher.release(attempt.run, self._held.pop(attempt))
+        self.allotter.release(attempt.run, self._held.pop(attempt))
         return self._touch(attempt.run).settle(task, outcome, now)
 
     def fired(self, attempt: AttemptId, event: bytes) -> None:
@@ -95,8 +95,8 @@ class Engine:
 
     def size_queues(self, slots: Mapping[str, int]) -> None:
         """Say how many slots workers have for each queue. One that is left out has none."""
-        for limit in {*self.dispatcher.sizes, *(Limit("queue", name) for name in slots)} - {HERE}:
-            self.dispatcher.resize(limit, slots.get(limit.holder, 0))
+        for limit in {*self.allotter.sizes, *(Limit("queue", name) for name in slots)} - {HERE}:
+            self.allotter.resize(limit, slots.get(limit.holder, 0))
 
     def lift(self, run_id: str, node: str) -> None:
         """Let a node go on that was held back by the run before."""
@@ -117,7 +117,7 @@ class Engine:
         for run in self._touched.values():
             with Blaming(run.id):
                 self._advance(run, decisions, now)
-        for (run, task), claims in self.dispatcher.startable():
+        for (run, task), claims in self.allotter.startable():
             # It may have been cancelled while it queued.
             if task.state is State.QUEUED:
                 with Blaming(run.id):
@@ -147,7 +147,7 @@ class Engine:
             decisions.watches[attempt] = deferred.deferral if deferred else None
             self._keep(run, attempt, deferred)
         for task in run.ready:
-            self.dispatcher.add((run, task), run.id, run.node(task).priority, self._claims(run, task))
+            self.allotter.add((run, task), run.id, run.node(task).priority, self._claims(run, task))
         run.ready, run.sleeping, run.watches = [], [], {}
 
     def _fire_timers(self, now: float) -> None:
@@ -174,12 +174,12 @@ class Engine:
         return claims_of(run.id, run.spec, run.node(task), self.pools, self._local_queues, begun=begun)
 
     def _hold(self, attempt: AttemptId, claims: Claims) -> None:
-        self.dispatcher.take(attempt.run, claims)
+        self.allotter.take(attempt.run, claims)
         self._held[attempt] = claims
 
     def _keep(self, run: Run, attempt: AttemptId, deferred: TaskRecord | None) -> None:
         if deferred is None:
-            self.dispatcher.release(run.id, self._kept.pop(attempt, ()), slots=0)
+            self.allotter.release(run.id, self._kept.pop(attempt, ()), slots=0)
         elif claims := kept_while_deferred(self._claims(run, deferred, begun=True), self.pools):
-            self.dispatcher.take(run.id, claims, slots=0)
+            self.allotter.take(run.id, claims, slots=0)
             self._kept[attempt] = claims

@@ -36,10 +36,10 @@ class _Queue(Generic[T]):
     """A heap of the lanes that are not parked."""
     running: int = 0
     rank: tuple[bool, int, int, str] | None = None
-    """Its one valid entry among the dispatcher's ranks."""
+    """Its one valid entry among the allotter's ranks."""
 
 
-class Dispatcher(Generic[T]):
+class Allotter(Generic[T]):
     def __init__(self, slots: int) -> None:
         self.slots = slots
         self.running = 0

@@ -60,7 +60,7 @@ class HeldBack:
                         engine.lift(run.id, node)
                         lifted = True
                 # It may now be in the way of an earlier run that is queued.
-                if run.held_back and engine.dispatcher.is_idle(run.id):
+                if run.held_back and engine.allotter.is_idle(run.id):
                     self._agenda.plan(run.spec.id, 0)
         self.stirred.clear()
         return lifted

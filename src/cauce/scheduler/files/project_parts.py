@@ -1,6 +1,5 @@
 """Tells the files that gather a Dagster project's definitions from those that are only its pieces."""
 
-import os
 import re
 from collections.abc import Collection
 from contextlib import suppress

@@ -147,7 +147,7 @@ class Service(Scheduler):
     @property
     def busy(self) -> int:
         """Return how many attempts and callbacks are running."""
-        return max(self.engine.dispatcher.running - self._offers.stranded, 0) + len(self._calls)
+        return max(self.engine.allotter.running - self._offers.stranded, 0) + len(self._calls)
 
     def due_at(self) -> float | None:
         """Return when the next turn is due if nothing arrives."""
@@ -170,7 +170,7 @@ class Service(Scheduler):
 
     def send_back(self, connection: Connection, stored: StoredRun) -> bool:
         run = self.engine.runs[stored.record.info.id]
-        if not run.held_back or not self.engine.dispatcher.is_idle(run.id):
+        if not run.held_back or not self.engine.allotter.is_idle(run.id):
             return False
         self._close(run.id)
         self._writers[run.id].apply(connection, Changes(replace(run.record, state=State.QUEUED)))
@@ -182,7 +182,7 @@ class Service(Scheduler):
     def _limit(self, connection: Connection, draining: bool) -> None:
         self._draining = draining
         if draining:
-            self.engine.dispatcher.slots = 0
+            self.engine.allotter.slots = 0
         slots = 0 if draining else self._slots
         facts.put(connection, Capacity(slots, self.max_active_runs, self._offers.local_queues))
 
