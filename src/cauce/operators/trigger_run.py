@@ -91,12 +91,12 @@ class TriggerDagRunOperator(BaseOperator):
         if self.fail_when_dag_is_paused and (outline := runtime.outline(workflow)) and outline.paused:
             raise AirflowException(f"{workflow!r} is paused, and fail_when_dag_is_paused is set.")
         asked = _new_run(workflow, self.trigger_run_id, self.conf, self.logical_date, self.reset_dag_run)
-        name = str(asked.name)
         if (run := runtime.start_run(asked)) is None:
-            taken = f"{workflow!r} already has a run named {name!r}."
+            taken = f"{workflow!r} already has a run named {asked.name!r}."
             if _is_set("skip_when_already_exists", self.skip_when_already_exists):
                 raise AirflowSkipException(taken)
             raise DagRunAlreadyExists(f"{taken} Set reset_dag_run=True to run it again.")
+        name = run.record.info.name
         self.log.info("Queued run %s of %s, named %s", run.record.info.id, workflow, name)
         ti.put("trigger_logical_date_iso", run.record.info.logical_date.isoformat())
         ti.xcom_push("trigger_run_id", name)
@@ -144,7 +144,8 @@ def _new_run(
         raise AirflowException(f"conf must be a dict that JSON can hold: {error}") from None
     if not isinstance(config, dict | None):
         raise AirflowException(f"conf must be a dict, not {type(config).__name__}.")
-    name = str(name or f"manual__{date.isoformat()}")
+    # With neither, the server finds a free name: two tasks can read the same microsecond.
+    name = str(name or f"manual__{date.isoformat()}") if name or when else None
     return NewRun(str(uuid4()), workflow, config or {}, name, date, reset)
 
 

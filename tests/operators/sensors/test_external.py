@@ -67,6 +67,24 @@ def test_an_external_task_sensor_in_each_mode(server, stage):
     )
 
 
+def test_tasks_that_trigger_in_the_same_microsecond_each_get_a_run(server):
+    server.write("""
+        from airflow.sdk import DAG, task
+        from airflow.operators.trigger_dagrun import TriggerDagRunOperator as Trigger
+        from cauce.authoring.tasks import timezone
+
+        moment = timezone.utcnow()
+        timezone.utcnow = lambda: moment
+        with DAG("child"):
+            task(lambda: None, task_id="nothing")()
+        with DAG("parent"):
+            Trigger.partial(task_id="start", trigger_dag_id="child").expand(conf=[{"n": 1}, {"n": 2}])
+    """)
+    assert server.ended(server.start().trigger("parent"))["state"] == "success"
+    first, second = (record.info for record in server.runs("child"))
+    assert first.logical_date == second.logical_date and first.name != second.name
+
+
 def test_triggering_runs(server, cauce):
     flow = server.write("""
         from airflow.sdk import DAG, task
