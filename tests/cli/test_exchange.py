@@ -63,6 +63,20 @@ def test_variables_of_both_airflows_import_and_ours_round_trip(api, cauce):
     assert "s3cr3t" not in cauce("variables", "list", "--json").stdout
 
 
+def test_variables_import_from_lines(api, cauce):
+    file = cauce.folder / "variables.env"
+    file.write_text('# Shop\n\nurl=http://shop/?a=1#top\ncity="Málaga"\n', "utf-8-sig", newline="\r\n")
+    cauce("variables", "import", file)
+    expected = {"url": "http://shop/?a=1#top", "city": '"Málaga"'}
+    assert stored(api, "variables", "key", "value") == expected
+
+    for faulty, cause in (("s3cr3t", "KEY=VALUE"), ("new=2", "more than once")):
+        file.write_text(f"new=1\n{faulty}")
+        said = cauce("variables", "import", file).stderr
+        assert "variables.env:2" in said and cause in said and "s3cr3t" not in said
+    assert stored(api, "variables", "key", "value") == expected
+
+
 def test_pools_round_trip(api, cauce):
     cauce("pools", "import", EXPORTS / "pools.2.json")
     assert json.loads(cauce("pools", "export", "-").stdout) == json.loads(

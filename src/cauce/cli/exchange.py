@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import stat
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,6 +26,17 @@ Target = Annotated[Path, Argument(metavar="FILE", help="Only you can read it. - 
 def read_text(file: Path) -> str:
     with refusing_unreadable(file):
         return (sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()).decode(ENCODING)
+
+
+def is_env(file: Path) -> bool:
+    return file.name.lower().endswith(".env")
+
+
+def env_lines(file: Path) -> Iterator[tuple[Place, str]]:
+    """Yield those that are neither empty nor a comment."""
+    for number, line in enumerate(re.split(r"\r\n?|\n", read_text(file)), 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            yield Place(str(file), number), line
 
 
 def read_mapping(file: Path) -> dict[str, Any]:

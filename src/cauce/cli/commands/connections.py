@@ -19,6 +19,7 @@ app = Typer()
 
 ConnId = Annotated[str, Argument(metavar="CONN_ID")]
 Text = str | None
+_ASSIGNMENT = re.compile(r"""(?:export\s+)?([^=]+?)\s*=\s*(["']?)(\{.*\}|\S+)\2(?:\s+#.*)?""")
 
 
 class FileFormat(StrEnum):
@@ -113,7 +114,7 @@ def import_(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace those whose id is taken.")] = False,
 ) -> None:
     """Store all the connections of a .json, .yaml or .env file, or none."""
-    entries = _read_env(file) if file.name.lower().endswith(".env") else exchange.read_mapping(file)
+    entries = _read_env(file) if exchange.is_env(file) else exchange.read_mapping(file)
     entries = {id: _entry(id, entry) for id, entry in entries.items()}
     if skipped := exchange.store_all("connection", entries, "overwrite" if overwrite else "skip", file):
         note(f"Left as they were: {', '.join(skipped)}. --overwrite replaces them.")
@@ -167,11 +168,8 @@ def _entry(id: str, entry: Any) -> Any:
 
 def _read_env(file: Path) -> dict[str, Any]:
     entries: dict[str, Any] = {}
-    for number, line in enumerate(re.split(r"\r\n?|\n", exchange.read_text(file)), 1):
-        if not (line := line.strip()) or line.startswith("#"):
-            continue
-        place = Place(str(file), number)
-        found = re.fullmatch(r"""(?:export\s+)?([^=]+?)\s*=\s*(["']?)(\{.*\}|\S+)\2(?:\s+#.*)?""", line)
+    for place, line in exchange.env_lines(file):
+        found = _ASSIGNMENT.fullmatch(line.strip())
         if not found or "://" in found[1]:
             raise Refusal("Write each line as ID=URI, with no space in the URI, or as ID={JSON}.", place)
         id, _, text = found.groups()
