@@ -1,8 +1,19 @@
 """Brings a database to the current schema."""
 
+from functools import cache
 from pathlib import Path
 
-from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, select
+from sqlalchemy import (
+    ClauseElement,
+    Column,
+    Connection,
+    MetaData,
+    String,
+    Table,
+    create_mock_engine,
+    inspect,
+    select,
+)
 
 from cauce.model.problems import Refusal
 from cauce.store.lineage import tables as _lineage  # noqa: F401 - adds its tables to the metadata
@@ -38,9 +49,22 @@ def upgrade(connection: Connection) -> None:
     # First, to mark the tables as ours: on MySQL, those that were made before a crash stay.
     _revision.create(connection, checkfirst=True)
     # A test holds this equal to migrating, which would add Alembic's import to every first run.
-    metadata.create_all(connection)
+    if connection.dialect.name == "sqlite":
+        for statement in _sqlite_ddl():
+            connection.exec_driver_sql(statement)
+    else:
+        metadata.create_all(connection)
     connection.execute(_revision.insert().values(version_num=HEAD))
     return None
+
+
+@cache
+def _sqlite_ddl() -> list[str]:
+    """Each run that users test in their own process makes a store, and compiling this is most of that."""
+    statements: list[ClauseElement] = []
+    engine = create_mock_engine("sqlite://", lambda statement, *_: statements.append(statement))
+    metadata.create_all(engine, checkfirst=False)
+    return [str(statement.compile(dialect=engine.dialect)) for statement in statements]
 
 
 def migrate(connection: Connection) -> None:

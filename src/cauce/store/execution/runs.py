@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import json, msgpack
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, FromClause, Row, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Row, bindparam, select
 
 from cauce.model.errors import ErrorInfo
 from cauce.model.events import Event, LoggedEvent
@@ -25,6 +25,19 @@ _event = msgpack.Decoder(Event)
 
 
 SERVED = tables.run.c.owner.is_(None)
+
+# Made once: building a query takes longer than running it.
+_by_id = select(tables.run).where(tables.run.c.id == bindparam("id"))
+_by_prefix = (
+    select(tables.run)
+    .where(tables.run.c.id >= bindparam("low"), tables.run.c.id < bindparam("high"))
+    .limit(2)
+)
+_tasks_of = (
+    select(tables.task)
+    .where(tables.task.c.run == bindparam("serial"))
+    .order_by(tables.task.c.node, tables.task.c.idx)
+)
 
 
 @dataclass(frozen=True)
@@ -77,7 +90,7 @@ def active(connection: Connection, *conditions: ColumnElement[bool]) -> list[Sto
 
 
 def get(connection: Connection, id: str) -> StoredRun | None:
-    return next(iter(search(connection, tables.run.c.id == id)), None)
+    return next(map(_run, connection.execute(_by_id, {"id": id}).all()), None)
 
 
 def before(connection: Connection, info: RunInfo, *conditions: ColumnElement[bool]) -> StoredRun | None:
@@ -103,20 +116,17 @@ def with_history(connection: Connection, record: RunRecord) -> RunRecord:
 
 def find(connection: Connection, prefix: str, *conditions: ColumnElement[bool]) -> StoredRun:
     """Return the one run whose id starts like this."""
-    found = search(
-        connection, tables.run.c.id >= prefix, tables.run.c.id < f"{prefix}~", *conditions, limit=2
-    )
+    query = _by_prefix.where(*conditions) if conditions else _by_prefix
+    found = connection.execute(query, {"low": prefix, "high": f"{prefix}~"}).all()
     if not found or not prefix:
         raise NotFound(f"There is no run {prefix!r}. `cauce runs list` shows the runs.")
     if len(found) > 1:
         raise Refusal(f"Several runs have an id that starts with {prefix!r}. Give more of it.")
-    return found[0]
+    return _run(found[0])
 
 
 def tasks(connection: Connection, serial: int, *conditions: ColumnElement[bool]) -> list[TaskRecord]:
-    task = tables.task
-    query = select(task).where(task.c.run == serial, *conditions)
-    rows = connection.execute(query.order_by(task.c.node, task.c.idx))
+    rows = connection.execute(_tasks_of.where(*conditions) if conditions else _tasks_of, {"serial": serial})
     return [
         TaskRecord(
             node, index, key, State(state), *counts_and_times, *(_result.decode(result) if result else ())
