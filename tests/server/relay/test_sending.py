@@ -7,12 +7,16 @@ import time
 import pytest
 
 from cauce.lineage.transports import transport_from
+from cauce.model.outbox import Step
+from cauce.model.states import State
+from cauce.server.relay import turns, working
 from cauce.server.relay.sending import SUSPECT_AFTER, Sender
 from cauce.server.relay.turns import alone
 from cauce.store import tables
 from cauce.store.coordination import facts
 from cauce.store.owed import outbox
 from cauce.store.owed.outbox import Deliveries
+from cauce.store.settings import read_settings
 from tests.support.openlineage import told
 
 
@@ -76,3 +80,22 @@ def test_one_process_sends_at_a_time(store, collector):
     with alone(store, "sending", wait=True):
         assert send(store, collector, 1) == ("", 1)
     assert send(store, collector, 1) == ("a", 0)
+
+
+@pytest.mark.parametrize(
+    ("is_busy", "age", "gives_way"), [(True, 0, True), (False, 0, False), (True, 3600, False)]
+)
+def test_sending_gives_way_to_a_busy_scheduler_unless_it_is_far_behind(
+    store, collector, monkeypatch, is_busy, age, gives_way
+):
+    lulls = []
+    monkeypatch.setattr(turns, "LULL", 3600)
+    monkeypatch.setattr(working, "_SHARE", -1)
+    monkeypatch.setattr(working, "await_lull", lambda *_: lulls.append(True))
+    owe(store, "a", age)
+    if is_busy:
+        with store.write() as connection:
+            outbox.put(connection, 1, "", b"", [Step(State.RUNNING, time.time())])
+    relay = working.Relay(store, read_settings())
+    assert relay._send_politely(Sender(store, transport_from(collector.url)))
+    assert (len(collector.events), len(lulls)) == ((0, 1) if gives_way else (1, 0))
