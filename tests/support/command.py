@@ -74,8 +74,8 @@ class Cauce:
 
 def until(condition, seconds=60):
     """Wait for something that another process does. The limit only keeps a broken test from hanging."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.01
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        time.sleep(pause := min(pause * 1.5, 0.1))
     return found

@@ -145,6 +145,8 @@ def main(folder, kind, listener, _padding):
         gc.disable()
         for name in preloading.modules(kind):
             import_module(name)
+        if kind == warm.COMMAND:
+            preloading.compile_statements()
         gc.freeze()
         gc.enable()
 

@@ -22,3 +22,12 @@ def modules(kind):
         # Nothing that a workflow's file imports: the worker watches those imports as they happen.
         return ["cauce.worker.lasting", "cauce.worker.templates.library_process"]
     return [*_within("cli", "server", "scheduler", "store", "executors"), *_IMPORTED_LATE]
+
+
+def compile_statements():
+    """What every command that makes a store would compile again."""
+    from cauce.store.database import Database
+    from cauce.store.prepared import compile_all
+
+    with Database(None) as database, database.write() as connection:
+        compile_all(connection.dialect)

@@ -152,10 +152,11 @@ def running_postgres(host="127.0.0.1", durable=False):
     with _scratch() as (folder, options):
         (folder / "password").write_text(database.password)
         (folder / "password").chmod(0o644)
-        login = ["--username", database.user, "--pwfile", "password", "--auth", "scram-sha-256"]
+        # SCRAM is slow on purpose, and the tests connect thousands of times.
+        login = ["--username", database.user, "--pwfile", "password", "--auth", "md5"]
         _prepare([initdb, "--no-sync", "--no-locale", "--encoding", "UTF8", *login, "data"], options)
         with (folder / "data/pg_hba.conf").open("a") as rules:
-            rules.write("host all all samenet scram-sha-256\n")
+            rules.write("host all all samenet md5\n")
         command = [initdb.with_name("postgres"), "-D", "data", "-h", database.host, "-p", str(database.port)]
         with _serving(
             [*command, "-k", folder, f"--fsync={durable}"], database, folder, options, signal.SIGINT
