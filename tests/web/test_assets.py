@@ -142,7 +142,8 @@ def test_partitions_are_chosen_by_range_and_status(cauce, server, visit):
     held = []
     page.route("**/workflows/greetings/partitions", lambda request: held.append(request))
     page.get_by_role("link", name="Run greetings").click()
-    expect(page.get_by_label("Partition")).to_be_disabled()
+    expect(page.get_by_label("Partition")).not_to_be_editable()
+    expect(page.get_by_role("button", name="Launch", exact=True)).to_be_disabled()
     page.unroute_all()
     expect(page.get_by_label("Partition")).to_have_value("west")
     page.get_by_role("button", name="Launch", exact=True).click()

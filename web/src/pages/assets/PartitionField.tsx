@@ -25,7 +25,7 @@ export function PartitionField({ label, partitions, value, onChange, ...rest }: 
           {...rest}
           className="mono"
           // The default comes with the keys, and would land in the middle of what is being typed.
-          disabled={partitions.isLoading}
+          readOnly={partitions.isLoading}
           list={list}
           autoComplete="off"
           spellCheck={false}

@@ -131,7 +131,11 @@ function Pad({
           </div>
         )}
         {sent?.yaml === draft.text && sent.tasks === draft.choice.tasks && <Refusal error={trigger.error} />}
-        <button type="submit" className="primary" disabled={trigger.isPending || draft.masked || noTasks}>
+        <button
+          type="submit"
+          className="primary"
+          disabled={trigger.isPending || partitions.isLoading || draft.masked || noTasks}
+        >
           <Icon name="play" />
           Launch
         </button>
