@@ -65,7 +65,8 @@ def test_variables_of_both_airflows_import_and_ours_round_trip(api, cauce):
 
 def test_variables_import_from_lines(api, cauce):
     file = cauce.folder / "variables.env"
-    file.write_text('# Shop\n\nurl=http://shop/?a=1#top\ncity="Málaga"\n', "utf-8-sig", newline="\r\n")
+    text = '# Shop\n\nurl=http://shop/?a=1#top\nexport city="Málaga"\n'
+    file.write_text(text, "utf-8-sig", newline="\r\n")
     cauce("variables", "import", file)
     expected = {"url": "http://shop/?a=1#top", "city": '"Málaga"'}
     assert stored(api, "variables", "key", "value") == expected

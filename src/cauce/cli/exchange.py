@@ -33,10 +33,10 @@ def is_env(file: Path) -> bool:
 
 
 def env_lines(file: Path) -> Iterator[tuple[Place, str]]:
-    """Yield those that are neither empty nor a comment."""
+    """Yield those that are neither empty nor a comment, without the ``export`` that a shell needs."""
     for number, line in enumerate(re.split(r"\r\n?|\n", read_text(file)), 1):
         if line.strip() and not line.lstrip().startswith("#"):
-            yield Place(str(file), number), line
+            yield Place(str(file), number), re.sub(r"^\s*export\s+(?!=)", "", line)
 
 
 def read_mapping(file: Path) -> dict[str, Any]:

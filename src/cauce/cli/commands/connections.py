@@ -19,7 +19,7 @@ app = Typer()
 
 ConnId = Annotated[str, Argument(metavar="CONN_ID")]
 Text = str | None
-_ASSIGNMENT = re.compile(r"""(?:export\s+)?([^=]+?)\s*=\s*(["']?)(\{.*\}|\S+)\2(?:\s+#.*)?""")
+_ASSIGNMENT = re.compile(r"""([^=]+?)\s*=\s*(["']?)(\{.*\}|\S+)\2(?:\s+#.*)?""")
 
 
 class FileFormat(StrEnum):

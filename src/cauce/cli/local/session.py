@@ -65,7 +65,7 @@ class Session:
         self._loader = Loader(self._executor, self._answer)
         for needed in ("cauce.cli.terminal.progress", "cauce.scheduler.loop"):
             import_module(needed)
-        if sys.stderr.isatty():
+        if sys.stdout.isatty() or sys.stderr.isatty():
             import_module("cauce.cli.terminal.live")
         with self.database.write() as connection:
             compile_all(connection.dialect)
