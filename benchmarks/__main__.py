@@ -79,7 +79,8 @@ def main() -> int:
     )
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}.{versions}")
     print(f"Medians of {options.runs}, after a first run that is discarded.", end=" ")
-    print(f"Five times as many count for the floor, Cauce and Luigi.\n\n{table(figures)}\n")
+    print("Five times as many count for the floor, Cauce, Luigi and DBOS's chain on SQLite.", end=" ")
+    print(f"A time over another's is from runs made in turns.\n\n{table(figures)}\n")
     print(*verdicts, *failed, sep="\n")
     return int(bool(failed) or any(target.missed for target in verdicts))
 

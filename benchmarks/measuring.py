@@ -50,7 +50,10 @@ def in_turns(turns: Mapping[str, Callable[[], Sequence[Any]]], rounds: int) -> d
 
 
 def paired(system: str, what: str, runs: Sequence[Sequence[Any]], others: Sequence[Sequence[Any]]) -> Figure:
-    """Return the median of the rounds' ratios, and between which of them it lies with 95% confidence."""
+    """Return the median of the rounds' ratios, and between which of them it lies with 95% confidence.
+
+    Fewer than six rounds cannot give that confidence. Then the interval is all of them.
+    """
     ratios = sorted(one[0] / other[0] for one, other in zip(runs[1:], others[1:], strict=True))
     outside = max(int(len(ratios) / 2 - 0.98 * len(ratios) ** 0.5) - 1, 0)
     interval = f"({ratios[outside]:.3g} to {ratios[-1 - outside]:.3g}, in {len(ratios)} rounds)"

@@ -74,8 +74,9 @@ class Cauce:
 
 def until(condition, seconds=60):
     """Wait for something that another process does. The limit only keeps a broken test from hanging."""
-    deadline, pause = time.monotonic() + seconds, 0.01
+    began = time.monotonic()
     while not (found := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(pause := min(pause * 1.5, 0.1))
+        waited = time.monotonic() - began
+        assert waited < seconds, "it never happened"
+        time.sleep(min(max(0.02, waited / 40), 0.1))
     return found
