@@ -1,14 +1,16 @@
 """Throwaway database servers, on free loopback ports, each with a password."""
 
 import os
+import random
 import secrets
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from pathlib import Path
 from urllib.parse import quote
 
@@ -19,6 +21,9 @@ from tests.support.command import until
 # It has each character that a URI must encode, so every test that signs in also tests that.
 PASSWORD = "s3cr:t/p@ss #1?%"
 _SWITCHES = {}
+# Each of pytest's workers has its own, below those that the system gives out.
+_FIRST_PORT = 12_000 + 500 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 40)
+_ports = cycle(random.sample(range(_FIRST_PORT, _FIRST_PORT + 500), 500))
 
 
 @dataclass(frozen=True)
@@ -94,8 +99,11 @@ def program(name):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Not one of the system's choosing, which any connection could take before the server has bound it."""
+    for port in islice(_ports, 500):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError(f"The 500 ports from {_FIRST_PORT} are taken")
 
 
 @contextmanager
