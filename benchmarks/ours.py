@@ -34,10 +34,6 @@ def recorded(run: dict[str, Any], size: int = 1) -> tuple[float, object]:
     return took.total_seconds(), next(task["value"] for task in run["tasks"] if task["id"] == "last")
 
 
-def _expected(style: str, workload: str, size: int) -> int:
-    return sum(range(size)) if style == "airflow" and workload != "chain" else size
-
-
 def _measure(
     programs: Path, style: str, workload: str, sizes: Sequence[int], runs: int, expected: int | None = None
 ) -> Iterator[Figure]:
@@ -46,7 +42,8 @@ def _measure(
     with TemporaryDirectory() as homes:
         rounds = [[run_once(programs, file, size, f"{homes}/{size}") for size in sizes] for _ in range(runs)]
     for size, done in zip(sizes, zip(*rounds, strict=True), strict=True):
-        yield figure(STYLES[style], workload, size, done, expected or _expected(style, workload, size))
+        result = sum(range(size)) if style == "airflow" and workload != "chain" else size
+        yield figure(STYLES[style], workload, size, done, expected or result)
 
 
 def cauce(programs: Path, runs: int) -> Iterator[Figure]:
