@@ -19,7 +19,7 @@ from msgspec import msgpack
 from cauce.authoring.ops.dbt import manifest, selecting
 from cauce.authoring.tasks.services import environment
 from cauce.authoring.tasks.services.connection import Connection
-from cauce.cli.commands.connections import _read_env
+from cauce.cli.commands.connections import _read_line
 from cauce.cli.exchange import json_object
 from cauce.lineage import naming, sqltext, transactions
 from cauce.lineage.sql import analyse
@@ -28,6 +28,7 @@ from cauce.model.api_url import ApiUrl
 from cauce.model.asset_graph import AssetGraph
 from cauce.model.asset_selections import Selection, resolve
 from cauce.model.cron import Cron, zone
+from cauce.model.env_files import entries_in
 from cauce.model.lineage import Footprint, Session, Statement
 from cauce.model.partition_keys import Present
 from cauce.model.partitions import MultiPartitions, StaticPartitions, TimePartitions
@@ -196,8 +197,7 @@ def connection(text):
 
 @parser(f"{URL} export␣", 'export A="x://a:b@c" # d\nB={"host": "e"}')
 def connections_file(text):
-    Path("a.env").write_text(text)
-    _read_env(Path("a.env"))
+    entries_in(text, "a.env", _read_line)
 
 
 @parser("; < > @", '"Doe, Jo" <a@b.c>; d@e.f')

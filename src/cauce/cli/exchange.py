@@ -2,11 +2,9 @@
 
 import json
 import os
-import re
 import stat
 import sys
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +14,7 @@ from typer import Argument
 from cauce.cli.client import Refused, connect
 from cauce.cli.terminal.listing import counted, note
 from cauce.cli.terminal.output import show
+from cauce.model.env_files import LineReader, entries_in, key_and_value
 from cauce.model.problems import ManyRefusals, Place, Refusal
 from cauce.model.text_files import ENCODING, refusing_unreadable
 
@@ -28,15 +27,10 @@ def read_text(file: Path) -> str:
         return (sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()).decode(ENCODING)
 
 
-def is_env(file: Path) -> bool:
-    return file.name.lower().endswith(".env")
-
-
-def env_lines(file: Path) -> Iterator[tuple[Place, str]]:
-    """Yield those that are neither empty nor a comment, without the ``export`` that a shell needs."""
-    for number, line in enumerate(re.split(r"\r\n?|\n", read_text(file)), 1):
-        if line.strip() and not line.lstrip().startswith("#"):
-            yield Place(str(file), number), re.sub(r"^\s*export\s+(?!=)", "", line)
+def read_entries(file: Path, read_line: LineReader = key_and_value) -> dict[str, Any]:
+    if file.name.lower().endswith(".env"):
+        return entries_in(read_text(file), str(file), read_line)
+    return read_mapping(file)
 
 
 def read_mapping(file: Path) -> dict[str, Any]:

@@ -45,7 +45,15 @@ def test_connections_and_variables_from_files_last_for_the_run(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "text"), [("v.json", "{'a': 1}"), ("v.yaml", "a: [1"), ("v.yaml", "- a"), ("absent.json", None)]
+    ("name", "text"),
+    [
+        ("v.json", "{'a': 1}"),
+        ("v.yaml", "a: [1"),
+        ("v.yaml", "- a"),
+        ("v.env", "a=1\na=2"),
+        ("v.env", "a"),
+        ("absent.json", None),
+    ],
 )
 def test_a_bad_file_of_variables_is_refused(tmp_path, name, text):
     if text:

@@ -3,7 +3,6 @@
 import json
 import re
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
@@ -114,7 +113,7 @@ def import_(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace those whose id is taken.")] = False,
 ) -> None:
     """Store all the connections of a .json, .yaml or .env file, or none."""
-    entries = _read_env(file) if exchange.is_env(file) else exchange.read_mapping(file)
+    entries = exchange.read_entries(file, _read_line)
     entries = {id: _entry(id, entry) for id, entry in entries.items()}
     if skipped := exchange.store_all("connection", entries, "overwrite" if overwrite else "skip", file):
         note(f"Left as they were: {', '.join(skipped)}. --overwrite replaces them.")
@@ -166,16 +165,11 @@ def _entry(id: str, entry: Any) -> Any:
     return entry
 
 
-def _read_env(file: Path) -> dict[str, Any]:
-    entries: dict[str, Any] = {}
-    for place, line in exchange.env_lines(file):
-        found = _ASSIGNMENT.fullmatch(line.strip())
-        if not found or "://" in found[1]:
-            raise Refusal("Write each line as ID=URI, with no space in the URI, or as ID={JSON}.", place)
-        id, _, text = found.groups()
-        if id.startswith("AIRFLOW_CONN_"):
-            id = id.removeprefix("AIRFLOW_CONN_").lower()
-        if id in entries:
-            raise Refusal(f"{id!r} is here more than once. Keep one of them.", place)
-        entries[id] = exchange.json_object(text, "This", place) if text.startswith("{") else text
-    return entries
+def _read_line(line: str, place: Place) -> tuple[str, Any]:
+    found = _ASSIGNMENT.fullmatch(line.strip())
+    if not found or "://" in found[1]:
+        raise Refusal("Write each line as ID=URI, with no space in the URI, or as ID={JSON}.", place)
+    id, _, text = found.groups()
+    if id.startswith("AIRFLOW_CONN_"):
+        id = id.removeprefix("AIRFLOW_CONN_").lower()
+    return id, exchange.json_object(text, "This", place) if text.startswith("{") else text

@@ -4,7 +4,6 @@ import json
 import sys
 from contextlib import suppress
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
@@ -15,7 +14,6 @@ from cauce.cli.common import AsJson
 from cauce.cli.groups import TakesNegatives
 from cauce.cli.terminal.listing import Format, Output, note, show_list
 from cauce.cli.terminal.output import printable, show, show_json
-from cauce.model.problems import Refusal
 
 app = Typer()
 
@@ -98,7 +96,7 @@ def import_(
     ] = False,
 ) -> None:
     """Store all the variables of a .json, .yaml or .env file, or none."""
-    entries = _read_env(file) if exchange.is_env(file) else exchange.read_mapping(file)
+    entries = exchange.read_entries(file)
     described = {
         key: entry
         for key, entry in entries.items()
@@ -132,16 +130,3 @@ def export(file: exchange.Target) -> None:
 
 def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _read_env(file: Path) -> dict[str, Any]:
-    """As in Airflow, a value is all that follows the first ``=``, quotes and ``#`` included."""
-    entries = {}
-    for place, line in exchange.env_lines(file):
-        key, equals, value = line.partition("=")
-        if not (equals and (key := key.strip())):
-            raise Refusal("Write each line as KEY=VALUE.", place)
-        if key in entries:
-            raise Refusal(f"{key!r} is here more than once. Keep one of them.", place)
-        entries[key] = value
-    return entries

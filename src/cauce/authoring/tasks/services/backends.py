@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cauce.authoring.tasks.exceptions import AirflowConfigException
 from cauce.authoring.tasks.logs import LoggingMixin
+from cauce.model.env_files import entries_in
 from cauce.model.problems import Place, Refusal
 
 if TYPE_CHECKING:
@@ -74,9 +75,7 @@ def read_entries(path: str | None) -> dict[str, str]:
     except (OSError, ValueError):
         raise Refusal("This file cannot be read as UTF-8 text. Check its path.", Place(path)) from None
     if path.endswith(".env"):
-        lines = (line.strip() for line in text.splitlines())
-        pairs = (line.partition("=") for line in lines if line and not line.startswith("#"))
-        return {name.strip(): value for name, _, value in pairs}
+        return entries_in(text, path)
     import yaml
 
     try:
