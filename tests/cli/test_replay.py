@@ -4,6 +4,8 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 DAG = """
     import json, os
     from datetime import timedelta
@@ -161,3 +163,21 @@ def test_a_task_that_waits_is_followed_to_its_end(cauce):
         done = cauce("tasks", "test", "waits", name, "-f", flow)
         assert (done.returncode, done.stdout) == (code, out), done.stderr
     assert "time" in done.stderr.partition("never failed at")[2].lower()
+
+
+@pytest.mark.cold
+def test_a_file_that_the_task_left_open_is_written_out(cauce):
+    flow = cauce.write("""
+        from airflow.sdk import DAG, task
+
+        with DAG("careless"):
+            @task
+            def write():
+                held = [open("out.txt", "w")]
+                held.append(held)
+                held[0].write("all of it")
+            write()
+    """)
+    done = cauce("tasks", "test", "careless", "write", "-f", flow)
+    assert done.returncode == 0, done.stderr
+    assert (cauce.folder / "out.txt").read_text() == "all of it"

@@ -11,11 +11,12 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
-from msgspec import msgpack
+from msgspec import json, msgpack
 
 import cauce
 from cauce.executors import Holdings, Mark, WorkerGone
-from cauce.executors.line import Line, start_worker
+from cauce.executors.line import Line
+from cauce.executors.starting import spawn
 from cauce.model.home import Home
 from cauce.model.messages import Ended, FromWorker, Message, Recorded, Returned, Start, ToWorker
 from cauce.model.settings import Settings, task_environment
@@ -168,11 +169,12 @@ class Lasting:
             quarters.socket.chmod(0o600)
             listener.listen()
             connection = _connected(address)
-            self._process = start_worker(
+            self._process = spawn(
                 "cauce.worker.lasting",
-                self._settings,
+                json.encode(self._settings).decode(),
                 listener.fileno(),
                 self._build,
+                environment=task_environment(self._settings),
                 descriptors=[listener.fileno(), lock],
                 errors=errors.fileno(),
             )

@@ -1,38 +1,20 @@
-"""Starts a worker process on this machine, and talks to it."""
+"""Talks to a worker process on this machine."""
 
 import os
 import select
 import socket
-import subprocess
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
-from msgspec import json, msgpack
+from msgspec import msgpack
 
 from cauce.model.messages import Message
-from cauce.model.settings import Settings, task_environment
 from cauce.worker.channel import Channel, frame
 
 T = TypeVar("T")
 
 _LONGEST_WAIT = 3600.0
-
-
-def start_worker(
-    module: str, settings: Settings, *arguments: object, descriptors: Sequence[int], errors: int | None = None
-) -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", module, json.encode(settings), *map(str, arguments)],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=errors,
-        pass_fds=descriptors,
-        env=task_environment(settings),
-        # Ctrl-C is for the scheduler, which then stops tasks in order.
-        start_new_session=True,
-    )
 
 
 class Line(Generic[T]):

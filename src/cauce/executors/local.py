@@ -1,14 +1,14 @@
 """A worker process on this machine."""
 
 import os
-import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self
 
 from msgspec import msgpack
 
-from cauce.executors.line import Line, start_worker
+from cauce.executors.line import Line
+from cauce.executors.starting import start_worker
 from cauce.model.messages import (
     Code,
     Ended,
@@ -113,11 +113,7 @@ class LocalExecutor:
             self._loading[name] = load
 
     def _start_worker(self) -> None:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self._process = start_worker(
-                "cauce.worker", self._settings, theirs.fileno(), descriptors=[theirs.fileno(), *self._holding]
-            )
+        self._process, ours = start_worker(self._settings, self._holding)
         self._line: Line[FromWorker] = Line(ours, _decoder, self._bells)
 
     def _replace_worker(self) -> list[FromWorker]:

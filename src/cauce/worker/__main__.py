@@ -1,13 +1,17 @@
-"""A worker that ends with its scheduler. Usage: ``python -m cauce.worker SETTINGS_JSON SOCKET``."""
+"""A worker that ends with its scheduler. Usage: ``python -m cauce.worker SOCKET``.
+
+Its settings are the first message, so that it can be started before they are known.
+"""
 
 import os
 import socket
 import sys
 
-from msgspec import json, msgpack
+from msgspec import msgpack
 
 from cauce.model.messages import ToWorker
 from cauce.model.settings import Settings
+from cauce.worker.channel import receive_first
 from cauce.worker.loop import Loop, Peer
 from cauce.worker.supervisor import Supervisor
 
@@ -24,5 +28,7 @@ def serve(settings: Settings, connection: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    serve(json.decode(sys.argv[1], type=Settings), socket.socket(fileno=int(sys.argv[2])))
+    inherited = socket.socket(fileno=int(sys.argv[1]))
+    if told := receive_first(inherited, Settings):
+        serve(told, inherited)
     os._exit(0)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 
 from cauce.model.messages import Message
 
@@ -13,12 +13,28 @@ T = TypeVar("T")
 
 _HEADER = 4
 _CHUNK = 1 << 16
+_MOST_DESCRIPTORS = 2
 _encode = msgpack.Encoder().encode
 
 
-def frame(message: Message) -> bytes:
+def frame(message: Struct) -> bytes:
     body = _encode(message)
     return len(body).to_bytes(_HEADER) + body
+
+
+def send(connection: socket.socket, message: Struct, descriptors: Sequence[int]) -> None:
+    data = frame(message)
+    if descriptors:
+        data = data[socket.send_fds(connection, [data], descriptors) :]
+    if data:
+        connection.sendall(data)
+
+
+def receive_first(connection: socket.socket, kind: type[T]) -> T | None:
+    """Leave the later messages for a channel. Descriptors that come with this one stay open."""
+    if not (header := socket.recv_fds(connection, _HEADER, _MOST_DESCRIPTORS)[0]):
+        return None
+    return msgpack.decode(connection.recv(int.from_bytes(header), socket.MSG_WAITALL), type=kind)
 
 
 class Channel(Generic[T]):
@@ -32,11 +48,7 @@ class Channel(Generic[T]):
         self._received = bytearray()
 
     def send(self, message: Message, descriptors: Sequence[int] = ()) -> None:
-        data = frame(message)
-        if descriptors:
-            data = data[socket.send_fds(self.socket, [data], descriptors) :]
-        if data:
-            self.socket.sendall(data)
+        send(self.socket, message, descriptors)
 
     def receive(self) -> T:
         while not self.inbox:
@@ -46,7 +58,7 @@ class Channel(Generic[T]):
     def read(self) -> None:
         """Read once, and put whole messages in the inbox."""
         try:
-            data, descriptors, _, _ = socket.recv_fds(self.socket, _CHUNK, 2)
+            data, descriptors, _, _ = socket.recv_fds(self.socket, _CHUNK, _MOST_DESCRIPTORS)
         except ConnectionResetError:
             raise EOFError from None
         if not data:

@@ -1,5 +1,6 @@
 """Runs one task of a past run again, in this process, and only reads the store."""
 
+import atexit
 import os
 import time
 from contextlib import ExitStack
@@ -56,6 +57,7 @@ from cauce.worker.children.runtime import FileServices
 from cauce.worker.loading import loader
 from cauce.worker.loading.loader import Compiled
 from cauce.worker.loading.sources import Sources
+from cauce.worker.templates import forking
 
 
 def replay(
@@ -71,6 +73,7 @@ def replay(
     home, environment = Home(settings.home), task_environment(settings)
     os.environ.clear()
     os.environ.update(environment)
+    atexit.register(forking.finish_files)
     with ExitStack() as stack:
         database = stack.enter_context(Database.of(settings))
         overlay, sources = Overlay(database), Sources({})

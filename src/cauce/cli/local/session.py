@@ -131,9 +131,9 @@ class Session:
         from cauce.server.objects.runs import run_object
 
         with self.database.read() as connection, reader_may_leave():
-            state = runs.find(connection, run.id).record.state
-            report.show_ending(run_object(connection, runs.find(connection, run.id)), as_json)
-        return 0 if state is State.SUCCESS else 1
+            ended = runs.find(connection, run.id)
+            report.show_ending(run_object(connection, ended), as_json)
+        return 0 if ended.record.state is State.SUCCESS else 1
 
     def _scheduler(self, slots: int | None, observer: "Observer") -> "Scheduler":
         if self.database.shared:

@@ -1,14 +1,13 @@
 """The worker process that runs the tasks. It has no credentials, and dies with the lease."""
 
 import os
-import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from msgspec import msgpack
 
-from cauce.executors.line import start_worker
+from cauce.executors.starting import start_worker
 from cauce.model.messages import FromWorker, Lease, ToWorker
 from cauce.model.settings import Settings
 from cauce.worker import process_tree
@@ -28,11 +27,7 @@ class Runner:
     ) -> None:
         """``on_death`` is called once none of its tasks' processes is left."""
         process_tree.adopt_orphans()
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self._process = start_worker(
-                "cauce.worker", settings, theirs.fileno(), descriptors=[theirs.fileno()]
-            )
+        self._process, ours = start_worker(settings)
 
         def died() -> None:
             self.kill()

@@ -151,8 +151,7 @@ def finish_interpreter() -> None:
         threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
     _close_log_handlers()
-    flush_files()
-    _close_archives()
+    finish_files()
 
 
 def finish_template() -> None:
@@ -184,8 +183,9 @@ def flush_files() -> None:
 _BUFFERED = frozenset({io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom})
 
 
-def _close_archives() -> None:
-    """A compressed file cannot be read until closing has written its end."""
+def finish_files() -> None:
+    """Write out those that a task left open. A compressed one cannot be read until it has been closed."""
+    flush_files()
     if kinds := {getattr(sys.modules.get(module), name, None) for module, name in _ARCHIVES} - {None}:
         archives = [found for found in gc.get_objects() if type(found) in kinds]
         for archive in archives:
