@@ -1,4 +1,3 @@
-import psutil
 import pytest
 
 from cauce.executors.starting import start_worker, worker_ahead
@@ -7,15 +6,13 @@ from cauce.model.settings import Settings
 pytestmark = pytest.mark.cold
 
 
-def test_a_worker_that_was_started_ahead_is_used_only_with_the_same_environment(stage, tmp_path):
+def test_the_next_worker_is_the_one_that_was_started_ahead(stage, tmp_path):
     with worker_ahead():
         (ahead,) = stage.alive()
-        other, to_other = start_worker(Settings(home=str(tmp_path), airflow_defaults=2))
-        same, to_same = start_worker(Settings(home=str(tmp_path)))
-    with other, to_other, same, to_same:
-        assert psutil.Process(other.pid).environ()["CAUCE_AIRFLOW_DEFAULTS"] == "2"
-        assert same.pid == ahead.pid
-    assert (other.returncode, same.returncode) == (0, 0)
+        process, connection = start_worker(Settings(home=str(tmp_path)))
+    with process, connection:
+        assert stage.alive() == [ahead]
+    assert (process.pid, process.returncode) == (ahead.pid, 0)
 
 
 def test_a_command_that_needs_no_worker_after_all_leaves_none(cauce, stage):

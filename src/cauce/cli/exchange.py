@@ -14,7 +14,7 @@ from typer import Argument
 from cauce.cli.client import Refused, connect
 from cauce.cli.terminal.listing import counted, note
 from cauce.cli.terminal.output import show
-from cauce.model.env_files import LineReader, entries_in, key_and_value
+from cauce.model.env_files import LineReader, entries_in, is_env, key_and_value
 from cauce.model.problems import ManyRefusals, Place, Refusal
 from cauce.model.text_files import ENCODING, refusing_unreadable
 
@@ -28,7 +28,7 @@ def read_text(file: Path) -> str:
 
 
 def read_entries(file: Path, read_line: LineReader = key_and_value) -> dict[str, Any]:
-    if file.name.lower().endswith(".env"):
+    if is_env(file.name):
         return entries_in(read_text(file), str(file), read_line)
     return read_mapping(file)
 

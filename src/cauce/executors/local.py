@@ -37,8 +37,8 @@ _decoder = msgpack.Decoder(FromWorker)
 class LocalExecutor:
     """If the worker dies, its jobs are reported lost, and another takes its place."""
 
-    def __init__(self, settings: Settings, *, holding: Sequence[int] = (), bell: int | None = None) -> None:
-        """The worker keeps the descriptors in ``holding`` open until its last task has gone.
+    def __init__(self, settings: Settings, *, holding: int | None = None, bell: int | None = None) -> None:
+        """The worker keeps the descriptor ``holding`` open until its last task has gone.
 
         Anything written to ``bell`` makes ``receive`` return, and is thrown away.
         """

@@ -5,47 +5,35 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 from cauce.model.settings import Settings, task_environment
 from cauce.worker.channel import send
 
+Started = tuple["subprocess.Popen[bytes]", socket.socket]
 
-class _Blank(NamedTuple):
-    """A worker that has yet to be told its settings."""
-
-    process: "subprocess.Popen[bytes]"
-    connection: socket.socket
-    environment: dict[str, str]
-
-
-_ahead: list[_Blank] = []
+_ahead: list[Started] = []
 
 
 @contextmanager
 def worker_ahead() -> Iterator[None]:
     """Have the next worker do its imports while this process does its own."""
-    _ahead.append(_blank(task_environment(Settings())))
+    _ahead.append(_start_blank())
     try:
         yield
     finally:
-        for unused in _ahead:
-            unused.process.kill()
-            unused.process.wait()
-            unused.connection.close()
-        _ahead.clear()
+        while _ahead:
+            process, connection = _ahead.pop()
+            with process, connection:
+                process.kill()
 
 
-def start_worker(
-    settings: Settings, holding: Sequence[int] = ()
-) -> tuple["subprocess.Popen[bytes]", socket.socket]:
-    """It ends with the connection, and keeps the descriptors in ``holding`` open until then."""
-    environment = task_environment(settings)
-    blank = _ahead.pop() if _ahead and _ahead[0].environment == environment else _blank(environment)
+def start_worker(settings: Settings, holding: int | None = None) -> Started:
+    """It ends with the connection, and keeps the descriptor ``holding`` open until then."""
+    process, connection = _ahead.pop() if _ahead else _start_blank()
     # If it has died, the next read says so.
     with suppress(ConnectionError):
-        send(blank.connection, settings, holding)
-    return blank.process, blank.connection
+        send(connection, settings, [] if holding is None else [holding])
+    return process, connection
 
 
 def spawn(
@@ -67,10 +55,8 @@ def spawn(
     )
 
 
-def _blank(environment: dict[str, str]) -> _Blank:
+def _start_blank() -> Started:
     ours, theirs = socket.socketpair()
     with theirs:
-        process = spawn(
-            "cauce.worker", theirs.fileno(), environment=environment, descriptors=[theirs.fileno()]
-        )
-    return _Blank(process, ours, environment)
+        number, environment = theirs.fileno(), task_environment(Settings())
+        return spawn("cauce.worker", number, environment=environment, descriptors=[number]), ours

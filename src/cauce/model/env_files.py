@@ -9,6 +9,10 @@ from cauce.model.problems import Place, Refusal
 LineReader = Callable[[str, Place], tuple[str, Any]]
 
 
+def is_env(file: str) -> bool:
+    return file.lower().endswith(".env")
+
+
 def key_and_value(line: str, place: Place) -> tuple[str, str]:
     """As in Airflow, a value is all that follows the first ``=``, quotes and ``#`` included."""
     key, equals, value = line.partition("=")
@@ -24,6 +28,7 @@ def entries_in(text: str, file: str, read_line: LineReader = key_and_value) -> d
         if line.strip() and not line.lstrip().startswith("#"):
             key, value = read_line(re.sub(r"^\s*export\s+(?!=)", "", line), place := Place(file, number))
             if key in entries:
-                raise Refusal(f"{key!r} is here more than once. Keep one of them.", place)
+                # It is not quoted: in a URI without a name, it would hold the password.
+                raise Refusal("This line's name is here more than once. Keep one of them.", place)
             entries[key] = value
     return entries

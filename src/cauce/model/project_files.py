@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cauce.model.problems import Place, Refusal, suggest
+from cauce.model.text_files import ENCODING
 
 DG, PYPROJECT = "dg.toml", "pyproject.toml"
 
@@ -35,7 +36,7 @@ def text_setting(file: Path, table: dict[str, Any], key: str, default: str | Non
 
 def _read(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.read_text("utf-8-sig"))
+        return tomllib.loads(file.read_text(ENCODING))
     except OSError as error:
         raise Refusal(f"It cannot be read: {error.strerror}.", Place(str(file))) from None
     except UnicodeDecodeError:

@@ -10,13 +10,15 @@ import sys
 from msgspec import msgpack
 
 from cauce.model.messages import ToWorker
-from cauce.model.settings import Settings
+from cauce.model.settings import Settings, task_environment
 from cauce.worker.channel import receive_first
 from cauce.worker.loop import Loop, Peer
 from cauce.worker.supervisor import Supervisor
 
 
 def serve(settings: Settings, connection: socket.socket) -> None:
+    # It was started with the environment of the default settings.
+    os.environ.update(task_environment(settings))
     loop = Loop()
     supervisor = Supervisor(settings, loop, lambda message: scheduler.send(message))
     # Once nobody is left to record a result, nothing may go on running.

@@ -28,6 +28,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.sql import Subquery
 
 from cauce.model.problems import Refusal
+from cauce.model.times import aware
 
 AnyRow = Row[*tuple[Any, ...]]
 
@@ -57,7 +58,7 @@ class _Utc(TypeDecorator[datetime]):
     cache_ok = True
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+        return value and aware(value).astimezone(UTC)
 
 
 class Source:

@@ -53,11 +53,11 @@ from cauce.store.execution import runs
 from cauce.store.execution.runs import StoredRun
 from cauce.store.resources import variables
 from cauce.store.settings import read_settings
+from cauce.worker import finishing
 from cauce.worker.children.runtime import FileServices
 from cauce.worker.loading import loader
 from cauce.worker.loading.loader import Compiled
 from cauce.worker.loading.sources import Sources
-from cauce.worker.templates import forking
 
 
 def replay(
@@ -73,7 +73,8 @@ def replay(
     home, environment = Home(settings.home), task_environment(settings)
     os.environ.clear()
     os.environ.update(environment)
-    atexit.register(forking.finish_files)
+    # As in a worker, where the collector does not run at the end either.
+    atexit.register(finishing.finish_files)
     with ExitStack() as stack:
         database = stack.enter_context(Database.of(settings))
         overlay, sources = Overlay(database), Sources({})

@@ -41,7 +41,7 @@ class Session:
         home = Home(settings.home)
         self.owner = stack.enter_context(Owner(home))
         # The run counts as owned until its last task has gone, so that a retry never overlaps with it.
-        holding = [self.owner.lock.fileno()]
+        holding = self.owner.lock.fileno()
         bell = stack.enter_context(Bell(home, self.owner.id))
         local = spooling(settings, self.owner.spool)
         self._executor = stack.enter_context(LocalExecutor(local, holding=holding, bell=bell.descriptor))

@@ -18,6 +18,7 @@ from cauce.cli.migration.reading import Import
 from cauce.cli.packages import canonical_name
 from cauce.dropin.importer import Table
 from cauce.model.problems import Place
+from cauce.model.text_files import ENCODING
 
 Kind = Literal["provider", "library", "guess", "local", "unsupported"]
 
@@ -65,7 +66,7 @@ class Project:
             self._own.update(file.relative_to(top).with_suffix("").parts)
         for folder in self._folders:
             with suppress(OSError):
-                text = (folder / "requirements.txt").read_text("utf-8-sig", errors="replace")
+                text = (folder / "requirements.txt").read_text(ENCODING, errors="replace")
                 self._required.update(
                     map(canonical_name, re.findall(r"^\w[\w.-]*(?![^#\n]*[@/])", text, re.M))
                 )

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from cauce.model.problems import Problem, Refusal
 from cauce.model.states import State
+from cauce.model.times import aware
 
 # Colour codes are dropped. Any other control character could rewrite what the terminal shows.
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -90,4 +91,4 @@ def parse_time(text: str | None, option: str) -> datetime | None:
         raise Refusal(
             f"{option} cannot be {text!r}. Write it as 2024-03-05 or 2024-03-05T06:00+01:00."
         ) from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return aware(moment)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator, Iterable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from datetime import time as TimeOfDay
 from enum import IntEnum
 from typing import Any
@@ -12,6 +12,7 @@ from cauce.authoring.tasks.exceptions import BadDefinition
 from cauce.authoring.tasks.running.triggers import OwnTrigger, TaskSuccessEvent, TriggerEvent, pause
 from cauce.authoring.tasks.sensor import BaseSensorOperator, DeferrableSensor
 from cauce.model.problems import suggest
+from cauce.model.times import aware
 
 _LONGEST_PAUSE = 60.0
 """The clock may be set, or the machine suspended, during a pause."""
@@ -25,7 +26,7 @@ def as_datetime(name: str, value: object) -> datetime:
         moment = None
     if not isinstance(moment, datetime):
         raise BadDefinition(f"{name} must be a datetime or text such as 2024-01-31T06:00:00, not {value!r}.")
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return aware(moment)
 
 
 class DateTimeTrigger(OwnTrigger):

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from cauce.model.problems import Place, Problem, Refusal
+from cauce.model.text_files import ENCODING
 
 NAME = ".airflowignore"
 _VARIABLE = "AIRFLOW__CORE__DAG_IGNORE_FILE_SYNTAX"
@@ -25,7 +26,7 @@ class IgnoreFile:
 
         self._file = f"{folder}/{NAME}"
         self._folder, self._top, self._warnings = folder, top, warnings
-        text = Path(self._file).read_text("utf-8-sig", errors="replace")
+        text = Path(self._file).read_text(ENCODING, errors="replace")
         lines = [line.partition("#")[0].strip() for line in text.split("\n")]
         syntax = chosen_syntax() or _apparent_syntax(lines)
         self._guessed = not (syntax or airflow_defaults)

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from cauce.model.messages import Code
 from cauce.model.problems import ManyRefusals, Place, Problem, Refusal, suggest
 from cauce.model.project_files import DG, PYPROJECT, dg_settings, text_setting, toml_table
+from cauce.model.text_files import ENCODING
 from cauce.scheduler.files.import_paths import absolute, env_file, served_code
 
 NAMES = (DG, PYPROJECT, "workspace.yaml", "workspace.yml")
@@ -148,7 +149,7 @@ def _modules(file: Path, modules: list[str], errors: list[Problem]) -> list[Code
 def _place(file: Path, text: str) -> Place:
     """tomllib keeps no lines, so this is the last that spells a key or a value."""
     spelt = re.compile(rf"""["']{re.escape(text)}["']|^\s*{re.escape(text)}\s*=""")
-    lines = enumerate(file.read_text("utf-8-sig").split("\n"), 1)
+    lines = enumerate(file.read_text(ENCODING).split("\n"), 1)
     return Place(str(file), max((number for number, line in lines if spelt.search(line)), default=None))
 
 

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from cauce.model.messages import Code
 from cauce.model.spec import WorkflowSpec
+from cauce.model.text_files import ENCODING
 from cauce.server.security.hiding import hidden_source
 
 _WORDS = {"nodes": None, "place": None, "takes_config": None, "starters": "schedules and sensors"}
@@ -41,7 +42,7 @@ class Difference(TypedDict):
 
 
 def shown_lines(code: Code, path: str) -> list[str]:
-    text = code.sources.get(path, b"").decode("utf-8-sig", "replace")
+    text = code.sources.get(path, b"").decode(ENCODING, "replace")
     text = hidden_source(path, text.replace("\r\n", "\n").replace("\r", "\n"))
     return text.removesuffix("\n").split("\n") if text else []
 

@@ -2,12 +2,29 @@
 
 import logging
 import os
+import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 
 from cauce.model.settings import Settings
-from cauce.store.settings import unpacked
+from cauce.store.settings import packed, unpacked
+
+
+def start(module: str, settings: Settings, *arguments: object) -> "subprocess.Popen[bytes]":
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *map(str, arguments)],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    assert process.stdin is not None
+    # If it has died, its status says so.
+    with suppress(BrokenPipeError):
+        process.stdin.write(packed(settings) + b"\n")
+    return process
 
 
 def begin() -> Settings:

@@ -2,7 +2,6 @@
 
 import logging
 import subprocess
-import sys
 import threading
 import time
 from contextlib import ExitStack, suppress
@@ -11,12 +10,12 @@ from uuid import uuid4
 
 from cauce.model.messages import Code
 from cauce.model.settings import Settings
+from cauce.server.process import side_process
 from cauce.server.process.term import Term
 from cauce.store import tables
 from cauce.store.coordination import leases, notices
 from cauce.store.coordination.owners import SERVER
 from cauce.store.database import Database, Unwritable
-from cauce.store.settings import packed
 from cauce.store.shared.hearing import hearing
 from cauce.store.shared.holding import SHORT, Holding
 
@@ -145,13 +144,4 @@ class Standby:
             )
             self._steward.stdin.close()
         self._steward_at = time.monotonic() + _BETWEEN_STEWARDS
-        self._steward = subprocess.Popen(
-            [sys.executable, "-P", "-m", "cauce.server.process.steward"],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        assert self._steward.stdin is not None
-        with suppress(BrokenPipeError):
-            self._steward.stdin.write(packed(self._settings) + b"\n")
+        self._steward = side_process.start("cauce.server.process.steward", self._settings)

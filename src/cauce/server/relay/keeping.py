@@ -2,7 +2,6 @@
 
 import logging
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,13 +11,13 @@ from cauce.model.home import Home
 from cauce.model.problems import Problem, Refusal
 from cauce.model.settings import Settings
 from cauce.scheduler.abandoned import settle_abandoned
+from cauce.server.process import side_process
 from cauce.server.relay.configuration import in_force
 from cauce.server.relay.turns import LONGEST_HOLD, await_lull
 from cauce.store import tables
 from cauce.store.coordination import bells, facts, notices
 from cauce.store.database import Database, Unwritable
 from cauce.store.owed import outbox
-from cauce.store.settings import packed
 
 _log = logging.getLogger("cauce")
 
@@ -102,15 +101,8 @@ class Keeper:
             if self._stopping.is_set():
                 return 0
             # It holds the write lock at times, so with a low priority it would keep the scheduler waiting.
-            process = self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "cauce.server.relay", str(LINGER)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-            assert process.stdin is not None
-            process.stdin.write(packed(self._settings) + b"\n")
-            process.stdin.flush()
+            process = self._process = side_process.start("cauce.server.relay", self._settings, LINGER)
+        assert process.stdin is not None
         with process.stdin:
             return process.wait()
 

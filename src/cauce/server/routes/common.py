@@ -15,6 +15,7 @@ from typing_extensions import TypedDict
 
 from cauce.model import bounds
 from cauce.model.problems import Conflict, NotFound, suggest
+from cauce.model.times import aware
 from cauce.server.checking import ConfigChecker
 from cauce.server.objects.common import Page, T
 from cauce.store.database import Database
@@ -30,7 +31,7 @@ def _moment(given: object) -> datetime:
     with suppress(TypeError, ValueError, OverflowError):
         moment = datetime.fromisoformat(given)  # type: ignore[arg-type]
         if 1000 < moment.year < 9000:
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            return aware(moment).astimezone(UTC)
     raise ValueError("Write a time as 2024-03-05 or 2024-03-05T06:00+01:00")
 
 

@@ -14,6 +14,7 @@ from cauce.model.messages import Code
 from cauce.model.problems import Refusal
 from cauce.model.remote import FileEntry, Listing
 from cauce.model.settings import Settings
+from cauce.model.text_files import ENCODING
 from cauce.scheduler.files.finding import NEVER, SIGNS_OF_AN_ENVIRONMENT
 
 IGNORE_FILE = ".cauceignore"
@@ -100,7 +101,7 @@ class Folders:
 def _ignored(root: str) -> GitIgnoreSpec:
     path = Path(root, IGNORE_FILE)
     try:
-        lines = path.read_text("utf-8-sig", errors="replace").splitlines() if path.exists() else []
+        lines = path.read_text(ENCODING, errors="replace").splitlines() if path.exists() else []
         return GitIgnoreSpec.from_lines(lines)
     except (OSError, ValueError) as error:
         raise Refusal(f"{path} cannot be used: {error}.") from None

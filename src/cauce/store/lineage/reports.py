@@ -1,13 +1,14 @@
 """Checks an OpenLineage event, and draws from it what the graph keeps. It needs no store."""
 
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any, Literal, TypeVar, get_args
 from uuid import UUID
 
 from msgspec import Meta, Struct, ValidationError, convert
 
 from cauce.model.problems import Refusal
+from cauce.model.times import aware
 from cauce.store.lineage import bodies, keys
 
 T = TypeVar("T")
@@ -226,7 +227,7 @@ def _seconds(text: str) -> float:
         raise ValidationError("Expected a time in ISO 8601 - at `$.eventTime`") from None
     if not 1970 <= moment.year < 9999:
         raise ValidationError("Expected a year from 1970 to 9998 - at `$.eventTime`")
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return aware(moment).timestamp()
 
 
 def _mentions(dataset: _Dataset, writes: bool, ours: bool, spell: Spell) -> Iterator[Mention]:

@@ -38,7 +38,7 @@ from cauce.model.runtime import using
 from cauce.model.secrets import known_secrets, secrets_in
 from cauce.model.settings import Settings
 from cauce.model.states import State
-from cauce.worker import logs, process_tree
+from cauce.worker import finishing, logs, process_tree
 from cauce.worker.channel import Channel
 from cauce.worker.children import footprints, jobs
 from cauce.worker.children.runtime import FileServices, ImportServices, RunServices, TaskServices
@@ -137,7 +137,7 @@ class _Child:
             return Ended(Recorded(job.attempt.id), _absent(file.errors))
         missing = file.errors or [Problem(f"The file no longer defines {name!r}.")]
         returned = self._call(compiled, job, call) if compiled else Returned(call, missing)
-        forking.finish_interpreter()
+        finishing.finish_interpreter()
         return returned
 
     def _import(self) -> loader.LoadedFile:
@@ -170,7 +170,7 @@ class _Child:
                 attempt.conclude(outcome)
             # Threads that the task left running are still its work, which callbacks are not.
             with noting(notebook):
-                forking.finish_interpreter()
+                finishing.finish_interpreter()
         if notebook is None or os.getpid() != self._pid:
             return Ended(runtime.take(), outcome)
         return Ended(

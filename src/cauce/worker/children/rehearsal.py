@@ -22,13 +22,13 @@ from cauce.model.runs import UNMAPPED, Attempt, AttemptId, RunInfo
 from cauce.model.runtime import using
 from cauce.model.states import State
 from cauce.model.workflow import Workflow
+from cauce.worker import finishing
 from cauce.worker.channel import frame
 from cauce.worker.children import footprints, jobs
 from cauce.worker.children.child_process import decoder
 from cauce.worker.children.runtime import Link, TaskServices
 from cauce.worker.loading.loader import Compiled, compile_workflow
 from cauce.worker.loading.sources import Sources
-from cauce.worker.templates import forking
 from cauce.worker.values.storage import Keeper
 
 _UNTIL_SPECIALIZED = 12
@@ -97,7 +97,7 @@ def _perform(compiled: Compiled, sources: Sources, keeper: Keeper) -> bool:
         ended = Ended(runtime.take(), outcome, True, footprints.close(notebook, job.node, outcome, sources))
         frame(ended)
         inputs = [Fetched(node, value.name, None, None, [value]) for value in ended.recorded.values]
-    forking.flush_files()
+    finishing.flush_files()
     return True
 
 

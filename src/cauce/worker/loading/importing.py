@@ -13,6 +13,7 @@ from typing import Any
 
 from cauce.model.messages import Code
 from cauce.model.problems import Place, Refusal, suggest
+from cauce.model.text_files import ENCODING
 from cauce.model.workflow import kept_sources, roots
 from cauce.worker.loading.sources import Sources
 
@@ -68,7 +69,7 @@ def _set_environment(file: str) -> None:
     if Path(file).is_file():
         from dotenv import load_dotenv
 
-        load_dotenv(file, override=True, encoding="utf-8-sig")
+        load_dotenv(file, override=True, encoding=ENCODING)
 
 
 def _chosen(module: ModuleType, code: Code) -> dict[str, Any]:

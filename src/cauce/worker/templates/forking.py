@@ -4,14 +4,12 @@ import _thread
 import atexit
 import fcntl
 import gc
-import io
 import logging
 import os
 import random
 import signal
 import stat
 import sys
-import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from cauce.model.errors import is_users
+from cauce.worker import finishing
 
 
 class Inheritance:
@@ -95,14 +94,10 @@ class Inheritance:
         # NumPy never does. Seeding it by hand discards its seed sequence.
         if numpy is not None and getattr(numpy.get_bit_generator(), "seed_seq", True) is not None:
             self._reseed_numpy = numpy.seed
-        # Or the first child to end would delete a TemporaryDirectory made at import.
-        for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
-            if finalizer.atexit:
-                finalizer.atexit = False
-                _template_finalizers.append(finalizer)
+        finishing.keep_finalizers_for_template()
         # Or each child would write what is buffered again.
-        flush_files()
-        # `_close_log_handlers` calls it, where there is a need.
+        finishing.flush_files()
+        # `finishing` calls it, where there is a need.
         atexit.unregister(logging.shutdown)
         # The collector would otherwise write to every shared page.
         gc.freeze()
@@ -115,8 +110,6 @@ class Inheritance:
         if self._reseed_numpy is not None:
             self._reseed_numpy(list(os.urandom(16)))
 
-
-_template_finalizers: list[Any] = []
 
 set_handler = import_module("_signal").signal
 """``signal.signal`` without its search of an enum for the old handler, which costs a child 30 pages."""
@@ -142,60 +135,6 @@ def let_forks_die_of_sigterm() -> None:
         unblock()
 
     os.register_at_fork(before=block, after_in_parent=unblock, after_in_child=enter_fork)
-
-
-def finish_interpreter() -> None:
-    """Do what ``os._exit`` skips: join threads, run exit handlers, flush files."""
-    # Code that is not run copies none of the pages that it shares with the template.
-    if _thread._count() or threading._threading_atexits:  # type: ignore[attr-defined]
-        threading._shutdown()  # type: ignore[attr-defined]
-    atexit._run_exitfuncs()
-    _close_log_handlers()
-    finish_files()
-
-
-def finish_template() -> None:
-    for finalizer in reversed(_template_finalizers):
-        finalizer()
-    atexit._run_exitfuncs()
-    _close_log_handlers()
-    flush_files()
-
-
-def _close_log_handlers() -> None:
-    for reference in logging._handlerList:  # type: ignore[attr-defined]
-        if type(reference()) not in _HOLD_NOTHING_BACK:
-            logging.shutdown()
-            return
-
-
-_HOLD_NOTHING_BACK = frozenset({logging.StreamHandler, logging.NullHandler, type(logging.lastResort)})
-
-
-def flush_files() -> None:
-    # Frozen objects are not listed, so in a child this sees only what the task made.
-    files = [found for found in gc.get_objects() if type(found) in _BUFFERED]
-    for file in (*files, sys.stdout, sys.stderr):
-        with suppress(Exception):
-            file.flush()
-
-
-_BUFFERED = frozenset({io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom})
-
-
-def finish_files() -> None:
-    """Write out those that a task left open. A compressed one cannot be read until it has been closed."""
-    flush_files()
-    if kinds := {getattr(sys.modules.get(module), name, None) for module, name in _ARCHIVES} - {None}:
-        archives = [found for found in gc.get_objects() if type(found) in kinds]
-        for archive in archives:
-            with suppress(Exception):
-                archive.close()
-        if archives:
-            flush_files()
-
-
-_ARCHIVES = (("gzip", "GzipFile"), ("bz2", "BZ2File"), ("lzma", "LZMAFile"), ("zipfile", "ZipFile"))
 
 
 def _descriptors() -> set[int]:

@@ -18,7 +18,7 @@ from cauce.lineage.observing import watched
 from cauce.model.messages import Loaded, Prepare
 from cauce.model.runtime import using
 from cauce.model.settings import Settings
-from cauce.worker import logs, process_tree
+from cauce.worker import finishing, logs, process_tree
 from cauce.worker.channel import Channel
 from cauce.worker.children import child_process, rehearsal
 from cauce.worker.children.runtime import ImportServices
@@ -80,7 +80,7 @@ def serve(
             template.make_children()
         except (EOFError, ConnectionError):
             process_tree.kill_descendants(os.getpid())
-        forking.finish_template()
+        finishing.finish_template()
         code = 0
     except BaseException:
         traceback.print_exc()

@@ -19,6 +19,7 @@ from cauce.model.partitions import (
     StaticPartitions,
 )
 from cauce.model.time_windows import calendar_of
+from cauce.model.times import aware
 
 
 class TimeWindow(NamedTuple):
@@ -32,7 +33,7 @@ class PartitionKeyRange(NamedTuple):
 
 
 def present(now: datetime | None = None, instance: DagsterInstance | None = None) -> Present:
-    moment = datetime.now(UTC) if now is None else now if now.tzinfo else now.replace(tzinfo=UTC)
+    moment = datetime.now(UTC) if now is None else aware(now)
     return Present(moment, (instance or DagsterInstance()).get_dynamic_partitions)
 
 

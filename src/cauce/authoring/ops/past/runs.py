@@ -14,6 +14,7 @@ from cauce.authoring.ops.running.runs import IMPLICIT_ID, IMPLICIT_JOB, DagsterR
 from cauce.model.runs import FoundRun, RunMoment, RunQuery, Span
 from cauce.model.runtime import Past
 from cauce.model.states import State
+from cauce.model.times import aware
 
 PAGE = 500
 
@@ -125,8 +126,7 @@ class RunsFilter:
 
 
 def _seconds(moment: datetime | None) -> float | None:
-    """One without a zone is in UTC."""
-    return None if moment is None else moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return None if moment is None else aware(moment).timestamp()
 
 
 class RunLookups:

@@ -14,7 +14,7 @@ from cauce.authoring.tasks.exceptions import BadDefinition
 from cauce.authoring.tasks.loading.workflow import DagWorkflow
 from cauce.authoring.tasks.running.dag_run import DagRun
 from cauce.authoring.tasks.running.execution import TaskExecution
-from cauce.authoring.tasks.services.backends import read_entries
+from cauce.authoring.tasks.services.backends import read_secrets
 from cauce.model.runs import Attempt, Outcome, RunInfo, TaskRecord
 from cauce.model.runtime import Standalone, TaskRuntime, Value
 from cauce.model.states import State
@@ -66,7 +66,7 @@ class _MarkedSuccess(TaskExecution):
 
 
 def _entries(path: str | None, prefix: str) -> dict[str, str]:
-    return {f"{prefix}{name}".upper(): text for name, text in read_entries(path).items()}
+    return {f"{prefix}{name}".upper(): text for name, text in read_secrets(path).items()}
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cauce.authoring.tasks.exceptions import AirflowConfigException
 from cauce.authoring.tasks.logs import LoggingMixin
-from cauce.model.env_files import entries_in
+from cauce.model.env_files import entries_in, is_env
 from cauce.model.problems import Place, Refusal
 
 if TYPE_CHECKING:
@@ -54,16 +54,16 @@ class LocalFilesystemBackend(BaseSecretsBackend, LoggingMixin):
         self.configs_file = configs_file_path
 
     def get_conn_value(self, conn_id: str) -> str | None:
-        return read_entries(self.connections_file).get(conn_id)
+        return read_secrets(self.connections_file).get(conn_id)
 
     def get_variable(self, key: str) -> str | None:
-        return read_entries(self.variables_file).get(key)
+        return read_secrets(self.variables_file).get(key)
 
     def get_config(self, key: str) -> str | None:
-        return read_entries(self.configs_file).get(key)
+        return read_secrets(self.configs_file).get(key)
 
 
-def read_entries(path: str | None) -> dict[str, str]:
+def read_secrets(path: str | None) -> dict[str, str]:
     """Read connections or variables from JSON, from YAML, or from lines of ``name=value``."""
     if path is None:
         return {}
@@ -74,7 +74,7 @@ def read_entries(path: str | None) -> dict[str, str]:
             text = file.read()
     except (OSError, ValueError):
         raise Refusal("This file cannot be read as UTF-8 text. Check its path.", Place(path)) from None
-    if path.endswith(".env"):
+    if is_env(path):
         return entries_in(text, path)
     import yaml
 

@@ -14,6 +14,7 @@ from cauce.lineage.sql.analysis import DIALECTS
 from cauce.lineage.sqltext import dialect_of
 from cauce.model.lineage import Column, Session, Statement
 from cauce.model.problems import Refusal
+from cauce.model.text_files import ENCODING
 
 
 def explain(dialect: str, schema: Path | None, as_json: bool) -> int:
@@ -58,7 +59,7 @@ def _script() -> str:
         )
     data = sys.stdin.buffer.read()
     try:
-        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else ENCODING)
     except UnicodeDecodeError as error:
         raise Refusal(f"The SQL is not UTF-8: see byte {error.start}.") from None
     # Or a comment would run on to the end.
