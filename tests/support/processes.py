@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import sys
 from contextlib import suppress
 
 import psutil
@@ -22,6 +23,10 @@ def gate(name):
     while not Path(f"{name}.go").exists():
         time.sleep(0.01)
 """
+
+
+def _gave_way(process):
+    return sys.platform == "linux" and os.sched_getscheduler(process.pid) == os.SCHED_IDLE
 
 
 class Stage:
@@ -60,12 +65,19 @@ class Stage:
         return run
 
     def alive(self):
-        """Return every process that inherited this test's own home, wherever in the tree it is now."""
+        """Return every process that inherited this test's own home, wherever in the tree it is now.
+
+        One whose task is over and that has given way ends only when a processor is free. It does not count.
+        """
         found = []
         for process in psutil.process_iter():
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, ProcessLookupError):
                 home = process.environ().get("CAUCE_HOME", "")
-                if home.startswith(f"{self._cauce.folder}/") and process.pid != os.getpid():
+                if (
+                    home.startswith(f"{self._cauce.folder}/")
+                    and process.pid != os.getpid()
+                    and not _gave_way(process)
+                ):
                     found.append(process)
         return found
 

@@ -165,6 +165,31 @@ def test_multiprocessing_in_a_task(cauce, stage, method):
     assert stage.alive() == []
 
 
+@pytest.mark.parametrize("leaves_a_fork", [False, True])
+def test_a_lock_that_a_task_left_held_is_free_for_the_next(cauce, stage, leaves_a_fork):
+    path = cauce.write(f"""
+        import fcntl, mmap, os, time
+        from airflow.sdk import DAG, task
+
+        HELD = []
+
+        @task
+        def step(number):
+            HELD.append(open("shared", "w"))
+            fcntl.lockf(HELD[0], fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if {leaves_a_fork} and not os.fork():
+                time.sleep(600)
+            # The kernel frees this before it closes any file.
+            HELD.append(memory := mmap.mmap(-1, 200 << 20, mmap.MAP_PRIVATE))
+            memory[::4096] = bytes(len(memory) // 4096)
+            return number + 1
+
+        with DAG("flow"):
+            step(step(step(0)))
+    """)
+    assert values_of(cauce.run(path)) == [1, 2, 3]
+
+
 def test_a_tasks_own_fork_dies_of_a_sigterm_however_soon_it_comes(cauce):
     path = cauce.write("""
         import os, signal, time

@@ -96,7 +96,11 @@ class Settle(Message, frozen=True):
     outcome: Outcome
 
 
+class Holding(Message, frozen=True):
+    """The job has left something open, such as a locked file. Its report counts once the child hangs up."""
+
+
 ToTemplate = Warm | Prepare | Fork | Retire | Answer
 FromTemplate = Imported | Forked | Exited | Ask | AddSecret
 ToChild = Prepare | Briefing | Start | Answer | Settle
-FromChild = Ask | AddSecret | Began | Settle | Recorded | Ended | Returned
+FromChild = Ask | AddSecret | Began | Settle | Holding | Recorded | Ended | Returned

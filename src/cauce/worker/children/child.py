@@ -30,7 +30,7 @@ from cauce.worker.children.jobs import timeout_text
 from cauce.worker.context import Context
 from cauce.worker.logs import Log, Output, append_rolling
 from cauce.worker.loop import Peer, Timer
-from cauce.worker.protocol import Began, FromChild, Settle
+from cauce.worker.protocol import Began, FromChild, Holding, Settle
 
 _decoder = msgpack.Decoder(FromChild)
 _POLL = 0.02
@@ -57,7 +57,7 @@ class Child:
             socket.socket(fileno=connection),
             _decoder,
             self._on_message,
-            lambda: None,
+            self._hung_up,
             self._fault,
         )
         self._output = Output(context.loop, context.masker, output, self._log)
@@ -67,6 +67,7 @@ class Child:
         self._grace_ends = 0.0
         self._settled: Outcome | None = None
         self._report: Ended | Returned | None = None
+        self._holding = False
         self._done = False
 
     def assign(self, start: Start, brief: Prepare | None, *, must_import: bool) -> None:
@@ -104,6 +105,14 @@ class Child:
                 self._report = Ended(self._report.recorded, self._settled)
         self._finish()
 
+    def _hung_up(self) -> None:
+        self._holding = False
+        self._finish_if_free()
+
+    def _finish_if_free(self) -> None:
+        if self._report is not None and not self._holding and self._stop is None:
+            self._finish()
+
     def _fault(self, fault: str) -> None:
         self.stop(f"The task {fault}")
 
@@ -111,8 +120,11 @@ class Child:
         match message:
             case Ended() | Returned():
                 self._report = message
-                if self._stop is None:
-                    self._finish()
+                self._finish_if_free()
+            case Holding():
+                self._holding = True
+                # Its work is done, however long a large process takes to end.
+                self._allow(None, "")
             case Recorded():
                 self._context.report(self._context.masker.recorded(message))
             case Began(timeout, spent):
@@ -154,7 +166,7 @@ class Child:
 
     def _press(self) -> None:
         """Wait out the grace, unless the task has reported and nothing of it is left."""
-        if self._report is not None and not process_tree.descendants(self.pid):
+        if self._report is not None and not (self._holding or process_tree.descendants(self.pid)):
             self._finish()
         elif time.monotonic() < self._grace_ends:
             self._set_timer(_POLL, self._press)

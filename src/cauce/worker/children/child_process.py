@@ -45,12 +45,14 @@ from cauce.worker.children.runtime import FileServices, ImportServices, RunServi
 from cauce.worker.link import WorkerLink
 from cauce.worker.loading import loader
 from cauce.worker.loading.sources import Sources
-from cauce.worker.protocol import Began, Briefing, Plan, Settle, ToChild
+from cauce.worker.protocol import Began, Briefing, Holding, Plan, Settle, ToChild
 from cauce.worker.templates import forking
 from cauce.worker.values.storage import Pickles
 from cauce.worker.values.transfer import Carried, Uploaded
 
 decoder = msgpack.Decoder(ToChild)
+_OWN_DESCRIPTORS = 5
+"""The standard streams, the socket, and that of the listing itself."""
 
 
 @dataclass
@@ -96,9 +98,13 @@ def serve(connection: socket.socket, heritage: Heritage | None) -> NoReturn:
         report = child.do(start.job, start.call)
         # A fork that the task made may have returned through its code as well.
         if os.getpid() == pid:
-            child.link.exchange(report)
-            process_tree.give_way()
-            _outlast_descendants()
+            if _left_anything_open():
+                child.link.exchange(Holding())
+                child.link.exchange(report)
+            else:
+                child.link.exchange(report)
+                process_tree.give_way()
+            _outlast_descendants(connection)
         code = 0
     except (EOFError, ConnectionError):
         code = 0
@@ -214,7 +220,14 @@ def _absent(errors: list[Problem]) -> Outcome:
     return Outcome(State.REMOVED)
 
 
-def _outlast_descendants() -> None:
+def _left_anything_open() -> bool:
+    try:
+        return len(os.listdir("/dev/fd")) > _OWN_DESCRIPTORS  # noqa: PTH208 - pathlib slows every task
+    except OSError:
+        return True
+
+
+def _outlast_descendants(connection: socket.socket) -> None:
     """Stay as the root of what the task left running.
 
     The template kills whatever it adopts. So a server that a task started on purpose lives on, and the tree
@@ -223,7 +236,11 @@ def _outlast_descendants() -> None:
     with suppress(ChildProcessError):
         os.waitpid(-1, os.WNOHANG)
         # Helpers such as multiprocessing's resource tracker wait for their pipe to close.
-        os.closerange(0, os.sysconf("SC_OPEN_MAX"))
+        os.closerange(0, connection.fileno())
+        os.closerange(connection.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+        # Closing it would not do, since the task's forks have it too.
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)
         while True:
             os.wait()
 
