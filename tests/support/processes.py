@@ -25,8 +25,9 @@ def gate(name):
 """
 
 
-def _gave_way(process):
-    return sys.platform == "linux" and os.sched_getscheduler(process.pid) == os.SCHED_IDLE
+def _is_ending(process):
+    gave_way = sys.platform == "linux" and os.sched_getscheduler(process.pid) == os.SCHED_IDLE
+    return gave_way and process.status() != psutil.STATUS_SLEEPING
 
 
 class Stage:
@@ -67,7 +68,7 @@ class Stage:
     def alive(self):
         """Return every process that inherited this test's own home, wherever in the tree it is now.
 
-        One whose task is over and that has given way ends only when a processor is free. It does not count.
+        One whose task is over, and that only waits for a free processor to end, does not count.
         """
         found = []
         for process in psutil.process_iter():
@@ -76,7 +77,7 @@ class Stage:
                 if (
                     home.startswith(f"{self._cauce.folder}/")
                     and process.pid != os.getpid()
-                    and not _gave_way(process)
+                    and not _is_ending(process)
                 ):
                     found.append(process)
         return found
